@@ -1,0 +1,56 @@
+# `make` builds build/jitsnoop and installs nothing. README.md lists the other targets.
+VERSION := 0.1.0
+BUILD ?= build
+
+CLANG ?= clang
+BPFTOOL ?= $(or $(shell command -v bpftool),/usr/sbin/bpftool)
+PKG_CONFIG ?= pkg-config
+CFLAGS ?= -O2 -g
+
+LIBRARIES := libbpf libelf libdw libzstd zlib json-c libbsd libmd ncursesw
+WARNINGS := -Wall -Wextra -Werror -Wshadow -Wno-unused-parameter -Wno-missing-field-initializers
+USER_FLAGS = -std=gnu11 -D_GNU_SOURCE -DVERSION='"$(VERSION)"' -Iinclude -Iuser -isystem $(BUILD)/bpf \
+	$(shell $(PKG_CONFIG) --cflags $(LIBRARIES))
+BPF_FLAGS := -target bpf -mcpu=v3 -D__x86_64__ -Iinclude -idirafter /usr/include/x86_64-linux-gnu
+LDLIBS = $(shell $(PKG_CONFIG) --libs $(LIBRARIES)) -pthread
+
+BPF_SOURCES := $(wildcard bpf/*.bpf.c)
+SKELETONS := $(BPF_SOURCES:bpf/%.bpf.c=$(BUILD)/bpf/%.skel.h)
+SOURCES := $(sort $(shell find user -name '*.c'))
+OBJECTS := $(SOURCES:%.c=$(BUILD)/%.o)
+# All but main(), for the tests to link with.
+LIBRARY := $(BUILD)/libjitsnoop.a
+
+# V=1 shows the commands.
+Q = $(if $(V),,@echo '  $(1) $@';)
+
+.PHONY: all clean
+.DELETE_ON_ERROR:
+.SECONDARY:
+
+all: $(BUILD)/jitsnoop
+
+$(BUILD)/bpf/%.bpf.o: bpf/%.bpf.c
+	@mkdir -p $(@D)
+	$(call Q,BPF )$(CLANG) $(BPF_FLAGS) $(WARNINGS) -O2 -g -MMD -MP -MT $@ -MF $(@:.o=.d) -c $< -o $@.full && \
+		$(BPFTOOL) gen object $@ $@.full
+
+$(BUILD)/bpf/%.skel.h: $(BUILD)/bpf/%.bpf.o
+	$(call Q,SKEL)$(BPFTOOL) gen skeleton $< name $*_bpf > $@
+
+# -MD and not -MMD: the skeletons count as system headers, which keeps the linters out of them.
+$(BUILD)/%.o: %.c | $(SKELETONS)
+	@mkdir -p $(@D)
+	$(call Q,CC  )$(CC) $(USER_FLAGS) $(CPPFLAGS) $(WARNINGS) $(CFLAGS) -MD -MP -c $< -o $@
+
+$(LIBRARY): $(filter-out %/main.o,$(OBJECTS))
+	$(call Q,AR  )$(RM) $@ && $(AR) qcsT $@ $^
+
+$(BUILD)/jitsnoop: $(OBJECTS)
+	$(call Q,LINK)$(CC) $(CFLAGS) $(LDFLAGS) $^ $(LDLIBS) -o $@
+
+clean:
+	$(RM) -r $(BUILD)
+
+include $(wildcard tests/*.mk tools/*.mk)
+-include $(OBJECTS:.o=.d) $(SKELETONS:.skel.h=.bpf.d)

@@ -1,0 +1,23 @@
+// SPDX-License-Identifier: BSD-2-Clause
+#include "base/log.h"
+
+#include <stdarg.h>
+
+#include "base/text.h"
+
+#define MAX_LINE_BYTES 4096
+
+int log_verbosity;
+
+void log_line(const char *prefix, const char *format, ...)
+{
+	char line[MAX_LINE_BYTES];
+	__cleanup_free char *clean = NULL;
+	va_list args;
+
+	va_start(args, format);
+	vsnprintf(line, sizeof(line), format, args);
+	va_end(args);
+	clean = text__clean(line, sizeof(line));
+	fprintf(stderr, "jitsnoop: %s%s\n", prefix, clean);
+}

@@ -1,0 +1,79 @@
+// SPDX-License-Identifier: BSD-2-Clause
+#include "base/text.h"
+
+#include <locale.h>
+#include <pthread.h>
+#include <wchar.h>
+#include <wctype.h>
+
+#include "base/util.h"
+
+static locale_t utf8;
+
+static void load_utf8(void)
+{
+	utf8 = newlocale(LC_CTYPE_MASK, "C.UTF-8", NULL);
+}
+
+/* The bidirectional overrides count as printable, but rearrange the rest of the line. */
+static bool is_inert(wchar_t c)
+{
+	return iswprint(c) && !(c >= 0x202a && c <= 0x202e) && !(c >= 0x2066 && c <= 0x2069);
+}
+
+static char *escape(const char *string, size_t limit)
+{
+	static pthread_once_t once = PTHREAD_ONCE_INIT;
+	bytes_t out = {};
+	locale_t previous;
+
+	pthread_once(&once, load_utf8);
+	previous = uselocale(utf8);
+	while (*string) {
+		mbstate_t state = {};
+		char hex[5];
+		wchar_t c;
+		ssize_t length = mbrtowc(&c, string, strnlen(string, MB_LEN_MAX), &state);
+		bool inert = length > 0 && is_inert(c);
+
+		if (out.count + (inert ? (size_t)length : 4) > limit) {
+			bytes__append(&out, "...", 3);
+			break;
+		}
+		if (inert)
+			bytes__append(&out, string, length);
+		else
+			bytes__append(&out, hex, sprintf(hex, "\\x%02x", (uint8_t)*string));
+		string += inert ? length : 1;
+	}
+	uselocale(previous);
+	bytes__append(&out, "", 1);
+	return (char *)out.items;
+}
+
+char *text__clean(const char *string, size_t limit)
+{
+	size_t length = 0;
+
+	while (length < limit && string[length] >= ' ' && string[length] <= '~')
+		length++;
+	return string[length] ? escape(string, limit) : xmemdup(string, length + 1);
+}
+
+char *text__quote(const char *string)
+{
+	static const char plain[] =
+		"abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789_+,-./:@";
+	bytes_t out = {};
+
+	if (*string && !string[strspn(string, plain)])
+		return xstrdup(string);
+	bytes__append(&out, "'", 1);
+	for (; *string; string++) {
+		if (*string == '\'')
+			bytes__append(&out, "'\\'", 3);
+		bytes__append(&out, string, 1);
+	}
+	bytes__append(&out, "'", 2);
+	return (char *)out.items;
+}

@@ -1,0 +1,92 @@
+// SPDX-License-Identifier: BSD-2-Clause
+#include "base/util.h"
+
+#include <stdarg.h>
+#include <time.h>
+
+static void *checked(void *pointer)
+{
+	if (!pointer) {
+		fputs("jitsnoop: out of memory\n", stderr);
+		_exit(1);
+	}
+	return pointer;
+}
+
+void *xcalloc(size_t count, size_t size)
+{
+	return checked(calloc(MAX(count, 1), MAX(size, 1)));
+}
+
+void *xrealloc(void *pointer, size_t size)
+{
+	return checked(realloc(pointer, MAX(size, 1)));
+}
+
+void *xmemdup(const void *source, size_t size)
+{
+	void *copy = xrealloc(NULL, size);
+
+	return size ? memcpy(copy, source, size) : copy;
+}
+
+char *xstrdup(const char *string)
+{
+	return checked(strdup(string));
+}
+
+char *xasprintf(const char *format, ...)
+{
+	char *string;
+	va_list args;
+
+	va_start(args, format);
+	if (vasprintf(&string, format, args) < 0)
+		string = NULL;
+	va_end(args);
+	return checked(string);
+}
+
+uint64_t now_ns(void)
+{
+	struct timespec now;
+
+	clock_gettime(CLOCK_MONOTONIC, &now);
+	return now.tv_sec * NS_PER_SEC + now.tv_nsec;
+}
+
+void *vec__grow(void *items, size_t *count, size_t *capacity, size_t item_size, size_t n)
+{
+	char *array = load_as(char *, items);
+
+	if (!array || *count + n > *capacity) {
+		*capacity = MAX(*count + n, *capacity * 2);
+		array = xrealloc(array, *capacity * item_size);
+		memcpy(items, &array, sizeof(array));
+	}
+	array += *count * item_size;
+	*count += n;
+	return memset(array, 0, n * item_size);
+}
+
+void strings__free(strings_t *strings)
+{
+	vec_for_each(string, strings)
+		free(*string);
+	vec_free(strings);
+}
+
+size_t bytes__append(bytes_t *bytes, const void *data, size_t size)
+{
+	uint8_t *end = vec_grow(bytes, size);
+
+	if (data)
+		memcpy(end, data, size);
+	return bytes->count - size;
+}
+
+size_t bytes__align(bytes_t *bytes, size_t alignment)
+{
+	vec_grow(bytes, roundup(bytes->count, alignment) - bytes->count);
+	return bytes->count;
+}
