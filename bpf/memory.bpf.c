@@ -1,0 +1,225 @@
+// SPDX-License-Identifier: BSD-2-Clause
+/* The system calls that make, change and remove executable memory. */
+#include <asm/unistd_64.h>
+
+#include "files.h"
+#include "hit.h"
+
+#define MAX_ERRNO 4095
+#define OWNER_SEARCH_WORDS 32
+
+struct owner_search {
+	__u64 sp;
+	struct file *wrapper;
+	struct file *found;
+};
+
+struct final_code {
+	struct hit hit;
+	__u64 start;
+	__u64 end;
+	__u32 copied;
+};
+
+/* One system call, with its sizes rounded up to pages. */
+struct request {
+	__u64 start;
+	__u64 size;
+	__u64 new_start;
+	__u64 new_size;
+	__u32 type;
+	__u32 prot;
+	__u32 backing;
+};
+
+static __always_inline __u64 page_align(__u64 size)
+{
+	return (size + PAGE_SIZE - 1) & ~(PAGE_SIZE - 1);
+}
+
+static long check_stack_word(__u32 n, struct owner_search *search)
+{
+	struct vma_info vma = {};
+	__u64 word;
+
+	if (bpf_probe_read_user(&word, sizeof(word), (void *)(search->sp + n * sizeof(word))))
+		return 1;
+	if (!find_vma(word, &vma) || !(vma.flags & VM_EXEC) || !vma.file ||
+	    vma.file == search->wrapper)
+		return 0;
+	search->found = vma.file;
+	return 1;
+}
+
+/*
+ * The system call is made by the C library, whose wrappers keep little or nothing on the stack.
+ * The first return address into another file is the caller's; a static program has no other.
+ */
+static __always_inline void read_owner(struct pt_regs *regs, char *owner)
+{
+	struct owner_search search = { .sp = regs->sp };
+	struct vma_info vma = {};
+	struct file *file;
+
+	if (!find_vma(regs->ip, &vma) || !vma.file)
+		return;
+	search.wrapper = search.found = vma.file;
+	bpf_loop(OWNER_SEARCH_WORDS, check_stack_word, &search, 0);
+	file = search.found;
+	bpf_probe_read_kernel_str(owner, OWNER_BYTES,
+				  BPF_CORE_READ(file, f_path.dentry, d_name.name));
+}
+
+static long copy_if_final(__u32 n, struct final_code *final)
+{
+	struct code_range *range = &final->hit.src.slot->announced[n % MAX_ANNOUNCED];
+	__u64 start = range->start, size = range->size;
+
+	if (!size || start < final->start || start + size > final->end)
+		return 0;
+	range->size = 0;
+	hit_copy(&final->hit, n, start, size);
+	final->copied = 1;
+	return 0;
+}
+
+/* RuntimeDyld announces code before it relocates it. Now it cannot change any more. */
+static __always_inline void send_final_code(struct final_code *final, const struct request *req)
+{
+	final->hit.site = SITE_FINAL_CODE;
+	final->start = req->start;
+	final->end = req->start + req->size;
+	bpf_loop(MAX_ANNOUNCED, copy_if_final, final, 0);
+	if (final->copied)
+		hit_end(&final->hit, NULL);
+}
+
+static __always_inline void send(struct source *src, const struct request *req,
+				 struct pt_regs *regs)
+{
+	bool exec = req->prot & PROT_EXEC;
+	enum urgency urgency = exec && req->type == EVENT_MMAP ? URGENT : BATCHED;
+	struct memory_event *event = ring_reserve(src, sizeof(*event), urgency);
+
+	if (!event)
+		return;
+	event->start = req->start;
+	event->size = req->size;
+	event->new_start = req->new_start;
+	event->new_size = req->new_size;
+	event->prot = req->prot;
+	event->backing = req->backing;
+	event->owner[0] = '\0';
+	if (exec && req->backing != BACKING_FILE)
+		read_owner(regs, event->owner);
+	ring_submit(src, &event->header, req->type, sizeof(*event), urgency);
+}
+
+static __always_inline enum backing backing_at(__u64 address)
+{
+	struct vma_info vma = {};
+
+	if (!find_vma(address, &vma))
+		return BACKING_UNKNOWN;
+	return vma.file && !(vma.flags & VM_MAYSHARE) ? BACKING_FILE : BACKING_JIT;
+}
+
+/* The arguments are still in their registers. False if the call cannot concern code. */
+static __always_inline bool decode(struct request *req, struct pt_regs *regs, __u64 ret)
+{
+	req->start = regs->di;
+	req->size = page_align(regs->si);
+	switch (regs->orig_ax) {
+	case __NR_mmap:
+		req->type = EVENT_MMAP;
+		req->start = ret;
+		req->prot = regs->dx;
+		req->backing =
+			regs->r10 & (MAP_ANONYMOUS | MAP_SHARED) ? BACKING_JIT : BACKING_FILE;
+		return (req->prot & PROT_EXEC) || (regs->r10 & MAP_FIXED);
+	case __NR_munmap:
+		req->type = EVENT_MUNMAP;
+		return true;
+	case __NR_mremap:
+		req->type = EVENT_MREMAP;
+		req->new_start = ret;
+		req->new_size = page_align(regs->dx);
+		return true;
+	default:
+		req->type = EVENT_MPROTECT;
+		req->prot = regs->dx;
+		return req->size;
+	}
+}
+
+/* A global function, so that the verifier goes through its loop once and not for every path. */
+__noinline int watch(__u32 index, __u64 start, __u64 size, int set)
+{
+	struct slot *slot = bpf_map_lookup_elem(&slots, &index);
+
+	return slot && slot_watch(slot, start, size, set);
+}
+
+static __always_inline bool is_watched(struct source *src, __u64 start, __u64 size)
+{
+	return src->slot && src->slot->is_jit && watch(src->index, start, size ?: 1, false);
+}
+
+static __noinline int on_memory_call(struct pt_regs *regs, __u64 ret)
+{
+	struct task_struct *task = bpf_get_current_task_btf();
+	struct final_code final = {};
+	struct source *src = &final.hit.src;
+	struct request req = {};
+
+	/* 32-bit system calls have other numbers. */
+	if ((task->thread_info.status & TS_COMPAT) || !decode(&req, regs, ret) ||
+	    !source_identify(src, task))
+		return 0;
+	if (!source_lookup(src) && src->control->scope != SCOPE_ALL)
+		return 0;
+
+	if (!(req.prot & PROT_EXEC)) {
+		if (!is_watched(src, req.start, req.size) &&
+		    !(req.new_size && is_watched(src, req.new_start, req.new_size)))
+			return 0;
+		if (req.new_size)
+			watch(src->index, req.new_start, req.new_size, true);
+		send(src, &req, regs);
+		return 0;
+	}
+
+	if (req.type == EVENT_MPROTECT)
+		req.backing = backing_at(req.start);
+	if (req.backing == BACKING_FILE && !is_watched(src, req.start, req.size) &&
+	    is_quiet_file_at(req.start))
+		return 0;
+	if (!src->slot && !source_admit(src, task))
+		return 0;
+	if (req.backing != BACKING_FILE) {
+		src->slot->is_jit = 1;
+		watch(src->index, req.start, req.size, true);
+		if (req.type == EVENT_MPROTECT) {
+			__sync_fetch_and_add(&src->slot->exec_mprotects, 1);
+			send_final_code(&final, &req);
+		}
+	}
+	send(src, &req, regs);
+	return 0;
+}
+
+/* Every system call of the machine comes through here. */
+SEC("tp_btf/sys_exit")
+int on_sys_exit(__u64 *ctx)
+{
+	struct pt_regs *regs = (void *)ctx[0];
+	__u64 nr = regs->orig_ax, ret = ctx[1];
+
+	if (nr != __NR_mmap && nr != __NR_mprotect && nr != __NR_munmap && nr != __NR_mremap &&
+	    nr != __NR_pkey_mprotect)
+		return 0;
+	if (ret >= (__u64)-MAX_ERRNO)
+		return 0;
+	on_memory_call(regs, ret);
+	return 0;
+}
