@@ -1,0 +1,93 @@
+// SPDX-License-Identifier: BSD-2-Clause
+#include "formats/eh_frame.h"
+
+#include <dwarf.h>
+
+#define DWARF_RSP 7
+#define DWARF_RIP 16
+#define PCREL_32 (DW_EH_PE_pcrel | DW_EH_PE_sdata4)
+
+/* clang-format off */
+static const uint8_t cie[] = {
+	20, 0, 0, 0,		/* length */
+	0, 0, 0, 0,		/* a CIE */
+	1, 'z', 'R', 0,		/* version, augmentation */
+	1, 0x78, DWARF_RIP,	/* code alignment 1, data alignment -8, return address column */
+	1, PCREL_32,		/* how an FDE gives its start */
+	DW_CFA_def_cfa, DWARF_RSP, 8,
+	DW_CFA_offset | DWARF_RIP, 1,
+	DW_CFA_nop, DW_CFA_nop,
+};
+/* clang-format on */
+
+struct fde {
+	uint32_t length;
+	uint32_t cie_distance;
+	int32_t start;
+	uint32_t size;
+	uint8_t augmentation_size;
+} __attribute__((packed));
+
+struct index_header {
+	uint8_t version, frame_encoding, count_encoding, table_encoding;
+	int32_t frame;
+	uint32_t count;
+};
+
+struct index_entry {
+	int32_t start;
+	int32_t fde;
+};
+
+size_t eh_frame__put(bytes_t *out, uint64_t address, const struct jit_code *functions, size_t count)
+{
+	struct index_header header = {
+		1, PCREL_32, DW_EH_PE_udata4, DW_EH_PE_datarel | DW_EH_PE_sdata4, 0, 0
+	};
+	__cleanup_vec VEC(struct index_entry) index = {};
+	size_t base = bytes__append(out, cie, sizeof(cie));
+	int32_t index_at;
+
+	for (const struct jit_code *code = functions; code < functions + count; code++) {
+		size_t at = out->count - base,
+		       size = roundup(sizeof(struct fde) + code->cfi_size, 8);
+		int32_t start = (int32_t)(code->start - address);
+		struct fde fde = {
+			.length = size - sizeof(fde.length),
+			.cie_distance = at + offsetof(struct fde, cie_distance),
+			.start = (int32_t)(start - at - offsetof(struct fde, start)),
+			.size = code->size,
+		};
+
+		if (!code->cfi)
+			continue;
+		*vec_add(&index) = (struct index_entry){ start, (int32_t)at };
+		bytes__append(out, &fde, sizeof(fde));
+		bytes__append(out, code->cfi, code->cfi_size);
+		bytes__append(out, NULL, size - sizeof(fde) - code->cfi_size);
+	}
+	bytes__put(out, uint32_t, 0);
+
+	index_at = (int32_t)(out->count - base);
+	header.frame = -index_at - (int32_t)offsetof(struct index_header, frame);
+	header.count = index.count;
+	bytes__append(out, &header, sizeof(header));
+	vec_for_each(entry, &index) {
+		bytes__put(out, int32_t, entry->start - index_at);
+		bytes__put(out, int32_t, entry->fde - index_at);
+	}
+	return out->count - base - index_at;
+}
+
+void eh_frame__take_cfi(const uint8_t *data, size_t size, struct jit_code *code)
+{
+	size_t fde_size;
+
+	if (size < sizeof(cie) + sizeof(struct fde) || memcmp(data, cie, sizeof(cie)) != 0)
+		return;
+	fde_size = load_as(uint32_t, data + sizeof(cie)) + sizeof(uint32_t);
+	if (fde_size < sizeof(struct fde) || fde_size > size - sizeof(cie))
+		return;
+	code->cfi = data + sizeof(cie) + sizeof(struct fde);
+	code->cfi_size = fde_size - sizeof(struct fde);
+}

@@ -1,0 +1,76 @@
+/* SPDX-License-Identifier: BSD-2-Clause */
+/* Reading and rewriting perf.data, in file or pipe format, compressed or not, in constant memory.
+ */
+#ifndef JITSNOOP_PERF_DATA_H
+#define JITSNOOP_PERF_DATA_H
+
+#include <linux/perf_event.h>
+
+#include "base/util.h"
+
+/* Record types that perf itself adds to the kernel's. */
+#define PERF_RECORD_HEADER_ATTR 64
+#define PERF_RECORD_HEADER_TRACING_DATA 66
+#define PERF_RECORD_FINISHED_ROUND 68
+#define PERF_RECORD_AUXTRACE 71
+#define PERF_RECORD_HEADER_FEATURE 80
+#define PERF_RECORD_COMPRESSED 81
+#define PERF_RECORD_COMPRESSED2 83
+
+struct perf_section {
+	uint64_t offset;
+	uint64_t size;
+};
+
+struct perf_file_header {
+	char magic[8];
+	uint64_t size;
+	uint64_t attr_size;
+	struct perf_section attrs;
+	struct perf_section data;
+	struct perf_section event_types;
+	uint64_t features[4];
+};
+
+struct perf_event_id {
+	uint64_t id;
+	size_t attr;
+};
+
+struct perf_data {
+	int fd;
+	uint64_t file_size;
+	bool is_pipe;
+	struct perf_file_header header; /* for the pipe format only `data` is meaningful */
+	VEC(struct perf_event_attr) attrs;
+	VEC(struct perf_event_id) ids; /* sorted */
+	/* The wall clock and the events' clock at one moment, or 0 if perf did not store them. */
+	uint64_t wall_ns;
+	uint64_t clock_ns;
+};
+
+struct perf_record {
+	uint32_t type;
+	uint16_t misc;
+	const uint8_t *bytes; /* from its header on; 8-byte aligned */
+	size_t size; /* with the tracing data that follows a record of that type */
+};
+
+typedef int (*perf_record_fn)(void *context, const struct perf_record *record);
+
+/*
+ * Reads through a seekable descriptor that stays the caller's. Errors here and below: -ENOEXEC if
+ * it is not a perf.data, -ENODATA if it is truncated, -EINPROGRESS if perf never finished it,
+ * -EBADMSG if it is corrupt, -ENOTSUP for a hardware trace or a folder of per-thread files.
+ */
+int perf_data__open(struct perf_data *data, int fd);
+void perf_data__close(struct perf_data *data);
+/* Calls `fn`, until it fails, for each record. Compressed ones come expanded. */
+int perf_data__each_record(struct perf_data *data, perf_record_fn fn, void *context);
+
+/* A copy is made of the head, any records, and the tail. */
+int perf_data__write_head(const struct perf_data *data, FILE *out, bool claim_monotonic);
+void perf_data__write_record(FILE *out, const struct perf_record *record, bool claim_monotonic);
+int perf_data__write_tail(const struct perf_data *data, FILE *out);
+
+#endif

@@ -1,0 +1,226 @@
+// SPDX-License-Identifier: BSD-2-Clause
+#include "formats/perf_records.h"
+
+#include <sys/mman.h>
+
+/* What follows the body of a record other than a sample, in this order. */
+#define AFTER_TIME \
+	(PERF_SAMPLE_ID | PERF_SAMPLE_STREAM_ID | PERF_SAMPLE_CPU | PERF_SAMPLE_IDENTIFIER)
+#define TRAILER (PERF_SAMPLE_TID | PERF_SAMPLE_TIME | AFTER_TIME)
+#define BEFORE_ID (PERF_SAMPLE_IP | PERF_SAMPLE_TID | PERF_SAMPLE_TIME | PERF_SAMPLE_ADDR)
+/* Newer than Linux 6.1's headers. */
+#define BRANCH_COUNTERS (1U << 19)
+
+struct mmap_record {
+	struct perf_event_header header;
+	uint32_t pid, tid;
+	uint64_t start, size, offset;
+	/* MMAP2 only */
+	uint8_t build_id_size, reserved[3], build_id[BUILD_ID_BYTES];
+	uint32_t prot, flags;
+};
+
+struct cursor {
+	const uint64_t *at;
+	size_t left;
+	bool overrun;
+};
+
+static size_t count_bits(uint64_t bits)
+{
+	return __builtin_popcountll(bits);
+}
+
+static const uint64_t *take_words(struct cursor *cursor, uint64_t count)
+{
+	const uint64_t *words = cursor->at;
+
+	if (count > cursor->left) {
+		cursor->overrun = true;
+		count = cursor->left;
+	}
+	cursor->at += count;
+	cursor->left -= count;
+	return words;
+}
+
+static uint64_t take_word(struct cursor *cursor, bool present)
+{
+	const uint64_t *word = take_words(cursor, present);
+
+	return present && !cursor->overrun ? *word : 0;
+}
+
+/* A count that, multiplied by a few, cannot overflow. */
+static uint64_t take_count(struct cursor *cursor)
+{
+	uint64_t count = take_word(cursor, true);
+
+	return MIN(count, UINT32_MAX);
+}
+
+static struct cursor body_of(const struct perf_record *record)
+{
+	return (struct cursor){ (const uint64_t *)record->bytes + 1, record->size / 8 - 1, false };
+}
+
+static int compare_id(const void *id, const void *entry)
+{
+	return COMPARE(*(const uint64_t *)id, ((const struct perf_event_id *)entry)->id);
+}
+
+static const struct perf_event_attr *attr_by_id(const struct perf_data *data, uint64_t id)
+{
+	const struct perf_event_id *found =
+		data->ids.count
+			? bsearch(&id, data->ids.items, data->ids.count, sizeof(*found), compare_id)
+			: NULL;
+
+	return &data->attrs.items[found ? found->attr : 0];
+}
+
+/* perf makes sure that all events keep their id in the same place. */
+static const struct perf_event_attr *attr_of_sample(const struct perf_data *data,
+						    struct cursor cursor)
+{
+	uint64_t type = data->attrs.items[0].sample_type;
+
+	if (!(type & PERF_SAMPLE_IDENTIFIER))
+		take_words(&cursor, count_bits(type & BEFORE_ID));
+	return attr_by_id(data,
+			  take_word(&cursor, type & (PERF_SAMPLE_IDENTIFIER | PERF_SAMPLE_ID)));
+}
+
+static void skip_counter_values(struct cursor *cursor, uint64_t format)
+{
+	uint64_t count = format & PERF_FORMAT_GROUP ? take_count(cursor) : 1;
+
+	take_words(cursor, count_bits(format & (PERF_FORMAT_TOTAL_TIME_ENABLED |
+						PERF_FORMAT_TOTAL_TIME_RUNNING)));
+	take_words(cursor, count * (1 + count_bits(format & (PERF_FORMAT_ID | PERF_FORMAT_LOST))));
+}
+
+static void parse_stacks(struct cursor *cursor, struct perf_sample *sample)
+{
+	const struct perf_event_attr *attr = sample->attr;
+
+	if (attr->sample_type & PERF_SAMPLE_CALLCHAIN) {
+		sample->callchain_length = take_count(cursor);
+		sample->callchain = take_words(cursor, sample->callchain_length);
+	}
+	/* A 32-bit size, and data that pads both to a multiple of 8. */
+	if (attr->sample_type & PERF_SAMPLE_RAW)
+		take_words(cursor, ((uint32_t)take_word(cursor, true) + 3ULL) / 8);
+	if (attr->sample_type & PERF_SAMPLE_BRANCH_STACK) {
+		sample->nr_branches = take_count(cursor);
+		take_word(cursor, attr->branch_sample_type & PERF_SAMPLE_BRANCH_HW_INDEX);
+		sample->branches = (const void *)take_words(cursor, sample->nr_branches * 3);
+		take_words(cursor,
+			   attr->branch_sample_type & BRANCH_COUNTERS ? sample->nr_branches : 0);
+	}
+	if (take_word(cursor, attr->sample_type & PERF_SAMPLE_REGS_USER)) {
+		sample->nr_registers = count_bits(attr->sample_regs_user);
+		sample->registers = take_words(cursor, sample->nr_registers);
+	}
+	if (attr->sample_type & PERF_SAMPLE_STACK_USER) {
+		uint64_t room = take_count(cursor) / 8, used;
+
+		sample->stack = take_words(cursor, room);
+		used = take_word(cursor, room) / 8;
+		sample->stack_words = MIN(room, used);
+	}
+}
+
+int perf_record__parse_sample(const struct perf_data *data, const struct perf_record *record,
+			      struct perf_sample *sample)
+{
+	struct cursor cursor = body_of(record);
+	uint64_t type, ids;
+
+	*sample = (struct perf_sample){ .attr = attr_of_sample(data, cursor) };
+	type = sample->attr->sample_type;
+	take_word(&cursor, type & PERF_SAMPLE_IDENTIFIER);
+	sample->ip = take_word(&cursor, type & PERF_SAMPLE_IP);
+	ids = take_word(&cursor, type & PERF_SAMPLE_TID);
+	sample->pid = ids;
+	sample->tid = ids >> 32;
+	sample->time_ns = take_word(&cursor, type & PERF_SAMPLE_TIME);
+	take_words(&cursor, count_bits(type & (PERF_SAMPLE_ADDR | PERF_SAMPLE_ID |
+					       PERF_SAMPLE_STREAM_ID | PERF_SAMPLE_CPU)));
+	sample->period = take_word(&cursor, type & PERF_SAMPLE_PERIOD);
+	if (type & PERF_SAMPLE_READ)
+		skip_counter_values(&cursor, sample->attr->read_format);
+	parse_stacks(&cursor, sample);
+	return cursor.overrun ? -EBADMSG : 0;
+}
+
+static uint64_t trailer_time(const struct perf_data *data, const struct perf_record *record)
+{
+	const struct perf_event_attr *attr = &data->attrs.items[0];
+	struct cursor body = body_of(record);
+	size_t from_end;
+
+	if (attr->sample_type & PERF_SAMPLE_IDENTIFIER)
+		attr = attr_by_id(data, body.at[body.left - 1]);
+	from_end = 1 + count_bits(attr->sample_type & AFTER_TIME);
+	if (!attr->sample_id_all || !(attr->sample_type & PERF_SAMPLE_TIME) || from_end > body.left)
+		return 0;
+	return body.at[body.left - from_end];
+}
+
+int perf_record__parse_mapping(const struct perf_data *data, const struct perf_record *record,
+			       struct perf_mapping *mapping)
+{
+	size_t fixed = record->type == PERF_RECORD_MMAP2
+			       ? sizeof(struct mmap_record)
+			       : offsetof(struct mmap_record, build_id_size);
+	struct mmap_record body = {};
+
+	if (record->size <= fixed || !memchr(record->bytes + fixed, 0, record->size - fixed))
+		return -EBADMSG;
+	memcpy(&body, record->bytes, fixed);
+	*mapping = (struct perf_mapping){
+		.pid = body.pid,
+		.start = body.start,
+		.size = body.size,
+		.offset = body.offset,
+		.time_ns = trailer_time(data, record),
+		.shared = body.flags & MAP_SHARED,
+		.path = (const char *)record->bytes + fixed,
+	};
+	return 0;
+}
+
+/* With an id of 0, perf takes a record to be the first event's. */
+void perf_record__write_mapping(const struct perf_data *data, FILE *out,
+				const struct perf_mapping *mapping)
+{
+	static const uint8_t zeros[8];
+	uint64_t type = data->attrs.items[0].sample_type, trailer[6] = {};
+	size_t length = strlen(mapping->path), padding = 8 - length % 8, words = 0;
+	struct mmap_record record = {
+		.header = { .type = PERF_RECORD_MMAP2, .misc = PERF_RECORD_MISC_USER },
+		.pid = mapping->pid,
+		.tid = mapping->pid,
+		.start = mapping->start,
+		.size = mapping->size,
+		.offset = mapping->offset,
+		.prot = PROT_READ | PROT_EXEC,
+		.flags = MAP_PRIVATE,
+	};
+
+	if (mapping->build_id) {
+		record.header.misc |= PERF_RECORD_MISC_MMAP_BUILD_ID;
+		record.build_id_size = BUILD_ID_BYTES;
+		memcpy(record.build_id, mapping->build_id, BUILD_ID_BYTES);
+	}
+	if (type & PERF_SAMPLE_TID)
+		trailer[words++] = (uint64_t)mapping->pid << 32 | mapping->pid;
+	trailer[words] = mapping->time_ns;
+	words = count_bits(type & TRAILER);
+	record.header.size = sizeof(record) + length + padding + words * sizeof(*trailer);
+	fwrite(&record, sizeof(record), 1, out);
+	fwrite(mapping->path, length, 1, out);
+	fwrite(zeros, padding, 1, out);
+	fwrite(trailer, sizeof(*trailer), words, out);
+}

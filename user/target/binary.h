@@ -1,0 +1,29 @@
+/* SPDX-License-Identifier: BSD-2-Clause */
+/*
+ * An untrusted ELF file, read through one descriptor and never mapped: a truncation must not
+ * raise SIGBUS here. The lookups are in jitsnoop/plugin.h. Any thread may use a binary.
+ */
+#ifndef JITSNOOP_BINARY_H
+#define JITSNOOP_BINARY_H
+
+#include "base/util.h"
+#include "jitsnoop/plugin.h"
+
+#define MAX_BUILD_ID_BYTES 64
+
+/* Opens what an O_PATH descriptor refers to. -ENOEXEC unless it is an x86-64 program or library. */
+int binary__open(int path_fd, const char *name, struct jit_binary **result);
+void binary__free(struct jit_binary *binary);
+/* Frees the symbol tables, which run to tens of megabytes. They are read again on demand. */
+void binary__trim(struct jit_binary *binary);
+
+int binary__fd(const struct jit_binary *binary);
+bool binary__is_dynamic(const struct jit_binary *binary);
+/* Returns the length, or 0 if it has none. */
+size_t binary__build_id(struct jit_binary *binary, uint8_t id[MAX_BUILD_ID_BYTES]);
+/* Where the file holds the instruction at an address. -EFAULT outside executable segments. */
+int binary__code_offset(const struct jit_binary *binary, uint64_t address, uint64_t *offset);
+/* The file offset of the page where its code starts, and that page's link-time address. */
+void binary__first_code_page(const struct jit_binary *binary, uint64_t *offset, uint64_t *address);
+
+#endif

@@ -1,0 +1,255 @@
+// SPDX-License-Identifier: BSD-2-Clause
+#include "target/target.h"
+
+#include <inttypes.h>
+#include <sys/mman.h>
+
+#include "base/files.h"
+
+#define PAGE_PRESENT_OR_SWAPPED (3ULL << 62)
+#define PAGEMAP_BATCH 512
+#define DELETED " (deleted)"
+
+int target__open_image(struct target *target, const char *folder)
+{
+	int err;
+
+	*target = TARGET_CLOSED;
+	target->dir = open(folder, O_PATH | O_DIRECTORY | O_CLOEXEC);
+	/* process_vm_readv() would wait forever for a page that a userfaultfd holds back. */
+	if (target->dir >= 0)
+		target->mem = openat(target->dir, "mem", O_RDONLY | O_CLOEXEC);
+	if (target->mem >= 0)
+		return 0;
+	err = errno == ENOENT ? -ESRCH : -errno;
+	target__close(target);
+	return err;
+}
+
+static int open_thread(struct target *target, pid_t pid, pid_t tid)
+{
+	__cleanup_free char *folder = xasprintf("/proc/%d", tid);
+	struct target_status status;
+	int err = target__open_image(target, folder);
+
+	if (!err && (target__status(tid, &status) || !status.has_memory || status.tgid != pid)) {
+		target__close(target);
+		return -ESRCH;
+	}
+	target->tid = tid;
+	return err;
+}
+
+int target__open(struct target *target, pid_t pid)
+{
+	__cleanup_free char *folder = NULL;
+	__cleanup_vec pids_t threads = {};
+	int err = open_thread(target, pid, pid);
+
+	if (err != -ESRCH)
+		return err;
+	folder = xasprintf("/proc/%d/task", pid);
+	pids__list(&threads, folder);
+	vec_for_each(tid, &threads) {
+		if (!open_thread(target, pid, *tid))
+			return 0;
+	}
+	return -ESRCH;
+}
+
+void target__close(struct target *target)
+{
+	close_pointer(&target->dir);
+	close_pointer(&target->mem);
+	*target = TARGET_CLOSED;
+}
+
+int target__read(const struct target *target, uint64_t address, void *buffer, size_t size)
+{
+	int err;
+
+	if (target->mem < 0)
+		return -ESRCH;
+	if (address > INT64_MAX - size)
+		return -EFAULT;
+	err = file__read_at(target->mem, buffer, size, address);
+	return err == -ENODATA ? -ESRCH : err ? -EFAULT : 0;
+}
+
+int target__read_string(const struct target *target, uint64_t address, char *buffer, size_t size)
+{
+	size_t length = 0;
+
+	/* Page by page: the string may end just before unmapped memory. */
+	while (length + 1 < size) {
+		size_t step = MIN(size - 1 - length, PAGE_BYTES - (address + length) % PAGE_BYTES);
+		int err = target__read(target, address + length, buffer + length, step);
+		size_t found = err ? 0 : strnlen(buffer + length, step);
+
+		if (err)
+			return err;
+		length += found;
+		if (found < step)
+			break;
+	}
+	buffer[length] = '\0';
+	return (int)length;
+}
+
+static FILE *open_stream(int dir, const char *name)
+{
+	int fd = openat(dir, name, O_RDONLY | O_CLOEXEC);
+
+	return fd < 0 ? NULL : fdopen(fd, "r");
+}
+
+static char *end_path(char *path, size_t length)
+{
+	size_t mark = strlen(DELETED);
+
+	if (length > mark && !memcmp(path + length - mark, DELETED, mark))
+		length -= mark;
+	path[length] = '\0';
+	return path;
+}
+
+static bool parse_mapping(char *line, struct jit_mapping *mapping)
+{
+	char perms[5] = "";
+	int path_at = 0;
+
+	if (sscanf(line, "%" SCNx64 "-%" SCNx64 " %4s %" SCNx64 " %*s %" SCNu64 " %n",
+		   &mapping->start, &mapping->end, perms, &mapping->offset, &mapping->inode,
+		   &path_at) != 5)
+		return false;
+	mapping->prot = (perms[0] == 'r' ? PROT_READ : 0) | (perms[1] == 'w' ? PROT_WRITE : 0) |
+			(perms[2] == 'x' ? PROT_EXEC : 0);
+	mapping->shared = perms[3] == 's';
+	mapping->path = end_path(line + path_at, strcspn(line + path_at, "\n"));
+	return true;
+}
+
+int target__each_mapping(const struct target *target, jit_mapping_fn fn, void *context)
+{
+	__cleanup_fclose FILE *maps = open_stream(target->dir, "maps");
+	__cleanup_free char *line = NULL;
+	size_t capacity = 0;
+	int result = 0;
+
+	if (!maps)
+		return -ESRCH;
+	while (!result && getline(&line, &capacity, maps) > 0) {
+		struct jit_mapping mapping;
+
+		if (parse_mapping(line, &mapping))
+			result = fn(context, &mapping);
+	}
+	return result;
+}
+
+int target__pages_in_use(const struct target *target, uint64_t start, size_t nr_pages, bool *in_use)
+{
+	__cleanup_close int fd = openat(target->dir, "pagemap", O_RDONLY | O_CLOEXEC);
+	uint64_t entries[PAGEMAP_BATCH];
+
+	if (fd < 0)
+		return -ESRCH;
+	for (size_t done = 0; done < nr_pages; done += PAGEMAP_BATCH) {
+		size_t n = MIN(nr_pages - done, PAGEMAP_BATCH);
+
+		if (file__read_at(fd, entries, n * sizeof(*entries),
+				  (start / PAGE_BYTES + done) * sizeof(*entries)))
+			return -ESRCH;
+		for (size_t i = 0; i < n; i++)
+			in_use[done + i] = entries[i] & PAGE_PRESENT_OR_SWAPPED;
+	}
+	return 0;
+}
+
+int target__mapped_file(const struct target *target, const struct jit_mapping *mapping)
+{
+	char name[64];
+	int fd;
+
+	snprintf(name, sizeof(name), "map_files/%" PRIx64 "-%" PRIx64, mapping->start,
+		 mapping->end);
+	fd = openat(target->dir, name, O_PATH | O_CLOEXEC);
+	return fd < 0 ? -errno : fd;
+}
+
+char *target__program(const struct target *target)
+{
+	char path[PATH_MAX];
+	ssize_t length = readlinkat(target->dir, "exe", path, sizeof(path) - 1);
+
+	return length > 0 ? xstrdup(basename(end_path(path, length))) : NULL;
+}
+
+int target__status(pid_t tid, struct target_status *status)
+{
+	__cleanup_free char *path = xasprintf("/proc/%d/status", tid);
+	__cleanup_fclose FILE *file = open_stream(AT_FDCWD, path);
+	__cleanup_free char *line = NULL;
+	size_t capacity = 0;
+
+	*status = (struct target_status){};
+	while (file && getline(&line, &capacity, file) > 0) {
+		if (starts_with(line, "NSpid:"))
+			sscanf(strrchr(line, '\t') ?: line, "%d", &status->ns_pid);
+		else if (starts_with(line, "VmSize:"))
+			status->has_memory = true;
+		sscanf(line, "Name:%*1[\t]%15[^\n]", status->comm);
+		sscanf(line, "Tgid: %d", &status->tgid);
+		sscanf(line, "PPid: %d", &status->ppid);
+		sscanf(line, "Uid: %*u %u", &status->uid);
+		sscanf(line, "Gid: %*u %u", &status->gid);
+	}
+	return status->tgid ? 0 : -ESRCH;
+}
+
+int pids__list(pids_t *pids, const char *folder)
+{
+	__cleanup_strings strings_t names = {};
+	int err = file__list(AT_FDCWD, folder, &names);
+
+	vec_for_each(name, &names) {
+		pid_t pid = (pid_t)strtol(*name, NULL, 10);
+
+		if (pid > 0)
+			*vec_add(pids) = pid;
+	}
+	return err;
+}
+
+void pids__read(pids_t *pids, const char *path)
+{
+	__cleanup_fclose FILE *file = fopen(path, "re");
+	pid_t pid;
+
+	while (file && fscanf(file, "%d", &pid) == 1) {
+		if (pid)
+			*vec_add(pids) = pid;
+	}
+}
+
+void pids__list_children(pids_t *pids, pid_t pid)
+{
+	__cleanup_free char *folder = xasprintf("/proc/%d/task", pid);
+	__cleanup_vec pids_t threads = {};
+
+	pids__list(&threads, folder);
+	vec_for_each(tid, &threads) {
+		__cleanup_free char *path = xasprintf("%s/%d/children", folder, *tid);
+
+		pids__read(pids, path);
+	}
+}
+
+bool pids__contain(const pids_t *pids, pid_t pid)
+{
+	vec_for_each(item, pids) {
+		if (*item == pid)
+			return true;
+	}
+	return false;
+}

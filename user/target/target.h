@@ -1,0 +1,61 @@
+/* SPDX-License-Identifier: BSD-2-Clause */
+/*
+ * A read-only view of a process. Every read goes through one folder laid out like /proc/PID, so a
+ * saved image (`maps`, a sparse `mem`, `map_files/`) serves as well as a live process.
+ */
+#ifndef JITSNOOP_TARGET_H
+#define JITSNOOP_TARGET_H
+
+#include <sys/types.h>
+
+#include "base/util.h"
+#include "jitsnoop/plugin.h"
+
+struct target {
+	int dir; /* -1 once closed: every read then fails */
+	int mem;
+	pid_t tid; /* the live thread that `dir` belongs to */
+};
+
+#define TARGET_CLOSED ((struct target){ .dir = -1, .mem = -1 })
+
+struct target_status {
+	pid_t tgid;
+	pid_t ppid;
+	pid_t ns_pid; /* as the process itself sees it */
+	uid_t uid;
+	gid_t gid;
+	bool has_memory; /* false for a kernel thread, and for a thread that has ended */
+	char comm[16];
+};
+
+/* Takes a live thread if the main one has ended. -ESRCH if there is none. */
+int target__open(struct target *target, pid_t pid);
+int target__open_image(struct target *target, const char *folder);
+void target__close(struct target *target);
+
+int target__read(const struct target *target, uint64_t address, void *buffer, size_t size);
+int target__read_string(const struct target *target, uint64_t address, char *buffer, size_t size);
+int target__each_mapping(const struct target *target, jit_mapping_fn fn, void *context);
+int target__pages_in_use(const struct target *target, uint64_t start, size_t nr_pages,
+			 bool *in_use);
+/* An O_PATH descriptor of the very file that is mapped, even if deleted or in a container. */
+int target__mapped_file(const struct target *target, const struct jit_mapping *mapping);
+
+/* The program's file name, without its folder, or NULL. */
+char *target__program(const struct target *target);
+
+/* For any thread's id. -ESRCH if there is no such thread. */
+int target__status(pid_t tid, struct target_status *status);
+
+typedef VEC(pid_t) pids_t;
+
+/* Adds the numbers that name the entries of a folder such as /proc or /proc/PID/task. */
+int pids__list(pids_t *pids, const char *folder);
+/* Adds the children of every thread of a process. */
+void pids__list_children(pids_t *pids, pid_t pid);
+/* Adds the PIDs that a file lists. A 0, which stands for one outside our namespace, is skipped. */
+void pids__read(pids_t *pids, const char *path);
+bool pids__contain(const pids_t *pids, pid_t pid);
+
+#endif
