@@ -1,0 +1,28 @@
+// SPDX-License-Identifier: BSD-2-Clause
+#include "observer/context.h"
+
+#include <assert.h>
+
+static bool some_sink_wants(void *argument, struct jit_binary *binary)
+{
+	const struct context *context = argument;
+
+	for (size_t i = 0; i < context->nr_sinks; i++) {
+		if (context->sinks[i]->wants && context->sinks[i]->wants(context->sinks[i], binary))
+			return true;
+	}
+	return false;
+}
+
+void context__init(struct context *context, struct kernel *kernel, const runtimes_t *runtimes)
+{
+	*context = (struct context){ .kernel = kernel, .runtimes = *runtimes };
+	context->catalog = catalog__new(kernel, &context->runtimes, some_sink_wants, context);
+}
+
+void context__add_sink(struct context *context, struct sink *sink)
+{
+	assert(context->nr_sinks < MAX_SINKS);
+	sink->index = context->nr_sinks;
+	context->sinks[context->nr_sinks++] = sink;
+}

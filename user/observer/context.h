@@ -1,0 +1,21 @@
+/* SPDX-License-Identifier: BSD-2-Clause */
+#ifndef JITSNOOP_CONTEXT_H
+#define JITSNOOP_CONTEXT_H
+
+#include "observer/catalog.h"
+#include "observer/sink.h"
+
+/* What all processes share. Constant once observing has begun, apart from `stop_ns`. */
+struct context {
+	struct kernel *kernel; /* NULL if the command only walks */
+	struct catalog *catalog; /* the owner frees it */
+	runtimes_t runtimes; /* borrowed */
+	struct sink *sinks[MAX_SINKS];
+	size_t nr_sinks;
+	uint64_t stop_ns; /* when BPF stopped reporting, or 0 */
+};
+
+void context__init(struct context *context, struct kernel *kernel, const runtimes_t *runtimes);
+void context__add_sink(struct context *context, struct sink *sink);
+
+#endif

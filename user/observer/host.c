@@ -1,0 +1,199 @@
+// SPDX-License-Identifier: BSD-2-Clause
+/* The observer's side of the runtime interface: all that a runtime hands over is checked here. */
+#include <stdarg.h>
+
+#include "base/log.h"
+#include "base/text.h"
+#include "observer/code.h"
+#include "observer/instances.h"
+
+#define MAX_WALK_NS (60 * NS_PER_SEC)
+#define READS_PER_CLOCK_CHECK 256
+#define MAX_MESSAGE_BYTES 512
+#define USER_SPACE_END (1ULL << 56)
+
+static struct instance *instance_of(struct jit *jit)
+{
+	return container_of(jit, struct instance, jit);
+}
+
+/* Every read of a walk fails once it has taken too long, so no target can keep a worker. */
+static int check_walk(struct instance *instance)
+{
+	struct process *process = instance->process;
+
+	if (process->merge.walking != instance)
+		return 0;
+	if (!instance->walk_error && ++process->merge.reads % READS_PER_CLOCK_CHECK == 0) {
+		if (read_shared(process->context->stop_ns))
+			instance->walk_error = -ECANCELED;
+		else if (now_ns() - process->time_ns > MAX_WALK_NS)
+			instance->walk_error = -ETIME;
+	}
+	return instance->walk_error;
+}
+
+static int note_result(struct instance *instance, int result)
+{
+	if (result == -ESRCH)
+		instance->walk_error = result;
+	return result;
+}
+
+int jit_read(struct jit *jit, uint64_t address, void *buffer, size_t size)
+{
+	struct instance *instance = instance_of(jit);
+
+	return check_walk(instance)
+		       ?: note_result(instance, target__read(process__target(instance->process),
+							     address, buffer, size));
+}
+
+int jit_read_string(struct jit *jit, uint64_t address, char *buffer, size_t size)
+{
+	struct instance *instance = instance_of(jit);
+
+	return check_walk(instance)
+		       ?: note_result(instance,
+				      target__read_string(process__target(instance->process),
+							  address, buffer, size));
+}
+
+int jit_each_mapping(struct jit *jit, jit_mapping_fn fn, void *context)
+{
+	return target__each_mapping(process__target(instance_of(jit)->process), fn, context);
+}
+
+int jit_pages_in_use(struct jit *jit, uint64_t start, size_t nr_pages, bool *in_use)
+{
+	return check_walk(instance_of(jit))
+		       ?: target__pages_in_use(process__target(instance_of(jit)->process), start,
+					       nr_pages, in_use);
+}
+
+bool jit_is_attached(struct jit *jit, const struct jit_probe *probe)
+{
+	struct process *process = instance_of(jit)->process;
+
+	vec_for_each(module, &process->modules) {
+		if (jit->probed && probes__include(&(*module)->file->probes, probe))
+			return true;
+	}
+	return false;
+}
+
+/* Keeps the entries that are in order and inside the function, with file names made safe. */
+static struct jit_line *clean_lines(struct jit_code *code, strings_t *files)
+{
+	struct jit_line *lines = xcalloc(MIN(code->nr_lines, JIT_MAX_LINES), sizeof(*lines));
+	const char *file = NULL, *clean = NULL;
+	size_t count = 0;
+
+	for (size_t i = 0; i < code->nr_lines && count < JIT_MAX_LINES; i++) {
+		const struct jit_line *line = &code->lines[i];
+
+		if (!line->file || line->offset >= code->size ||
+		    (count && line->offset < lines[count - 1].offset))
+			continue;
+		if (line->file != file)
+			clean = *vec_add(files) = text__clean(file = line->file, PATH_MAX);
+		lines[count++] = (struct jit_line){ line->offset, line->line, clean };
+	}
+	code->lines = lines;
+	code->nr_lines = count;
+	return lines;
+}
+
+int jit_load(struct jit *jit, const struct jit_code *given)
+{
+	struct instance *instance = instance_of(jit);
+	struct process *process = instance->process;
+	__cleanup_strings strings_t files = {};
+	__cleanup_free struct jit_line *lines = NULL;
+	__cleanup_free char *name = NULL;
+	struct jit_code code = *given;
+	int err;
+
+	if (!code.name || !*code.name || !code.start || code.start >= USER_SPACE_END ||
+	    !code.size || code.size > JIT_MAX_CODE_BYTES)
+		return -EINVAL;
+	code.name = name = text__clean(code.name, JIT_MAX_NAME_BYTES);
+	if (code.nr_lines)
+		lines = clean_lines(&code, &files);
+	if (!code.cfi || code.cfi_size > JIT_MAX_CFI_BYTES) {
+		code.cfi = NULL;
+		code.cfi_size = 0;
+	}
+	if (code.time_ns)
+		code.time_ns = MAX(code.time_ns, process->names_from_ns);
+	instance->listed = process->is_jit = true;
+	process__watch(process, code.start, code.size);
+	err = code__load(
+		process,
+		kind__get(instance->runtime->name, code.tier, code.flags & JIT_CODE_UNNAMED),
+		&code);
+	if (err == -E2BIG)
+		jit_warn(jit,
+			 "it has over %d functions or %u MiB of names; further ones are not named",
+			 MAX_FUNCTIONS, MAX_TABLE_NAME_BYTES >> 20);
+	return err;
+}
+
+void jit_unload(struct jit *jit, uint64_t start, uint64_t size)
+{
+	code__unload(instance_of(jit)->process, start, start + MIN(size, UINT64_MAX - start));
+}
+
+int jit_move(struct jit *jit, uint64_t from, uint64_t to)
+{
+	if (!to || to >= USER_SPACE_END)
+		return -EINVAL;
+	return code__move(instance_of(jit)->process, from, to);
+}
+
+const char *jit_lookup(struct jit *jit, uint64_t address, struct jit_symbol *range)
+{
+	const struct function *function =
+		table__first_in(instance_of(jit)->process->table, address, address + 1);
+
+	if (function && range)
+		*range =
+			(struct jit_symbol){ function->range.start, range__size(&function->range) };
+	return function ? function->name : NULL;
+}
+
+void jit_request_walk(struct jit *jit)
+{
+	instance__request_walk(instance_of(jit));
+}
+
+void jit_warn(struct jit *jit, const char *format, ...)
+{
+	struct instance *instance = instance_of(jit);
+	char message[MAX_MESSAGE_BYTES];
+	va_list args;
+
+	vec_for_each(shown, &instance->warned) {
+		if (*shown == format)
+			return;
+	}
+	*vec_add(&instance->warned) = format;
+	va_start(args, format);
+	vsnprintf(message, sizeof(message), format, args);
+	va_end(args);
+	log_warn("PID %d (%s): %s: %s", instance->process->pid, instance->process->stats.comm,
+		 instance->runtime->name, message);
+}
+
+void jit_describe(struct jit *jit, const char *format, ...)
+{
+	struct instance *instance = instance_of(jit);
+	char message[MAX_MESSAGE_BYTES];
+	va_list args;
+
+	va_start(args, format);
+	vsnprintf(message, sizeof(message), format, args);
+	va_end(args);
+	free(instance->description);
+	instance->description = text__clean(message, sizeof(message));
+}

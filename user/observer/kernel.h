@@ -1,0 +1,52 @@
+/* SPDX-License-Identifier: BSD-2-Clause */
+/* The BPF programs and the maps that they share. Any thread may call these functions. */
+#ifndef JITSNOOP_KERNEL_H
+#define JITSNOOP_KERNEL_H
+
+#include <bpf/libbpf.h>
+#include <pthread.h>
+
+#include "base/util.h"
+#include "events.h"
+
+typedef const void *(*elf_bytes_fn)(size_t *size);
+
+struct uprobe_object {
+	elf_bytes_fn bytes;
+	bool multi;
+	struct bpf_object *object; /* NULL if the kernel refused it */
+};
+
+struct kernel {
+	struct control *control;
+	struct slot *slots;
+	bool multi; /* uprobe_multi links work, and are wanted */
+
+	struct tasks_bpf *tasks;
+	struct memory_bpf *memory;
+	pthread_mutex_t lock;
+	VEC(struct uprobe_object) uprobe_objects;
+};
+
+/* Loads and attaches the tracepoint programs. They do nothing until control->enabled is set. */
+int kernel__open(enum scope_kind scope, size_t ring_bytes, bool classic_links,
+		 struct kernel **result);
+void kernel__close(struct kernel *kernel);
+/* Makes an opened, not yet loaded object use the shared maps that it declares. */
+int kernel__share_maps(struct kernel *kernel, struct bpf_object *object);
+int kernel__ring_fd(const struct kernel *kernel);
+
+/* Puts a process in scope and returns its slot. -EEXIST if it has one, -ESRCH if it has ended. */
+int kernel__admit(struct kernel *kernel, pid_t pid);
+void kernel__release_slot(struct kernel *kernel, uint32_t index);
+
+int kernel__identify(struct kernel *kernel, int fd, struct file_id *id);
+void kernel__mark_quiet(struct kernel *kernel, const struct file_id *id);
+
+/* Loads the object when it is first asked for. NULL, after one message, if it cannot be. */
+struct bpf_program *kernel__uprobe_program(struct kernel *kernel, elf_bytes_fn bytes,
+					   const char *name, bool multi);
+/* NULL removes the site. */
+int kernel__configure_site(struct kernel *kernel, uint32_t site, const union site_config *config);
+
+#endif

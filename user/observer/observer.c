@@ -1,0 +1,148 @@
+// SPDX-License-Identifier: BSD-2-Clause
+#include "observer/observer.h"
+
+#include <fcntl.h>
+#include <sys/eventfd.h>
+
+#include "base/log.h"
+#include "observer/drain.h"
+
+struct observer {
+	const struct scope *scope;
+	struct context context;
+	struct scheduler *scheduler;
+	struct drain *drain;
+	int notify_fd;
+	const strings_t *expected;
+	bool warned_of_slots;
+};
+
+int observer__new(const struct observer_options *options, struct observer **result)
+{
+	struct observer *observer;
+	struct kernel *kernel;
+	int err = kernel__open(options->scope.kind, options->ring_bytes ?: DEFAULT_RING_BYTES,
+			       options->classic_links, &kernel);
+
+	if (err)
+		return err;
+	kernel->control->inherit = !options->scope.no_inherit;
+	kernel->control->cgroup_id = options->scope.cgroup.id;
+	observer = *result = xcalloc(1, sizeof(*observer));
+	observer->scope = &options->scope;
+	context__init(&observer->context, kernel, &options->runtimes);
+	observer->notify_fd = eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK);
+	observer->scheduler = scheduler__new(&observer->context, observer->notify_fd);
+	return 0;
+}
+
+void observer__add_sink(struct observer *observer, struct sink *sink)
+{
+	context__add_sink(&observer->context, sink);
+}
+
+struct kernel *observer__kernel(struct observer *observer)
+{
+	return observer->context.kernel;
+}
+
+static void expect(struct process *process, const char *path)
+{
+	__cleanup_free char *real = realpath(path, NULL);
+	__cleanup_close int fd = real ? open(real, O_PATH | O_CLOEXEC) : -1;
+	struct file *file = NULL;
+
+	if (fd < 0 || catalog__look_up(process->context->catalog, fd, basename(real), &file) ||
+	    !file)
+		return;
+	files__add(&process->expected, file);
+	file__put(file);
+}
+
+static void admit(void *context, pid_t pid)
+{
+	struct observer *observer = context;
+	int slot = kernel__admit(observer->context.kernel, pid);
+	struct process *process;
+
+	if (slot < 0)
+		return;
+	process = scheduler__add_initial(observer->scheduler, slot);
+	for (size_t i = 0; observer->expected && i < observer->expected->count; i++)
+		expect(process, observer->expected->items[i]);
+}
+
+int observer__start(struct observer *observer, const strings_t *expected)
+{
+	struct kernel *kernel = observer->context.kernel;
+	int err;
+
+	observer->expected = expected;
+	write_shared(kernel->control->enabled, true);
+	scope__for_each(observer->scope, admit, observer);
+	err = scheduler__start(observer->scheduler)
+		      ?: drain__start(kernel, observer->scheduler, &observer->drain);
+	return err ? log_error(err, "cannot start the observer's threads: %m") : 0;
+}
+
+int observer__notify_fd(const struct observer *observer)
+{
+	return observer->notify_fd;
+}
+
+bool observer__is_ready(struct observer *observer)
+{
+	return scheduler__is_ready(observer->scheduler);
+}
+
+/* A child that BPF has admitted is known here before its parent's end is. */
+bool observer__is_empty(struct observer *observer)
+{
+	return scheduler__is_empty(observer->scheduler);
+}
+
+void observer__maintain(struct observer *observer)
+{
+	if (catalog__maintain(observer->context.catalog))
+		observer__poke(observer);
+	scheduler__maintain(observer->scheduler);
+	if (read_shared(observer->context.kernel->control->untracked) &&
+	    !take(observer->warned_of_slots, true))
+		log_warn("over %d processes are in scope; further ones are not observed",
+			 MAX_SLOTS);
+}
+
+void observer__poke(struct observer *observer)
+{
+	scheduler__poke_all(observer->scheduler);
+}
+
+void observer__stats(struct observer *observer, struct stats *stats)
+{
+	scheduler__stats(observer->scheduler, stats);
+}
+
+int observer__stop(struct observer *observer)
+{
+	int err;
+
+	write_shared(observer->context.stop_ns, now_ns());
+	write_shared(observer->context.kernel->control->enabled, false);
+	drain__stop(take(observer->drain, NULL));
+	err = scheduler__stop(observer->scheduler);
+	return err ? log_error(err,
+			       "a read of some target never returned; its files may be incomplete")
+		   : 0;
+}
+
+void observer__free(struct observer *observer)
+{
+	if (!observer)
+		return;
+	scheduler__free(observer->scheduler);
+	catalog__free(observer->context.catalog);
+	links__wait_until_closed();
+	kernel__close(observer->context.kernel);
+	close_pointer(&observer->notify_fd);
+	free(observer);
+}

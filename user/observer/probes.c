@@ -1,0 +1,256 @@
+// SPDX-License-Identifier: BSD-2-Clause
+#include "observer/probes.h"
+
+#include <fcntl.h>
+#include <poll.h>
+#include <sys/inotify.h>
+#include <utlist.h>
+
+#include "capture.skel.h"
+
+void probes__init(struct probes *probes, struct kernel *kernel, struct jit_binary *binary,
+		  const struct stat *parsed)
+{
+	*probes = (struct probes){
+		.kernel = kernel, .binary = binary, .parsed = *parsed, .inotify = -1
+	};
+	pthread_mutex_init(&probes->lock, NULL);
+}
+
+static bool locate(struct jit_binary *binary, const struct jit_probe *probe, struct site *site)
+{
+	struct jit_symbol symbol = {};
+
+	if (probe->symbol && jit_binary_symbol(binary, probe->symbol, &symbol))
+		return false;
+	site->address = symbol.address;
+	site->object = probe->object ?: capture_bpf__elf_bytes;
+	site->program = probe->program ?: "capture";
+	site->config.capture = probe->capture;
+	if (probe->configure && probe->configure(binary, &site->address, &site->config))
+		return false;
+	return !binary__code_offset(binary, site->address, &site->offset);
+}
+
+static bool same_program(const struct site *a, const struct site *b)
+{
+	return a->object == b->object && !strcmp(a->program, b->program);
+}
+
+/* Ids are never used again, so a late hit cannot be taken for another site's. */
+static struct site *find_or_add(struct probes *probes, struct site *wanted)
+{
+	static uint32_t last_id = SITE_FINAL_CODE;
+
+	vec_for_each(site, &probes->sites) {
+		if (site->offset == wanted->offset && same_program(site, wanted) &&
+		    !memcmp(site->config.words, wanted->config.words, sizeof(site->config)))
+			return site;
+	}
+	wanted->id = add_shared(last_id, 1) + 1;
+	if (probes->kernel && kernel__configure_site(probes->kernel, wanted->id, &wanted->config))
+		return NULL;
+	return memcpy(vec_add(&probes->sites), wanted, sizeof(*wanted));
+}
+
+void probes__add(struct probes *probes, const struct jit_runtime *runtime)
+{
+	for (size_t i = 0; i < runtime->nr_probes; i++) {
+		struct site wanted = { .config.words = {} }, *site = NULL;
+
+		if (locate(probes->binary, &runtime->probes[i], &wanted))
+			site = find_or_add(probes, &wanted);
+		if (site)
+			*vec_add(&site->subscribers) =
+				(struct subscriber){ runtime, &runtime->probes[i] };
+	}
+}
+
+void probes__free(struct probes *probes)
+{
+	if (probes->machine_wide)
+		probes__detach(probes, probes->machine_wide, true);
+	vec_for_each(site, &probes->sites) {
+		if (probes->kernel)
+			kernel__configure_site(probes->kernel, site->id, NULL);
+		vec_free(&site->subscribers);
+	}
+	vec_free(&probes->sites);
+}
+
+const struct site *probes__site(const struct probes *probes, uint32_t id)
+{
+	vec_for_each(site, &probes->sites) {
+		if (site->id == id)
+			return site;
+	}
+	return NULL;
+}
+
+bool probes__include(const struct probes *probes, const struct jit_probe *probe)
+{
+	vec_for_each(site, &probes->sites) {
+		vec_for_each(subscriber, &site->subscribers) {
+			if (subscriber->probe == probe)
+				return true;
+		}
+	}
+	return false;
+}
+
+static void drop_guard(struct probes *probes)
+{
+	fcntl(binary__fd(probes->binary), F_SETLEASE, F_UNLCK);
+	close_pointer(&probes->inotify);
+	probes->inotify = -1;
+}
+
+static int watch_for_writes(struct probes *probes)
+{
+	__cleanup_free char *path = xasprintf("/proc/self/fd/%d", binary__fd(probes->binary));
+	__cleanup_close int fd = inotify_init1(IN_CLOEXEC);
+
+	if (fd < 0 || fcntl(fd, F_SETOWN, getpid()) || fcntl(fd, F_SETFL, O_ASYNC) ||
+	    inotify_add_watch(fd, path, IN_MODIFY) < 0)
+		return -errno;
+	probes->inotify = take(fd, -1);
+	return 0;
+}
+
+static int set_guard(struct probes *probes)
+{
+	int fd = binary__fd(probes->binary), err = 0;
+	struct stat now;
+
+	/* Left to itself, the lease would signal this thread's id as if it were a process. */
+	if (fcntl(fd, F_SETOWN, getpid()) || fcntl(fd, F_SETLEASE, F_RDLCK))
+		err = watch_for_writes(probes);
+	if (!err && (fstat(fd, &now) || now.st_size != probes->parsed.st_size ||
+		     memcmp(&now.st_ctim, &probes->parsed.st_ctim, sizeof(now.st_ctim)) != 0)) {
+		write_shared(probes->stale, true);
+		drop_guard(probes);
+		return -ESTALE;
+	}
+	return err;
+}
+
+static bool guard_holds(const struct probes *probes)
+{
+	struct pollfd written = { .fd = probes->inotify, .events = POLLIN };
+
+	if (probes->inotify >= 0)
+		return poll(&written, 1, 0) == 0;
+	return fcntl(binary__fd(probes->binary), F_GETLEASE) == F_RDLCK;
+}
+
+/* Attaches all the sites that run the same program as `first`, unless an earlier call has. */
+static int link_program(struct probes *probes, const struct site *first, pid_t pid, pid_t tid,
+			links_t *links)
+{
+	__cleanup_free uint64_t *offsets = xcalloc(probes->sites.count, sizeof(*offsets));
+	__cleanup_free uint64_t *cookies = xcalloc(probes->sites.count, sizeof(*cookies));
+	struct uprobes uprobes = {
+		/* A multi link never fires once the main thread has ended. */
+		.multi = probes->kernel->multi && tid == pid,
+		.file_fd = binary__fd(probes->binary),
+		.offsets = offsets,
+		.cookies = cookies,
+		.tid = tid,
+	};
+
+	vec_for_each(site, &probes->sites) {
+		if (!same_program(site, first))
+			continue;
+		if (site < first)
+			return 0;
+		offsets[uprobes.count] = site->offset;
+		cookies[uprobes.count++] = COOKIE(pid, site->id);
+	}
+	uprobes.program = kernel__uprobe_program(probes->kernel, first->object, first->program,
+						 uprobes.multi);
+	return uprobes.program ? links__attach(links, &uprobes) : -ENOTSUP;
+}
+
+static int attach_locked(struct probes *probes, pid_t pid, pid_t tid, struct attachment **result)
+{
+	links_t links = {};
+	int err = probes->stale ? -ESTALE : probes->attachments ? 0 : set_guard(probes);
+
+	vec_for_each(site, &probes->sites)
+		err = err ?: link_program(probes, site, pid, tid, &links);
+	if (err) {
+		links__close_later(&links);
+		if (!probes->attachments)
+			drop_guard(probes);
+		return err;
+	}
+	*result = xcalloc(1, sizeof(**result));
+	(*result)->links = links;
+	DL_APPEND(probes->attachments, *result);
+	write_shared(probes->attached_ns, now_ns());
+	return 0;
+}
+
+int probes__attach(struct probes *probes, pid_t pid, pid_t tid, struct attachment **result)
+{
+	int err;
+
+	pthread_mutex_lock(&probes->lock);
+	err = attach_locked(probes, pid, tid, result);
+	pthread_mutex_unlock(&probes->lock);
+	return err;
+}
+
+int probes__attach_everywhere(struct probes *probes)
+{
+	int err = 0;
+
+	pthread_mutex_lock(&probes->lock);
+	if (!probes->machine_wide || probes->stale)
+		err = attach_locked(probes, 0, 0, &probes->machine_wide);
+	pthread_mutex_unlock(&probes->lock);
+	return err;
+}
+
+void probes__detach(struct probes *probes, struct attachment *attachment, bool wait)
+{
+	pthread_mutex_lock(&probes->lock);
+	(wait ? links__close_now : links__close_later)(&attachment->links);
+	DL_DELETE(probes->attachments, attachment);
+	if (!probes->attachments)
+		drop_guard(probes);
+	pthread_mutex_unlock(&probes->lock);
+	free(attachment);
+}
+
+bool probes__check_guard(struct probes *probes)
+{
+	struct attachment *attachment;
+	links_t all = {};
+	bool broken;
+
+	pthread_mutex_lock(&probes->lock);
+	broken = probes->attachments && !probes->stale && !guard_holds(probes);
+	if (broken) {
+		write_shared(probes->stale, true);
+		DL_FOREACH(probes->attachments, attachment) {
+			vec_for_each(link, &attachment->links)
+				*vec_add(&all) = *link;
+			vec_free(&attachment->links);
+		}
+		links__close_now(&all);
+		drop_guard(probes);
+	}
+	pthread_mutex_unlock(&probes->lock);
+	return broken;
+}
+
+bool probes__are_guarded(struct probes *probes)
+{
+	bool guarded;
+
+	pthread_mutex_lock(&probes->lock);
+	guarded = probes->attachments && !probes->stale && guard_holds(probes);
+	pthread_mutex_unlock(&probes->lock);
+	return guarded;
+}

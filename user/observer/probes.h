@@ -1,0 +1,72 @@
+/* SPDX-License-Identifier: BSD-2-Clause */
+/*
+ * The probes of one file, and their attachments to processes. Any thread may use them.
+ *
+ * A uprobe belongs to an inode and an offset. If the file were rewritten under it, the next
+ * process to map it would get a breakpoint in mid-instruction. So while a file is probed it is
+ * guarded by a lease, which holds a writer back until the probes are gone, or by inotify where no
+ * lease can be had. Either raises SIGIO.
+ */
+#ifndef JITSNOOP_PROBES_H
+#define JITSNOOP_PROBES_H
+
+#include <sys/stat.h>
+
+#include "observer/kernel.h"
+#include "observer/links.h"
+#include "target/binary.h"
+
+struct subscriber {
+	const struct jit_runtime *runtime;
+	const struct jit_probe *probe;
+};
+
+/* One program on one instruction. Its hits go to every subscriber. */
+struct site {
+	uint32_t id;
+	uint64_t address;
+	uint64_t offset;
+	elf_bytes_fn object;
+	const char *program;
+	union site_config config;
+	VEC(struct subscriber) subscribers;
+};
+
+struct attachment {
+	struct attachment *prev, *next;
+	links_t links;
+};
+
+struct probes {
+	struct kernel *kernel;
+	struct jit_binary *binary;
+	struct stat parsed; /* the file as it was when its offsets were read */
+	VEC(struct site) sites;
+
+	pthread_mutex_t lock;
+	struct attachment *attachments;
+	struct attachment *machine_wide;
+	uint64_t attached_ns; /* when the latest attachment was made */
+	int inotify; /* -1 unless it stands in for the lease */
+	bool stale; /* the file may have changed: it is never probed again */
+};
+
+/* `kernel` may be NULL, when nothing is going to be attached. */
+void probes__init(struct probes *probes, struct kernel *kernel, struct jit_binary *binary,
+		  const struct stat *parsed);
+void probes__add(struct probes *probes, const struct jit_runtime *runtime);
+void probes__free(struct probes *probes);
+const struct site *probes__site(const struct probes *probes, uint32_t id);
+bool probes__include(const struct probes *probes, const struct jit_probe *probe);
+
+/* `tid` is a live thread of the process. -ESTALE if the file has changed. */
+int probes__attach(struct probes *probes, pid_t pid, pid_t tid, struct attachment **result);
+/* Attaches to every process, once, until the probes are freed. */
+int probes__attach_everywhere(struct probes *probes);
+void probes__detach(struct probes *probes, struct attachment *attachment, bool wait);
+/* If someone wants to write the file, removes all of its probes, and returns true. */
+bool probes__check_guard(struct probes *probes);
+/* Is the content certain to be as it was parsed, whatever has happened to the inode's times? */
+bool probes__are_guarded(struct probes *probes);
+
+#endif

@@ -1,0 +1,69 @@
+/* SPDX-License-Identifier: BSD-2-Clause */
+/* How a command learns what the observer sees. */
+#ifndef JITSNOOP_SINK_H
+#define JITSNOOP_SINK_H
+
+#include "observer/table.h"
+
+#define MAX_SINKS 4
+#define PROT_UNKNOWN (-1)
+
+struct process;
+
+enum change_type {
+	CHANGE_START, /* the first of a process. `parent` if it was forked in scope */
+	CHANGE_EXEC, /* `label` is the new command name */
+	CHANGE_EXIT, /* the last. `alive` if it is only the observing that ends */
+	CHANGE_MAP, /* start, size, prot, label */
+	CHANGE_PROTECT, /* start, size, prot, old_prot */
+	CHANGE_UNMAP, /* start, size */
+	CHANGE_LOAD, /* function, code, walked */
+	CHANGE_MOVE, /* function, and `start` is its new one */
+	CHANGE_UNLOAD, /* function, replaced */
+	CHANGE_LOST, /* count. Every name is void from now; no unloads are reported for that */
+	CHANGE_REGION, /* start, size, label: memory has become JIT memory, in whichever way */
+	CHANGE_FINAL_CODE, /* start, size, bytes: pending code as it was made executable */
+	CHANGE_GAP, /* label, until_ns: that file's probes were not attached yet */
+	CHANGE_MODULE, /* module, which holds a runtime or is wanted. Valid until an exec or its end
+			*/
+	CHANGE_MODULE_END, /* module: it is unmapped */
+};
+
+struct change {
+	enum change_type type;
+	uint64_t time_ns;
+	uint32_t tid; /* 0 unless a thread's event caused it */
+	uint64_t start;
+	uint64_t size;
+	int prot;
+	int old_prot;
+	const char *label;
+	struct function *function;
+	const struct jit_code *code;
+	const void *bytes;
+	const struct jit_module *module;
+	struct process *parent;
+	uint64_t count;
+	uint64_t until_ns;
+	bool walked;
+	bool replaced;
+	bool alive;
+};
+
+/*
+ * For one process the callbacks run on one thread at a time; for different ones, in parallel.
+ * All but change() are optional.
+ */
+struct sink {
+	/* Called before the process's table and regions take the change in. */
+	void (*change)(struct sink *sink, struct process *process, const struct change *change);
+	/* Called after each batch of changes. Returns when it wants to be called again, or NEVER.
+	 */
+	uint64_t (*flush)(struct sink *sink, struct process *process);
+	/* Should this binary be reported as a module even if it holds no runtime? */
+	bool (*wants)(struct sink *sink, struct jit_binary *binary);
+
+	size_t index; /* of its own pointer in each process's `sink_state`; set by the observer */
+};
+
+#endif
