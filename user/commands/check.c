@@ -1,0 +1,167 @@
+// SPDX-License-Identifier: BSD-2-Clause
+#include <fcntl.h>
+#include <inttypes.h>
+#include <sys/utsname.h>
+
+#include "base/log.h"
+#include "commands/child.h"
+#include "commands/commands.h"
+#include "commands/options.h"
+#include "observer/inspect.h"
+
+struct check {
+	struct target_options target;
+	struct context context;
+	struct sink sink;
+	size_t found;
+	bool lacking;
+};
+
+static error_t parse(int key, char *arg, struct argp_state *state)
+{
+	if (key != ARGP_KEY_INIT)
+		return ARGP_ERR_UNKNOWN;
+	state->child_inputs[0] = &((struct check *)state->input)->target;
+	return 0;
+}
+
+static bool report(const char *what, bool present, const char *fix)
+{
+	printf("%-14s %s%s\n", what, present ? "yes" : "no: ", present ? "" : fix);
+	return present;
+}
+
+static void check_machine(struct check *check)
+{
+	__cleanup_free char *perf = child__find("perf");
+	struct kernel *kernel = NULL;
+	struct cgroup root = {};
+	struct utsname system;
+	bool usable;
+
+	uname(&system);
+	printf("%-14s %s %s\n", "kernel", system.release, system.machine);
+	usable = report("root", !geteuid(), "run with sudo");
+	usable &= report("BTF", !access("/sys/kernel/btf/vmlinux", F_OK),
+			 "use a kernel built with CONFIG_DEBUG_INFO_BTF");
+	usable &= report("uprobes", !access("/sys/bus/event_source/devices/uprobe", F_OK),
+			 "use a kernel built with CONFIG_UPROBE_EVENTS");
+	fflush(stdout);
+	usable &= report(
+		"BPF programs", usable && !kernel__open(SCOPE_CGROUP, PAGE_BYTES, false, &kernel),
+		"they need the above, Linux 6.1 or later, and CAP_BPF and CAP_PERFMON with no seccomp filter or lockdown against bpf()");
+	if (kernel)
+		report("uprobe_multi", kernel->multi,
+		       "classic links serve instead, at 0.1 s each to remove; Linux 6.10 and its backports have the faster kind");
+	report("cgroup v2", !cgroup__open(&root, "/"),
+	       "--cgroup and --container need it; mount it, or use -p");
+	report("perf", perf,
+	       "`profile` needs it; install it, on Debian with `apt install linux-perf`");
+	kernel__close(kernel);
+	cgroup__close(&root);
+	check->lacking = !usable;
+}
+
+static size_t count_functions(const struct process *process, const struct jit_runtime *runtime)
+{
+	size_t count = 0;
+
+	table__for_each(function, process->table)
+		count += function->kind->runtime == runtime->name;
+	return count;
+}
+
+static void describe_process(struct sink *sink, struct process *process,
+			     const struct change *change)
+{
+	uint64_t bytes = 0;
+
+	if (change->type != CHANGE_EXIT || !process->is_jit)
+		return;
+	container_of(sink, struct check, sink)->found++;
+	ranges__for_each(struct range, region, &process->regions)
+		bytes += range__size(region);
+	printf("\nPID %d (%s): %" PRIu64 " KiB of JIT memory\n", process->pid, process->stats.comm,
+	       bytes >> 10);
+	vec_for_each(each, &process->instances) {
+		const struct instance *instance = *each;
+
+		if (instance->listed)
+			printf("  %s: %s; %zu functions now\n", instance->runtime->name,
+			       instance->description
+				       ?: instance->failed ? "not supported, so region labels only"
+							   : "found",
+			       count_functions(process, instance->runtime));
+	}
+	if (!process->stats.runtimes[0])
+		puts("  no known runtime: its code gets region labels");
+}
+
+static void check_process(void *check, pid_t pid)
+{
+	inspect__process(&((struct check *)check)->context, pid);
+}
+
+/* The COMMAND is not run, so what it would load later is not seen. */
+static int check_command(struct check *check)
+{
+	__cleanup_free char *program = child__find(check->target.command[0]);
+	const runtimes_t *runtimes = &check->context.runtimes;
+	__cleanup_strings strings_t paths = {};
+
+	if (!program)
+		return log_error(-ENOENT,
+				 "there is no program %s; check its name, its mode and PATH",
+				 check->target.command[0]);
+	child__list_files(program, check->target.user, &paths);
+	vec_for_each(path, &paths) {
+		__cleanup_close int fd = open(*path, O_PATH | O_CLOEXEC);
+		struct file *file = NULL;
+
+		catalog__look_up(check->context.catalog, fd, basename(*path), &file);
+		for (size_t i = 0; file && i < runtimes->count; i++) {
+			if (file->detections[i] == JIT_PRESENT)
+				printf("%s%s holds the runtime %s\n", check->found++ ? "" : "\n",
+				       jit_binary_name(file->binary), runtimes->items[i]->name);
+		}
+	}
+	return 0;
+}
+
+static int check_target(struct check *check)
+{
+	int err = target_options__resolve(&check->target);
+
+	if (err)
+		return err;
+	context__init(&check->context, NULL, &check->target.observer.runtimes);
+	context__add_sink(&check->context, &check->sink);
+	if (check->target.has_scope)
+		scope__for_each(&check->target.observer.scope, check_process, check);
+	else
+		err = check_command(check);
+	if (!err && !check->found)
+		puts("\nThe target has no JIT at present. One that it loads later is still found.");
+	catalog__free(check->context.catalog);
+	return err;
+}
+
+int check_main(int argc, char **argv)
+{
+	static const struct argp_child children[] = { { &target_argp, 0, "Target:", 1 }, {} };
+	static const struct argp argp = {
+		NULL, parse, "[" TARGET_USAGE "]",
+		"Tells what this kernel allows and, for a target, what is available for each of its JIT processes.\v" TARGET_HELP,
+		.children = children
+	};
+	struct check check = { .target.optional = true, .sink.change = describe_process };
+	int err = 0;
+
+	argp_parse(&argp, argc, argv, ARGP_IN_ORDER, NULL, &check);
+	check_machine(&check);
+	fflush(stdout);
+	if (check.target.has_scope || check.target.command)
+		err = check_target(&check);
+	target_options__free(&check.target);
+	return err || check.lacking ? EXIT_FAILURE : EXIT_SUCCESS;
+}

@@ -1,0 +1,240 @@
+// SPDX-License-Identifier: BSD-2-Clause
+#include "commands/child.h"
+
+#include <grp.h>
+#include <poll.h>
+#include <pwd.h>
+#include <signal.h>
+#include <sys/pidfd.h>
+#include <sys/prctl.h>
+#include <sys/resource.h>
+#include <sys/socket.h>
+#include <sys/stat.h>
+#include <sys/wait.h>
+
+#include "base/files.h"
+#include "base/log.h"
+#include "target/binary.h"
+
+#define SYSTEM_LOADER "/lib64/ld-linux-x86-64.so.2"
+#define DEFAULT_PATH "/usr/local/bin:/usr/bin:/bin"
+#define SHEBANG_BYTES 256
+#define EXIT_NOT_RUN 127
+
+static struct {
+	bool saved;
+	sigset_t signals;
+	struct rlimit files;
+} defaults;
+
+void child__save_defaults(void)
+{
+	defaults.saved = !sigprocmask(SIG_BLOCK, NULL, &defaults.signals) &&
+			 !getrlimit(RLIMIT_NOFILE, &defaults.files);
+}
+
+static bool is_program(const char *path)
+{
+	struct stat st;
+
+	return !stat(path, &st) && S_ISREG(st.st_mode) && !access(path, X_OK);
+}
+
+char *child__find(const char *name)
+{
+	__cleanup_free char *folders = xstrdup(getenv("PATH") ?: DEFAULT_PATH);
+	char *rest = folders;
+
+	if (strchr(name, '/'))
+		return is_program(name) ? xstrdup(name) : NULL;
+	for (const char *folder; (folder = strsep(&rest, ":"));) {
+		__cleanup_free char *path = xasprintf("%s/%s", *folder ? folder : ".", name);
+
+		if (is_program(path))
+			return take(path, NULL);
+	}
+	return NULL;
+}
+
+static int become(const struct passwd *user)
+{
+	return initgroups(user->pw_name, user->pw_gid) || setgid(user->pw_gid) ||
+	       setuid(user->pw_uid) || setenv("HOME", user->pw_dir, true) ||
+	       setenv("USER", user->pw_name, true) || setenv("LOGNAME", user->pw_name, true);
+}
+
+static int set_up(const struct child_options *options, const struct passwd *user)
+{
+	if (options->helper) {
+		__cleanup_close int nothing = open("/dev/null", O_RDONLY);
+
+		if (setsid() < 0 || prctl(PR_SET_PDEATHSIG, SIGTERM) ||
+		    dup2(nothing, STDIN_FILENO) < 0)
+			return -1;
+	}
+	if ((options->stdout_fd && dup2(options->stdout_fd, STDOUT_FILENO) < 0) ||
+	    (options->stderr_fd && dup2(options->stderr_fd, STDERR_FILENO) < 0))
+		return -1;
+	if (defaults.saved && (setrlimit(RLIMIT_NOFILE, &defaults.files) ||
+			       sigprocmask(SIG_SETMASK, &defaults.signals, NULL)))
+		return -1;
+	return user ? become(user) : 0;
+}
+
+/* The socket closes at the exec. Before that, it brings the word to go and takes back an errno. */
+static void run_child(const struct child_options *options, const struct passwd *user, int socket)
+{
+	char go;
+
+	if (read(socket, &go, 1) != 1)
+		_exit(EXIT_NOT_RUN);
+	if (!set_up(options, user))
+		execvp(options->path, options->argv);
+	file__write(socket, &errno, sizeof(errno));
+	_exit(EXIT_NOT_RUN);
+}
+
+static const struct passwd *find_user(const char *name)
+{
+	char *end;
+	unsigned long uid = strtoul(name, &end, 10);
+
+	return getpwnam(name) ?: *name && !*end ? getpwuid(uid) : NULL;
+}
+
+int child__prepare(struct child *child, const struct child_options *options)
+{
+	const struct passwd *user = options->user ? find_user(options->user) : NULL;
+	int sockets[2], err;
+
+	*child = (struct child){ .socket = -1, .path = options->path };
+	if (options->user && !user)
+		return log_error(-ENOENT,
+				 "there is no user %s; give --user a name from /etc/passwd",
+				 options->user);
+	if (socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, sockets))
+		return log_error(-errno, "cannot run %s: %m", options->path);
+	child->pid = fork();
+	err = child->pid < 0 ? -errno : 0;
+	if (!child->pid) {
+		close(sockets[0]);
+		run_child(options, user, sockets[1]);
+	}
+	close(sockets[1]);
+	child->socket = sockets[0];
+	if (!err)
+		return 0;
+	child->pid = 0;
+	close(take(child->socket, -1));
+	return log_error(err, "cannot run %s: %m", options->path);
+}
+
+int child__release(struct child *child)
+{
+	__cleanup_close int socket = take(child->socket, -1);
+	int error = 0;
+
+	if (send(socket, "", 1, MSG_NOSIGNAL) < 0)
+		error = errno;
+	else if (read(socket, &error, sizeof(error)) <= 0)
+		return 0;
+	child__wait(child, -1);
+	return log_error(-error, "cannot run %s: %m", child->path);
+}
+
+bool child__wait(struct child *child, int timeout_ms)
+{
+	__cleanup_close int fd = child->pid && timeout_ms > 0 ? pidfd_open(child->pid, 0) : -1;
+	int status = 0;
+
+	if (fd >= 0)
+		poll(&(struct pollfd){ .fd = fd, .events = POLLIN }, 1, timeout_ms);
+	if (child->pid && waitpid(child->pid, &status, timeout_ms < 0 ? 0 : WNOHANG)) {
+		child->status = WIFSIGNALED(status) ? 128 + WTERMSIG(status) : WEXITSTATUS(status);
+		child->pid = 0;
+	}
+	return !child->pid;
+}
+
+void child__abandon(struct child *child)
+{
+	if (!child->pid || child->socket < 0)
+		return;
+	shutdown(child->socket, SHUT_RDWR);
+	close(take(child->socket, -1));
+	child__wait(child, -1);
+}
+
+int child__run(const struct child_options *given, strings_t *lines)
+{
+	__cleanup_fclose FILE *output = tmpfile();
+	__cleanup_close int nowhere = open("/dev/null", O_WRONLY | O_CLOEXEC);
+	__cleanup_free char *line = NULL;
+	struct child_options options = *given;
+	struct child child;
+	size_t capacity = 0;
+	int err;
+
+	if (!output)
+		return log_error(-errno, "cannot make a temporary file: %s", file__explain(-errno));
+	options.helper = true;
+	options.stdout_fd = fileno(output);
+	options.stderr_fd = log_verbosity ? 0 : nowhere;
+	err = child__prepare(&child, &options) ?: child__release(&child);
+	if (err)
+		return err;
+	child__wait(&child, -1);
+	rewind(output);
+	while (getline(&line, &capacity, output) > 0)
+		*vec_add(lines) = xasprintf("%.*s", (int)strcspn(line, "\n"), line);
+	return child.status;
+}
+
+/* The interpreter of a script, seen through `env`. */
+static char *find_interpreter(int fd)
+{
+	char line[SHEBANG_BYTES] = "", *rest = line + 2, *word;
+
+	if (read(fd, line, sizeof(line) - 1) < 2 || !starts_with(line, "#!"))
+		return NULL;
+	line[strcspn(line, "\n")] = '\0';
+	do
+		word = strtok_r(rest, " \t", &rest);
+	while (word && (!strcmp(basename(word), "env") || *word == '-' || strchr(word, '=')));
+	return word ? child__find(word) : NULL;
+}
+
+/* The system's loader knows the search rules. It is not the program's own, and runs none of it. */
+static void list_libraries(char *program, const char *user, strings_t *files)
+{
+	char *argv[] = { SYSTEM_LOADER, "--list", program, NULL };
+	__cleanup_strings strings_t lines = {};
+
+	if (!is_program(SYSTEM_LOADER))
+		return;
+	child__run(&(struct child_options){ .path = SYSTEM_LOADER, .argv = argv, .user = user },
+		   &lines);
+	vec_for_each(line, &lines) {
+		const char *arrow = strstr(*line, " => "), *end = strrchr(*line, '(');
+		const char *path = arrow ? arrow + strlen(" => ") : *line + strspn(*line, "\t");
+
+		if (end && end > path + 1)
+			*vec_add(files) = xasprintf("%.*s", (int)(end - 1 - path), path);
+	}
+}
+
+void child__list_files(const char *path, const char *user, strings_t *files)
+{
+	__cleanup_close int script = open(path, O_RDONLY | O_CLOEXEC);
+	__cleanup_free char *interpreter = find_interpreter(script);
+	char *program = realpath(interpreter ?: path, NULL);
+	__cleanup_close int fd = program ? open(program, O_PATH | O_CLOEXEC) : -1;
+	struct jit_binary *binary = NULL;
+
+	if (!program)
+		return;
+	*vec_add(files) = program;
+	if (!binary__open(fd, program, &binary) && binary__is_dynamic(binary))
+		list_libraries(program, user, files);
+	binary__free(binary);
+}

@@ -1,0 +1,44 @@
+/* SPDX-License-Identifier: BSD-2-Clause */
+/* The programs that jitsnoop runs: COMMAND, perf and the dynamic loader. Errors are logged. */
+#ifndef JITSNOOP_CHILD_H
+#define JITSNOOP_CHILD_H
+
+#include <sys/types.h>
+
+#include "base/util.h"
+
+struct child_options {
+	const char *path;
+	char **argv;
+	const char *user; /* NULL to stay as we are */
+	int stdout_fd; /* 0 to share ours */
+	int stderr_fd;
+	bool helper; /* it has no terminal to take signals or input from, and ends if we do */
+};
+
+struct child {
+	pid_t pid; /* 0 unless it is running */
+	int socket; /* until it has exec'd */
+	int status; /* as a shell gives it, once it has ended */
+	const char *path;
+};
+
+/* Notes the signal mask and the limits that children are to start with. Call it before changing
+ * them. */
+void child__save_defaults(void);
+/* Finds a program as a shell would. NULL, with no message, if there is none. */
+char *child__find(const char *name);
+/* Forks a child that waits before its exec. */
+int child__prepare(struct child *child, const struct child_options *options);
+int child__release(struct child *child);
+/* Has it ended? Waits up to `timeout_ms` for that; -1 is for ever. */
+bool child__wait(struct child *child, int timeout_ms);
+/* A child that was never released just exits. */
+void child__abandon(struct child *child);
+/* Runs a helper to its end and gathers its lines. Returns its status. */
+int child__run(const struct child_options *options, strings_t *lines);
+/* Adds the files that running the program will map: itself or its interpreter, and its libraries.
+ */
+void child__list_files(const char *path, const char *user, strings_t *files);
+
+#endif

@@ -1,0 +1,283 @@
+// SPDX-License-Identifier: BSD-2-Clause
+#include "commands/options.h"
+
+#include <bsd/libutil.h>
+#include <bsd/stdlib.h>
+#include <inttypes.h>
+
+#include "base/log.h"
+
+#define MIN_SECONDS 0.001
+#define MAX_SECONDS 1e9
+#define MIN_RING_BYTES (64U << 10)
+#define MAX_RING_BYTES (1U << 30)
+
+enum {
+	OPT_CGROUP = 0x1000,
+	OPT_CONTAINER,
+	OPT_NO_INHERIT,
+	OPT_USER,
+	OPT_RING_SIZE,
+	OPT_CLASSIC_LINKS,
+	OPT_INTERVAL,
+	OPT_PERF_MAP,
+	OPT_NO_CODE,
+	OPT_NO_LINES,
+	OPT_NO_UNWIND,
+};
+
+uint64_t parse_number(struct argp_state *state, const char *option, const char *text, uint64_t min,
+		      uint64_t max)
+{
+	const char *problem;
+	long long value = strtonum(text, (long long)min, (long long)MIN(max, INT64_MAX), &problem);
+
+	if (problem)
+		argp_error(state,
+			   "%s takes a whole number from %" PRIu64 " to %" PRIu64 ", not '%s'",
+			   option, min, max, text);
+	return value;
+}
+
+uint64_t parse_seconds(struct argp_state *state, const char *option, const char *text)
+{
+	char *end;
+	double seconds = strtod(text, &end);
+
+	if (end == text || (*end && strcmp(end, "s") != 0) ||
+	    !(seconds >= MIN_SECONDS && seconds <= MAX_SECONDS))
+		argp_error(state,
+			   "%s takes a positive number of seconds, such as 30 or 0.5, not '%s'",
+			   option, text);
+	return (uint64_t)(seconds * NS_PER_SEC);
+}
+
+uint64_t parse_size(struct argp_state *state, const char *option, const char *text, uint64_t min)
+{
+	const char *unit = text + strspn(text, "0123456789");
+	bool plain =
+		!unit[0] || !unit[1] || !strcasecmp(unit + 1, "B") || !strcasecmp(unit + 1, "iB");
+	uint64_t bytes;
+
+	if (unit == text || !plain || expand_number(text, &bytes) || bytes < min)
+		argp_error(state,
+			   "%s takes a whole size of at least %" PRIu64
+			   "K, such as 500M or 2G, not '%s'",
+			   option, min >> 10, text);
+	return bytes;
+}
+
+/* Blanks are taken too, for -p "$(pgrep node)". */
+void parse_pids(struct argp_state *state, const char *text, pids_t *pids)
+{
+	__cleanup_free char *copy = xstrdup(text);
+	size_t before = pids->count;
+	char *rest = copy;
+
+	for (char *word; (word = strtok_r(rest, ", \t\r\n", &rest));)
+		*vec_add(pids) = (pid_t)parse_number(state, "-p", word, 1, INT32_MAX);
+	if (pids->count == before)
+		argp_error(state, "-p takes a PID, and got none");
+}
+
+static const struct argp_option runtimes_options[] = {
+	{ "verbose", 'v', NULL, 0, "Say more; twice for all of libbpf's log", 0 },
+	{},
+};
+
+static error_t parse_runtimes(int key, char *arg, struct argp_state *state)
+{
+	switch (key) {
+	case ARGP_KEY_INIT:
+		runtimes__add_built_in(state->input);
+		return 0;
+	case 'v':
+		log_verbosity++;
+		return 0;
+	default:
+		return ARGP_ERR_UNKNOWN;
+	}
+}
+
+const struct argp runtimes_argp = { .options = runtimes_options, .parser = parse_runtimes };
+
+static const struct argp_option target_options[] = {
+	{ "pid", 'p', "PID[,PID]", 0, "Observe these processes and their descendants; repeatable",
+	  0 },
+	{ "no-inherit", OPT_NO_INHERIT, NULL, 0, "Leave out the descendants", 0 },
+	{ "cgroup", OPT_CGROUP, "PATH", 0, "Observe a version 2 cgroup and its subtree", 0 },
+	{ "container", OPT_CONTAINER, "ID", 0, "Observe the container whose ID starts so", 0 },
+	{ "all", 'a', NULL, 0, "Observe the whole machine", 0 },
+	{ "user", OPT_USER, "NAME", 0, "Run COMMAND as this user", 0 },
+	{ "duration", 'd', "SEC", 0, "End after this many seconds", 0 },
+	{ "ring-size", OPT_RING_SIZE, "SIZE", 0,
+	  "The BPF ring buffer, a power of two (default 16M)", 0 },
+	{ "classic-links", OPT_CLASSIC_LINKS, NULL, 0, "Do not use uprobe_multi links", 0 },
+	{},
+};
+
+static void set_scope(struct argp_state *state, struct target_options *options,
+		      enum scope_kind kind)
+{
+	if (options->has_scope &&
+	    (kind != SCOPE_PIDS || options->observer.scope.kind != SCOPE_PIDS))
+		argp_error(state, "give only one of -p, --cgroup, --container and -a");
+	options->has_scope = true;
+	options->observer.scope.kind = kind;
+}
+
+static void check_target(struct argp_state *state, const struct target_options *options)
+{
+	if (!options->has_scope && !options->command && !options->optional)
+		argp_error(
+			state,
+			"give a target: -p PID, --cgroup PATH, --container ID, -a, or -- COMMAND");
+	if (options->user && !options->command)
+		argp_error(state, "--user needs a COMMAND to run");
+	if (options->observer.scope.no_inherit && options->observer.scope.kind != SCOPE_PIDS)
+		argp_error(state, "--no-inherit goes only with -p or a COMMAND");
+}
+
+static error_t parse_target(int key, char *arg, struct argp_state *state)
+{
+	struct target_options *options = state->input;
+
+	switch (key) {
+	case ARGP_KEY_INIT:
+		state->child_inputs[0] = &options->observer.runtimes;
+		break;
+	case 'p':
+		set_scope(state, options, SCOPE_PIDS);
+		parse_pids(state, arg, &options->observer.scope.pids);
+		break;
+	case OPT_CGROUP:
+	case OPT_CONTAINER:
+		if (!*arg)
+			argp_error(state, "--%s is empty",
+				   key == OPT_CGROUP ? "cgroup" : "container");
+		set_scope(state, options, SCOPE_CGROUP);
+		*(key == OPT_CGROUP ? &options->cgroup : &options->container) = arg;
+		break;
+	case 'a':
+		set_scope(state, options, SCOPE_ALL);
+		break;
+	case OPT_NO_INHERIT:
+		options->observer.scope.no_inherit = true;
+		break;
+	case OPT_USER:
+		options->user = arg;
+		break;
+	case 'd':
+		options->duration_ns = parse_seconds(state, "-d", arg);
+		break;
+	case OPT_RING_SIZE:
+		options->observer.ring_bytes =
+			parse_size(state, "--ring-size", arg, MIN_RING_BYTES);
+		if (!powerof2(options->observer.ring_bytes) ||
+		    options->observer.ring_bytes > MAX_RING_BYTES)
+			argp_error(state,
+				   "--ring-size takes a power of two of at most 1G, not '%s'", arg);
+		break;
+	case OPT_CLASSIC_LINKS:
+		options->observer.classic_links = true;
+		break;
+	case ARGP_KEY_ARG:
+		options->command = state->argv + state->next - 1;
+		state->next = state->argc;
+		break;
+	case ARGP_KEY_END:
+		check_target(state, options);
+		break;
+	default:
+		return ARGP_ERR_UNKNOWN;
+	}
+	return 0;
+}
+
+const struct argp target_argp = {
+	.options = target_options,
+	.parser = parse_target,
+	.children = (const struct argp_child[]){ { .argp = &runtimes_argp }, {} },
+};
+
+static const struct argp_option record_options[] = {
+	{ "interval", OPT_INTERVAL, "SEC", 0, "Write maps and counters this often (default 1)", 0 },
+	{ "perf-map", OPT_PERF_MAP, NULL, 0,
+	  "Also keep /tmp/perf-PID.map, for perf top and bpftrace", 0 },
+	{ "no-code", OPT_NO_CODE, NULL, 0, "Leave out the code's bytes", 0 },
+	{ "no-lines", OPT_NO_LINES, NULL, 0, "Leave out source files and lines", 0 },
+	{ "no-unwind", OPT_NO_UNWIND, NULL, 0, "Leave out unwind data", 0 },
+	{},
+};
+
+static error_t parse_record(int key, char *arg, struct argp_state *state)
+{
+	struct record_options *options = state->input;
+
+	switch (key) {
+	case ARGP_KEY_INIT:
+		options->interval_ns = NS_PER_SEC;
+		break;
+	case OPT_INTERVAL:
+		options->interval_ns = parse_seconds(state, "--interval", arg);
+		break;
+	case OPT_PERF_MAP:
+		options->publish_maps = true;
+		break;
+	case OPT_NO_CODE:
+		options->no_code = true;
+		break;
+	case OPT_NO_LINES:
+		options->no_lines = true;
+		break;
+	case OPT_NO_UNWIND:
+		options->no_unwind = true;
+		break;
+	default:
+		return ARGP_ERR_UNKNOWN;
+	}
+	return 0;
+}
+
+const struct argp record_argp = { .options = record_options, .parser = parse_record };
+
+static int resolve_cgroup(struct target_options *options)
+{
+	struct cgroup *cgroup = &options->observer.scope.cgroup;
+	const char *name = options->cgroup ?: options->container;
+	int err =
+		options->cgroup ? cgroup__open(cgroup, name) : cgroup__open_container(cgroup, name);
+
+	if (err == -ENODEV)
+		return log_error(err, "cgroup v2 is not mounted; mount it, or use -p");
+	if (err == -ENOTUNIQ)
+		return log_error(
+			err, "several containers have an ID that starts with %s; give more of it",
+			name);
+	if (err == -ENOENT && options->container)
+		return log_error(
+			err,
+			"no running container has an ID that starts with %s; give its ID, not its name",
+			name);
+	if (err)
+		return log_error(
+			err,
+			"%s is not a version 2 cgroup; give the path from the 0:: line of /proc/PID/cgroup",
+			name);
+	return 0;
+}
+
+int target_options__resolve(struct target_options *options)
+{
+	int err = options->observer.scope.kind == SCOPE_CGROUP ? resolve_cgroup(options) : 0;
+
+	vec_for_each(pid, &options->observer.scope.pids)
+		err = err ?: scope__check_pid(*pid);
+	return err;
+}
+
+void target_options__free(struct target_options *options)
+{
+	scope__free(&options->observer.scope);
+	vec_free(&options->observer.runtimes);
+}

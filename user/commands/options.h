@@ -1,0 +1,42 @@
+/* SPDX-License-Identifier: BSD-2-Clause */
+/* The options that several commands share, and the parsers of option values. */
+#ifndef JITSNOOP_OPTIONS_H
+#define JITSNOOP_OPTIONS_H
+
+#include <argp.h>
+
+#include "observer/observer.h"
+#include "recording/store.h"
+
+#define TARGET_USAGE "TARGET"
+#define TARGET_HELP \
+	"TARGET is -p PID, --cgroup PATH, --container ID, -a, or -- COMMAND. A COMMAND after another target only sets the duration."
+
+struct target_options {
+	struct observer_options observer;
+	const char *cgroup;
+	const char *container;
+	const char *user;
+	char **command; /* NULL if there is none */
+	uint64_t duration_ns; /* 0 for no limit */
+	bool has_scope; /* a target other than COMMAND was given */
+	bool optional; /* set before parsing, by a command that works without a target */
+};
+
+/* Child parsers. Their inputs are a runtimes_t, target_options and record_options. */
+extern const struct argp runtimes_argp;
+extern const struct argp target_argp;
+extern const struct argp record_argp;
+
+/* Checks the PIDs and finds the cgroup. Logs its errors. */
+int target_options__resolve(struct target_options *options);
+void target_options__free(struct target_options *options);
+
+/* Each ends the program with a usage error if the value is bad. */
+uint64_t parse_number(struct argp_state *state, const char *option, const char *text, uint64_t min,
+		      uint64_t max);
+uint64_t parse_seconds(struct argp_state *state, const char *option, const char *text);
+uint64_t parse_size(struct argp_state *state, const char *option, const char *text, uint64_t min);
+void parse_pids(struct argp_state *state, const char *text, pids_t *pids);
+
+#endif

@@ -1,0 +1,226 @@
+// SPDX-License-Identifier: BSD-2-Clause
+#include <signal.h>
+
+#include "base/files.h"
+#include "base/log.h"
+#include "base/text.h"
+#include "commands/commands.h"
+#include "commands/sampler.h"
+#include "commands/session.h"
+#include "export/export.h"
+#include "recording/layout.h"
+#include "recording/recorder.h"
+
+#define DEFAULT_OUTPUT "perf.data"
+#define HOTTEST_FUNCTIONS 10
+#define MAX_ROW_BYTES 200
+
+enum {
+	OPT_CALL_GRAPH = 0x100
+};
+
+struct profile {
+	struct target_options target;
+	struct record_options record;
+	struct sampler_options sampling;
+	const char *output;
+	char *raw; /* perf's own file, until it has been exported */
+
+	struct session session;
+	struct recorder *recorder;
+	struct sampler sampler;
+	bool sampled;
+};
+
+static const struct argp_option options[] = {
+	{ "output", 'o', "OUT", 0,
+	  "The perf.data to write (default " DEFAULT_OUTPUT "); the recording stays in OUT.jit",
+	  0 },
+	{ "freq", 'F', "HZ", 0, "Samples a second", 0 },
+	{ "event", 'e', "EVENT", 0, "The event to sample, as perf names it; repeatable", 0 },
+	{ NULL, 'g', NULL, 0, "Record call stacks", 0 },
+	{ "call-graph", OPT_CALL_GRAPH, "MODE", 0,
+	  "Record call stacks in this way: fp, dwarf[,SIZE] or lbr", 0 },
+	{},
+};
+
+static error_t parse(int key, char *arg, struct argp_state *state)
+{
+	struct profile *profile = state->input;
+
+	switch (key) {
+	case ARGP_KEY_INIT:
+		state->child_inputs[0] = &profile->target;
+		state->child_inputs[1] = &profile->record;
+		break;
+	case 'o':
+		if (!*arg || !strcmp(arg, "-"))
+			argp_error(state, "-o takes the name of a file");
+		profile->output = arg;
+		break;
+	case 'F':
+		if (strcmp(arg, "max") != 0)
+			parse_number(state, "-F", arg, 1, INT32_MAX);
+		profile->sampling.frequency = arg;
+		break;
+	case 'e':
+		*vec_add(&profile->sampling.events) = arg;
+		break;
+	case 'g':
+		profile->sampling.call_graph = profile->sampling.call_graph ?: "fp";
+		break;
+	case OPT_CALL_GRAPH:
+		profile->sampling.call_graph = arg;
+		break;
+	default:
+		return ARGP_ERR_UNKNOWN;
+	}
+	return 0;
+}
+
+static struct profile *profile_of(struct session *session)
+{
+	return container_of(session, struct profile, session);
+}
+
+static int on_ready(struct session *session)
+{
+	struct profile *profile = profile_of(session);
+	int err = sampler__start(&profile->sampler, &profile->sampling,
+				 &profile->target.observer.scope, profile->raw);
+
+	profile->sampled = !err;
+	return err;
+}
+
+static int on_tick(struct session *session)
+{
+	return recorder__tick(profile_of(session)->recorder);
+}
+
+static int on_interval(struct session *session)
+{
+	return recorder__write_stats(profile_of(session)->recorder);
+}
+
+static int on_signal(struct session *session, int number)
+{
+	struct child *perf = &profile_of(session)->sampler.child;
+
+	return number == SIGCHLD && child__wait(perf, 0) && perf->status ? SESSION_END : 0;
+}
+
+/* Sampling ends first, so that every sample lies within the recording. */
+static int on_ending(struct session *session)
+{
+	return profile_of(session)->sampled ? sampler__stop(&profile_of(session)->sampler) : 0;
+}
+
+static void print_hottest(struct profile *profile)
+{
+	char *argv[] = { "perf",
+			 "report",
+			 "-i",
+			 (char *)profile->output,
+			 "--stdio",
+			 "--quiet",
+			 "--no-children",
+			 "--call-graph",
+			 "none",
+			 "--max-stack",
+			 "1",
+			 "--sort",
+			 "symbol",
+			 NULL };
+	__cleanup_strings strings_t lines = {};
+	int shown = 0;
+
+	child__run(&(struct child_options){ .path = profile->sampler.perf, .argv = argv }, &lines);
+	vec_for_each(line, &lines) {
+		size_t length = strlen(*line);
+		__cleanup_free char *row = NULL;
+
+		while (length && (*line)[length - 1] == ' ')
+			(*line)[--length] = '\0';
+		row = text__clean(*line, MAX_ROW_BYTES);
+		if (length && shown++ < HOTTEST_FUNCTIONS)
+			puts(row);
+	}
+	fflush(stdout);
+}
+
+static int export_profile(struct profile *profile)
+{
+	struct export_options export = { profile->record.path, profile->raw, profile->output,
+					 false };
+	__cleanup_free char *old = xasprintf("%s.old", profile->output);
+	__cleanup_free char *quoted = text__quote(profile->output);
+	struct export_result result;
+	int err;
+
+	/* As perf does. A link, so that the name is never without a file. */
+	if (!access(profile->output, F_OK) && !new_file__check(AT_FDCWD, old) &&
+	    (!unlink(old) || errno == ENOENT) && link(profile->output, old))
+		log_warn("cannot keep the earlier %s as %s: %m", profile->output, old);
+	err = export__run(&export, &result);
+	if (err) {
+		log_info("perf's samples stay in %s, for `jitsnoop export`", profile->raw);
+		return err;
+	}
+	unlink(profile->raw);
+	print_hottest(profile);
+	export__summarize(&result);
+	log_info("look further with: perf report -i %s", quoted);
+	return 0;
+}
+
+static int run(struct profile *profile)
+{
+	static const struct session_ops ops = { on_ready, on_tick, on_interval, on_signal,
+						.ending = on_ending };
+	int err = new_file__check(AT_FDCWD, profile->output);
+
+	if (err)
+		return log_error(err, "cannot write %s: %s", profile->output, file__explain(err));
+	err = recorder__new(&profile->record, profile->session.observer, &profile->recorder);
+	if (err)
+		return err;
+	profile->session.interval_ns = profile->record.interval_ns;
+	err = session__run(&profile->session, &ops);
+	err = recorder__finish(profile->recorder) ?: err;
+	if (err || !profile->sampled) {
+		unlink(profile->raw);
+		return err;
+	}
+	session__summarize(&profile->session);
+	return export_profile(profile);
+}
+
+int profile_main(int argc, char **argv)
+{
+	static const struct argp_child children[] = { { &target_argp, 0, "Target:", 1 },
+						      { &record_argp, 0, "Recording:", 2 },
+						      {} };
+	static const struct argp argp = {
+		options, parse, TARGET_USAGE,
+		"Runs record, perf record and export in one step, and prints the hottest functions.\v" TARGET_HELP,
+		.children = children
+	};
+	struct profile profile = { .output = DEFAULT_OUTPUT };
+	__cleanup_free char *folder = NULL;
+	__cleanup_free char *raw = NULL;
+	int status = EXIT_FAILURE;
+
+	argp_parse(&argp, argc, argv, ARGP_IN_ORDER, NULL, &profile);
+	profile.record.path = folder = xasprintf("%s.jit", profile.output);
+	profile.raw = raw = xasprintf("%s/" RAW_SAMPLES_FILE, folder);
+	if (!sampler__find_perf(&profile.sampler))
+		status = session__close(&profile.session,
+					session__open(&profile.session, &profile.target)
+						?: run(&profile));
+	recorder__free(profile.recorder);
+	sampler__free(&profile.sampler);
+	target_options__free(&profile.target);
+	vec_free(&profile.sampling.events);
+	return status;
+}

@@ -1,0 +1,25 @@
+/* SPDX-License-Identifier: BSD-2-Clause */
+/* OUT.jit, the folder beside an exported perf.data, and perf's build-id cache. Errors are logged.
+ */
+#ifndef JITSNOOP_COMPANION_H
+#define JITSNOOP_COMPANION_H
+
+#include "formats/elf_image.h"
+
+struct companion {
+	char *path; /* absolute */
+	int dir;
+	char *cache; /* NULL if there is none, or once it has failed */
+	strings_t written; /* the paths of this export's ELF files */
+	strings_t created; /* those that were not there before */
+	bool is_new;
+};
+
+int companion__open(struct companion *companion, const char *output);
+/* Writes the file, whose name starts with `stem`, and gives its path, which the companion owns. */
+int companion__add_image(struct companion *companion, const char *stem, struct elf_image *image,
+			 const char **path);
+/* With `keep`, removes an earlier export's files; without, this one's. */
+void companion__close(struct companion *companion, bool keep);
+
+#endif

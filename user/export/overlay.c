@@ -1,0 +1,117 @@
+// SPDX-License-Identifier: BSD-2-Clause
+#include "export/overlay.h"
+
+static int compare_layers(const void *first, const void *second)
+{
+	const struct layer *a = first, *b = second;
+
+	return COMPARE(a->time_ns, b->time_ns) ?: COMPARE(!!a->function, !!b->function) ?: COMPARE(a->start, b->start);
+}
+
+static void add_function(struct overlay *overlay, const struct span *function, uint64_t time_ns)
+{
+	*vec_add(&overlay->layers) =
+		(struct layer){ time_ns, function->start, function->end, function, NULL };
+}
+
+/* The label, over what `over`, the region and the piece have in common. */
+static struct layer label_layer(const struct span *region, const struct piece *piece,
+				const struct span *over, uint64_t time_ns)
+{
+	uint64_t start = MAX(region->start, over->start), end = MIN(region->end, over->end);
+	uint64_t piece_start = piece->number << PIECE_SHIFT;
+
+	return (struct layer){ time_ns, MAX(start, piece_start),
+			       MIN(end - 1, piece_start + PIECE_BYTES - 1) + 1, NULL,
+			       region->label };
+}
+
+/* A function is put back over a label that comes in its lifetime, and is covered when it ends. */
+static void mind_labels(struct overlay *overlay, const struct span *function,
+			const struct piece *piece)
+{
+	vec_for_each(each, &piece->regions) {
+		const struct span *region = *each;
+		struct layer label = label_layer(region, piece, function, function->to_ns);
+
+		if (label.start >= label.end || function->to_ns <= region->from_ns)
+			continue;
+		if (function->from_ns < region->from_ns)
+			add_function(overlay, function, region->from_ns);
+		if (function->to_ns < region->to_ns)
+			*vec_add(&overlay->layers) = label;
+	}
+}
+
+static void cover(struct ranges *covered, uint64_t start, uint64_t end)
+{
+	struct range *merged = xcalloc(1, sizeof(*merged));
+
+	*merged = (struct range){ .start = start, .end = end };
+	ranges__for_each_in(struct range, range, covered, start, end) {
+		merged->start = MIN(merged->start, range->start);
+		merged->end = MAX(merged->end, range->end);
+		ranges__remove(covered, range);
+		free(range);
+	}
+	ranges__insert(covered, merged);
+}
+
+void overlay__build(struct overlay *overlay, struct sampled_life *life)
+{
+	const struct piece *piece;
+
+	*overlay = (struct overlay){};
+	for (piece = life->pieces; piece; piece = piece->hh.next) {
+		vec_for_each(region, &piece->regions)
+			*vec_add(&overlay->layers) =
+				label_layer(*region, piece, *region, (*region)->from_ns);
+	}
+	vec_for_each(function, &life->replay.functions) {
+		if (!life->function_used[function - life->replay.functions.items])
+			continue;
+		add_function(overlay, function, function->from_ns);
+		for (uint64_t n = function->start >> PIECE_SHIFT;
+		     n <= (function->end - 1) >> PIECE_SHIFT; n++) {
+			HASH_FIND(hh, life->pieces, &n, sizeof(n), piece);
+			if (piece)
+				mind_labels(overlay, function, piece);
+		}
+	}
+	vec_sort(&overlay->layers, compare_layers);
+	vec_for_each(layer, &overlay->layers)
+		cover(&overlay->covered, layer->start, layer->end);
+}
+
+static bool is_anonymous(const char *path)
+{
+	static const char *const prefixes[] = { "//anon",	  "[",	  "/memfd:", "/dev/zero",
+						"/anon_hugepage", "/SYSV" };
+
+	for (size_t i = 0; i < ARRAY_SIZE(prefixes); i++) {
+		if (starts_with(path, prefixes[i]))
+			return true;
+	}
+	return false;
+}
+
+/* Each mprotect makes the kernel report the whole mapping anew. A library that is loaded must stay.
+ */
+bool overlay__is_erased_by(const struct overlay *overlay, struct sampled_life *life,
+			   const struct perf_mapping *mapping, uint64_t time_ns)
+{
+	return time_ns < life->replay.life->to_ns &&
+	       ranges__first_in(&overlay->covered, mapping->start,
+				mapping->start + mapping->size) &&
+	       (mapping->shared || is_anonymous(mapping->path) ||
+		span_index__find(&life->regions, mapping->start, time_ns));
+}
+
+void overlay__free(struct overlay *overlay)
+{
+	ranges__for_each(struct range, range, &overlay->covered) {
+		ranges__remove(&overlay->covered, range);
+		free(range);
+	}
+	vec_free(&overlay->layers);
+}

@@ -1,0 +1,108 @@
+// SPDX-License-Identifier: BSD-2-Clause
+#include "export/resolver.h"
+
+#define FUNCTION_SHIFT 10
+
+static int compare_lives(const void *first, const void *second)
+{
+	const struct past_life *a = ((const struct known_life *)first)->life;
+	const struct past_life *b = ((const struct known_life *)second)->life;
+
+	return COMPARE(a->pid, b->pid) ?: COMPARE(a->from_ns, b->from_ns) ?: COMPARE(a->id, b->id);
+}
+
+void resolver__init(struct resolver *resolver, const struct history *history, const char *boot_id)
+{
+	*resolver = (struct resolver){};
+	vec_for_each(life, &history->lives) {
+		if (!strcmp((*life)->segment->boot_id, boot_id))
+			vec_add(&resolver->lives)->life = *life;
+	}
+	vec_sort(&resolver->lives, compare_lives);
+}
+
+static void free_sampled(struct sampled_life *life)
+{
+	struct piece *piece = life->pieces, *next;
+
+	HASH_CLEAR(hh, life->pieces);
+	for (; piece; piece = next) {
+		next = piece->hh.next;
+		vec_free(&piece->regions);
+		free(piece);
+	}
+	span_index__free(&life->functions);
+	span_index__free(&life->regions);
+	replay__close(&life->replay);
+	free(life->function_used);
+	free(life);
+}
+
+void resolver__free(struct resolver *resolver)
+{
+	vec_for_each(known, &resolver->lives) {
+		if (known->sampled)
+			free_sampled(known->sampled);
+	}
+	vec_free(&resolver->lives);
+}
+
+struct known_life *resolver__find(struct resolver *resolver, pid_t pid, uint64_t time_ns)
+{
+	struct known_life *lives = resolver->lives.items;
+	size_t low = 0, high = resolver->lives.count;
+
+	while (low < high) {
+		size_t middle = (low + high) / 2;
+		const struct past_life *life = lives[middle].life;
+
+		if (life->pid < pid || (life->pid == pid && life->from_ns <= time_ns))
+			low = middle + 1;
+		else
+			high = middle;
+	}
+	return low && lives[low - 1].life->pid == pid ? &lives[low - 1] : NULL;
+}
+
+struct sampled_life *known_life__sampled(struct known_life *known)
+{
+	struct sampled_life *life = known->sampled;
+
+	if (life)
+		return life;
+	life = known->sampled = xcalloc(1, sizeof(*life));
+	replay__open(&life->replay, known->life);
+	span_index__build(&life->functions, &life->replay.functions, FUNCTION_SHIFT);
+	span_index__build(&life->regions, &life->replay.regions, PIECE_SHIFT);
+	life->function_used = xcalloc(life->replay.functions.count, sizeof(bool));
+	return life;
+}
+
+static void use_label(struct sampled_life *life, const struct span *region, uint64_t number)
+{
+	struct piece *piece;
+
+	HASH_FIND(hh, life->pieces, &number, sizeof(number), piece);
+	if (!piece) {
+		piece = xcalloc(1, sizeof(*piece));
+		piece->number = number;
+		HASH_ADD(hh, life->pieces, number, sizeof(number), piece);
+	}
+	/* Samples come roughly in order, so the region is among the last if it is there at all. */
+	for (size_t i = piece->regions.count; i--;) {
+		if (piece->regions.items[i] == region)
+			return;
+	}
+	*vec_add(&piece->regions) = region;
+}
+
+struct place sampled_life__resolve(struct sampled_life *life, uint64_t address, uint64_t time_ns)
+{
+	struct place place = { .function = span_index__find(&life->functions, address, time_ns) };
+
+	if (place.function)
+		life->function_used[place.function - life->replay.functions.items] = true;
+	else if ((place.region = span_index__find(&life->regions, address, time_ns)))
+		use_label(life, place.region, address >> PIECE_SHIFT);
+	return place;
+}

@@ -1,0 +1,51 @@
+/* SPDX-License-Identifier: BSD-2-Clause */
+/* Says which JIT code a sampled address was in, and remembers all that has been asked about. */
+#ifndef JITSNOOP_RESOLVER_H
+#define JITSNOOP_RESOLVER_H
+
+#include <uthash.h>
+
+#include "export/span_index.h"
+
+/* A label is mapped in pieces, and only where there are samples: regions run to gigabytes. */
+#define PIECE_SHIFT 16
+#define PIECE_BYTES (1ULL << PIECE_SHIFT)
+
+/* One piece of the address space, with the regions whose label was needed in it. */
+struct piece {
+	UT_hash_handle hh;
+	uint64_t number;
+	VEC(const struct span *) regions;
+};
+
+struct sampled_life {
+	struct replay replay;
+	struct span_index functions;
+	struct span_index regions;
+	bool *function_used;
+	struct piece *pieces;
+};
+
+struct known_life {
+	const struct past_life *life;
+	struct sampled_life *sampled; /* NULL until it is first needed */
+};
+
+struct resolver {
+	VEC(struct known_life) lives; /* by PID, then by time */
+};
+
+/* At most one of the two is set. */
+struct place {
+	const struct span *function;
+	const struct span *region;
+};
+
+void resolver__init(struct resolver *resolver, const struct history *history, const char *boot_id);
+void resolver__free(struct resolver *resolver);
+/* The life that a PID was in, or had last been seen in, at a time. NULL if it had none. */
+struct known_life *resolver__find(struct resolver *resolver, pid_t pid, uint64_t time_ns);
+struct sampled_life *known_life__sampled(struct known_life *known);
+struct place sampled_life__resolve(struct sampled_life *life, uint64_t address, uint64_t time_ns);
+
+#endif

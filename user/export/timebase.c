@@ -1,0 +1,133 @@
+// SPDX-License-Identifier: BSD-2-Clause
+#include "export/timebase.h"
+
+#include "base/log.h"
+
+/* Two boots are told apart by when they began. This allows for steps of the wall clock. */
+#define MAX_WALL_DIFFERENCE_NS (20 * (int64_t)NS_PER_SEC)
+
+static int find_clock(clockid_t id)
+{
+	for (int i = 0; i < NR_CLOCKS; i++) {
+		if (clock_names[i].id == id)
+			return i;
+	}
+	return -1;
+}
+
+static clockid_t clock_of(const struct perf_event_attr *attr)
+{
+	return attr->use_clockid ? attr->clockid : CLOCK_PERF;
+}
+
+/* The newest boot that agrees with what perf stored of the wall clock, if it did. */
+static const char *choose_boot(const struct history *history, const struct perf_data *data,
+			       int clock)
+{
+	int wall = find_clock(CLOCK_REALTIME);
+
+	for (size_t i = history->clocks.count; i--;) {
+		const struct clock_reading *reading = &history->clocks.items[i].reading;
+		uint64_t ours = (uint64_t)reading->offsets_ns[wall] -
+				(clock < 0 ? 0 : reading->offsets_ns[clock]);
+		int64_t difference = (int64_t)(ours - (data->wall_ns - data->clock_ns));
+
+		if (!data->wall_ns ||
+		    (difference < MAX_WALL_DIFFERENCE_NS && difference > -MAX_WALL_DIFFERENCE_NS))
+			return history->clocks.items[i].segment->boot_id;
+	}
+	return NULL;
+}
+
+static int check_events(const struct perf_data *data, const char *path)
+{
+	const uint64_t needed = PERF_SAMPLE_TIME | PERF_SAMPLE_TID;
+
+	vec_for_each(attr, &data->attrs) {
+		if ((attr->sample_type & needed) != needed || !attr->sample_id_all)
+			return log_error(
+				-EINVAL,
+				"the samples of %s have no times; record with `perf record -T`",
+				path);
+		if (clock_of(attr) != clock_of(data->attrs.items))
+			return log_error(
+				-EINVAL,
+				"the events of %s use different clocks; record with `perf record -k mono`",
+				path);
+	}
+	return 0;
+}
+
+int timebase__open(struct timebase *timebase, const struct history *history,
+		   const struct perf_data *data, const char *path)
+{
+	clockid_t id = clock_of(data->attrs.items);
+	int clock = find_clock(id), err = check_events(data, path);
+
+	*timebase = (struct timebase){ .boot_id = choose_boot(history, data, clock) };
+	if (err)
+		return err;
+	if (!timebase->boot_id)
+		return log_error(
+			-EINVAL,
+			"%s is from another boot or machine than the recording; run `jitsnoop record` and `perf record` together",
+			path);
+	if (id == CLOCK_MONOTONIC)
+		return 0;
+	vec_for_each(each, &history->clocks) {
+		uint64_t time_ns = each->reading.time_ns;
+
+		if (clock >= 0 && each->reading.known[clock] &&
+		    !strcmp(each->segment->boot_id, timebase->boot_id))
+			*vec_add(&timebase->pairs) =
+				(struct clock_pair){ time_ns,
+						     time_ns + each->reading.offsets_ns[clock] };
+	}
+	if (!timebase->pairs.count)
+		return log_error(
+			-EINVAL,
+			"the recording has no offsets for the clock of %s; record with `perf record -k mono`",
+			path);
+	return 0;
+}
+
+/* The clocks drift, so the offset is interpolated between the two nearest pairs. */
+static uint64_t convert(const struct timebase *timebase, uint64_t time_ns, bool to_ours)
+{
+	const struct clock_pair *pairs = timebase->pairs.items;
+	size_t low = 0, high = timebase->pairs.count;
+	uint64_t from[2], to[2];
+	double share = 0;
+
+	if (!high)
+		return time_ns;
+	while (low < high) {
+		size_t middle = (low + high) / 2;
+
+		if ((to_ours ? pairs[middle].theirs_ns : pairs[middle].ours_ns) <= time_ns)
+			low = middle + 1;
+		else
+			high = middle;
+	}
+	for (size_t i = 0; i < 2; i++) {
+		const struct clock_pair *pair =
+			&pairs[MIN(MAX(low + i, 1), timebase->pairs.count) - 1];
+
+		from[i] = to_ours ? pair->theirs_ns : pair->ours_ns;
+		to[i] = to_ours ? pair->ours_ns : pair->theirs_ns;
+	}
+	if (from[0] <= time_ns && time_ns < from[1])
+		share = (double)(time_ns - from[0]) / (double)(from[1] - from[0]);
+	return time_ns - from[0] + to[0] +
+	       (int64_t)(share * (double)(int64_t)(to[1] - from[1] - (to[0] - from[0])));
+}
+
+uint64_t timebase__to_ours(const struct timebase *timebase, uint64_t time_ns)
+{
+	return convert(timebase, time_ns, true);
+}
+
+uint64_t timebase__to_theirs(const struct timebase *timebase, uint64_t time_ns)
+{
+	return convert(timebase, time_ns, false);
+}

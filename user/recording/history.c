@@ -1,0 +1,311 @@
+// SPDX-License-Identifier: BSD-2-Clause
+#include "recording/history.h"
+
+#include <uthash.h>
+
+#include "base/files.h"
+#include "base/json.h"
+#include "base/log.h"
+#include "base/text.h"
+#include "recording/folder.h"
+#include "recording/layout.h"
+
+#define MAX_KIND_ID 65535
+#define MAX_LABEL_BYTES 256
+/* Workers are a little behind the recorder's mark, which comes each second. */
+#define WORKER_LAG_NS (100 * NS_PER_MS)
+#define MAX_FOLLOW_NS (3 * NS_PER_SEC)
+#define FOLLOW_POLL_US 20000
+
+/* A life by its id, or the number of dumps of a PID. */
+struct entry {
+	UT_hash_handle hh;
+	uint64_t key;
+	struct past_life *life;
+	unsigned int dumps;
+};
+
+struct reader {
+	struct history *history;
+	struct past_segment *segment;
+	struct entry *lives;
+	struct entry *pids;
+	uint64_t marked_ns;
+	bool stopped;
+};
+
+static struct entry *find_or_add(struct entry **table, uint64_t key)
+{
+	struct entry *entry;
+
+	HASH_FIND(hh, *table, &key, sizeof(key), entry);
+	if (!entry) {
+		entry = xcalloc(1, sizeof(*entry));
+		entry->key = key;
+		HASH_ADD(hh, *table, key, sizeof(key), entry);
+	}
+	return entry;
+}
+
+static void free_entries(struct entry **table)
+{
+	struct entry *entry = *table, *next;
+
+	HASH_CLEAR(hh, *table);
+	for (; entry; entry = next) {
+		next = entry->hh.next;
+		free(entry);
+	}
+}
+
+static char *clean_field(json_object *line, const char *key)
+{
+	return *json__string(line, key) ? text__clean(json__string(line, key), MAX_LABEL_BYTES)
+					: NULL;
+}
+
+static void read_clock(struct reader *reader, json_object *line)
+{
+	struct past_clock *clock = vec_add(&reader->history->clocks);
+
+	clock->segment = reader->segment;
+	reader->marked_ns = clock->reading.time_ns = json__number(line, "time_ns");
+	for (size_t i = 0; i < NR_CLOCKS; i++) {
+		json_object *offset = json_object_object_get(line, clock_names[i].key);
+
+		clock->reading.known[i] = offset;
+		clock->reading.offsets_ns[i] = json_object_get_int64(offset);
+	}
+}
+
+static void read_kind(struct past_segment *segment, json_object *line)
+{
+	uint64_t id = json__number(line, "id");
+
+	if (id > MAX_KIND_ID)
+		return;
+	if (id >= segment->kinds.count)
+		vec_grow(&segment->kinds, id + 1 - segment->kinds.count);
+	if (!segment->kinds.items[id].runtime)
+		segment->kinds.items[id] =
+			(struct past_kind){ clean_field(line, "runtime") ?: xstrdup("unknown"),
+					    clean_field(line, "tier"),
+					    json__number(line, "unnamed") };
+}
+
+static struct past_life *add_life(struct history *history, const struct past_segment *segment)
+{
+	struct past_life *life = *vec_add(&history->lives) = xcalloc(1, sizeof(*life));
+
+	life->segment = segment;
+	life->to_ns = NEVER;
+	life->outlived = true;
+	return life;
+}
+
+static void read_start(struct reader *reader, json_object *line)
+{
+	struct past_life *life = add_life(reader->history, reader->segment);
+
+	life->id = json__number(line, "life");
+	life->pid = (pid_t)json__number(line, "pid");
+	life->from_ns = json__number(line, "time_ns");
+	life->ancestor = find_or_add(&reader->lives, json__number(line, "code_from"))->life;
+	life->inherited_ns = json__number(line, "code_at_ns");
+	if (life->id)
+		find_or_add(&reader->lives, life->id)->life = life;
+	reader->segment->from_ns = MIN(reader->segment->from_ns, life->from_ns);
+}
+
+static void add_event(struct past_life *life, int type, json_object *line)
+{
+	uint64_t start = json__address(line, "start");
+
+	*vec_add(&life->events) = (struct past_event){
+		.type = type,
+		.time_ns = json__number(line, "time_ns"),
+		.start = start,
+		.end = start + MIN(json__number(line, "size"), UINT64_MAX - start),
+		.label =
+			type == PAST_REGION ? clean_field(line, "label") ?: xstrdup("[jit]") : NULL,
+	};
+}
+
+static void read_life_event(struct reader *reader, struct past_life *life, const char *event,
+			    json_object *line)
+{
+	if (!strcmp(event, "unload")) {
+		add_event(life, PAST_UNLOAD, line);
+	} else if (!strcmp(event, "region")) {
+		add_event(life, PAST_REGION, line);
+	} else if (!strcmp(event, "unmap")) {
+		add_event(life, PAST_UNMAP, line);
+	} else if (!strcmp(event, "lost")) {
+		*vec_add(&life->events) =
+			(struct past_event){ PAST_UNLOAD, json__number(line, "time_ns"), 0,
+					     UINT64_MAX, NULL };
+		reader->history->lost += json__number(line, "count");
+	} else if (!strcmp(event, "dump") && !life->dump_path) {
+		life->dump_path = xasprintf("%s/" DUMP_FILE, reader->segment->folder, life->pid);
+		life->shelved_path =
+			xasprintf("%s/" EARLIER_DUMP_FILE, reader->segment->folder, life->pid,
+				  ++find_or_add(&reader->pids, life->pid)->dumps);
+	} else if (!strcmp(event, "end")) {
+		const char *reason = json__string(line, "reason");
+
+		life->to_ns = json__number(line, "time_ns");
+		life->outlived = strcmp(reason, "exit") != 0 && strcmp(reason, "exec") != 0;
+	}
+}
+
+/* Events that this version does not know are passed over. */
+static void read_event(struct reader *reader, json_object *line)
+{
+	const char *event = json__string(line, "event");
+	struct past_life *life = find_or_add(&reader->lives, json__number(line, "life"))->life;
+
+	reader->segment->to_ns = MAX(reader->segment->to_ns, json__number(line, "time_ns"));
+	reader->stopped |= !strcmp(event, "stop");
+	if (!strcmp(event, "clock") || !strcmp(event, "stop"))
+		read_clock(reader, line);
+	else if (!strcmp(event, "kind"))
+		read_kind(reader->segment, line);
+	else if (!strcmp(event, "start"))
+		read_start(reader, line);
+	else if (life)
+		read_life_event(reader, life, event, line);
+}
+
+static int read_header(struct reader *reader, json_object *line, const char *path)
+{
+	if (strcmp(json__string(line, "format"), RECORDING_FORMAT) != 0)
+		return log_error(
+			-EINVAL,
+			"%s is not a jitsnoop timeline; give the folder that `jitsnoop record` wrote",
+			path);
+	if (json__number(line, "version") > RECORDING_VERSION)
+		return log_error(
+			-EINVAL,
+			"%s has format version %s, which is newer than this jitsnoop; upgrade it",
+			path, json__string(line, "version"));
+	reader->segment->boot_id = xstrdup(json__string(line, "boot_id"));
+	reader->segment->from_ns = json__number(line, "time_ns");
+	return 0;
+}
+
+/* With `until_ns`, waits for the recorder's mark to pass that time. */
+static int read_lines(struct reader *reader, FILE *file, const char *path, uint64_t until_ns)
+{
+	__cleanup_free char *text = NULL;
+	size_t capacity = 0, number = 0;
+	int err = 0;
+
+	while (!err) {
+		__cleanup_json json_object *line = NULL;
+		ssize_t length = getline(&text, &capacity, file);
+
+		if (length <= 0 || text[length - 1] != '\n') {
+			if (reader->stopped || reader->marked_ns >= until_ns ||
+			    now_ns() > until_ns + MAX_FOLLOW_NS)
+				break;
+			fseeko(file, -MAX(length, 0), SEEK_CUR);
+			usleep(FOLLOW_POLL_US);
+			continue;
+		}
+		line = json_tokener_parse(text);
+		if (!number++)
+			err = read_header(reader, line, path);
+		else if (json_object_is_type(line, json_type_object))
+			read_event(reader, line);
+		else if (text[strspn(text, " \t\r\n")])
+			err = log_error(
+				-EINVAL,
+				"line %zu of %s is corrupt; cut the file there to read what precedes it",
+				number, path);
+	}
+	return err ?: number ? 0 : read_header(reader, NULL, path);
+}
+
+static int read_segment(struct history *history, const char *folder, uint64_t until_ns)
+{
+	__cleanup_free char *path = xasprintf("%s/" TIMELINE_FILE, folder);
+	__cleanup_fclose FILE *file = fopen(path, "re");
+	struct reader reader = { .history = history };
+	size_t first_life = history->lives.count;
+	int err;
+
+	/* A segment may be half made or half deleted. */
+	if (!file)
+		return errno == ENOENT || errno == ENOTDIR
+			       ? 0
+			       : log_error(-errno, "cannot read %s: %m", path);
+	reader.segment = *vec_add(&history->segments) = xcalloc(1, sizeof(*reader.segment));
+	reader.segment->folder = xstrdup(folder);
+	err = read_lines(&reader, file, path, until_ns);
+	/* Nothing is known of what came after the last line. */
+	for (size_t i = first_life; i < history->lives.count; i++)
+		history->lives.items[i]->to_ns =
+			MIN(history->lives.items[i]->to_ns, reader.segment->to_ns + 1);
+	free_entries(&reader.lives);
+	free_entries(&reader.pids);
+	return err;
+}
+
+int history__open(struct history *history, const char *folder)
+{
+	__cleanup_close int dir = open(folder, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
+	__cleanup_strings strings_t old = {};
+	uint64_t until_ns = now_ns() + WORKER_LAG_NS;
+	int err = 0;
+
+	*history = (struct history){};
+	if (dir < 0)
+		return log_error(-errno, "cannot open the recording %s: %m; %s", folder,
+				 errno == EACCES ? "run as the user who recorded it"
+						 : "give the folder that `jitsnoop record` wrote");
+	file__list(dir, OLD_FOLDER, &old);
+	vec_for_each(name, &old) {
+		__cleanup_free char *path = xasprintf("%s/" OLD_FOLDER "/%s", folder, *name);
+
+		err = err ?: read_segment(history, path, 0);
+	}
+	err = err ?: read_segment(history, folder, folder__is_being_written(dir) ? until_ns : 0);
+	if (!err && !history->segments.count)
+		return log_error(-ENOENT,
+				 "%s has no " TIMELINE_FILE
+				 "; give the folder that `jitsnoop record` wrote",
+				 folder);
+	return err;
+}
+
+void history__open_dump(struct history *history, const char *path)
+{
+	*history = (struct history){};
+	*vec_add(&history->segments) = xcalloc(1, sizeof(struct past_segment));
+	add_life(history, history->segments.items[0])->dump_path = xstrdup(path);
+}
+
+void history__close(struct history *history)
+{
+	vec_for_each(life, &history->lives) {
+		vec_for_each(event, &(*life)->events)
+			free(event->label);
+		vec_free(&(*life)->events);
+		free((*life)->dump_path);
+		free((*life)->shelved_path);
+		free(*life);
+	}
+	vec_for_each(segment, &history->segments) {
+		vec_for_each(kind, &(*segment)->kinds) {
+			free(kind->runtime);
+			free(kind->tier);
+		}
+		vec_free(&(*segment)->kinds);
+		free((*segment)->folder);
+		free((*segment)->boot_id);
+		free(*segment);
+	}
+	vec_free(&history->lives);
+	vec_free(&history->segments);
+	vec_free(&history->clocks);
+}

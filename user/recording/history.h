@@ -1,0 +1,69 @@
+/* SPDX-License-Identifier: BSD-2-Clause */
+/* A recording, or any producer's jitdump, as read back. These functions log their errors. */
+#ifndef JITSNOOP_HISTORY_H
+#define JITSNOOP_HISTORY_H
+
+#include "formats/jitdump.h"
+#include "recording/clocks.h"
+
+struct past_kind {
+	char *runtime;
+	char *tier;
+	bool unnamed;
+};
+
+/* What the timeline says of a range. */
+struct past_event {
+	enum {
+		PAST_UNLOAD,
+		PAST_REGION,
+		PAST_UNMAP
+	} type;
+	uint64_t time_ns;
+	uint64_t start;
+	uint64_t end;
+	char *label;
+};
+
+struct past_segment {
+	char *folder;
+	char *boot_id;
+	uint64_t from_ns;
+	uint64_t to_ns;
+	VEC(struct past_kind) kinds; /* by id */
+};
+
+/* One process from a start or an exec to the next end, within one segment. */
+struct past_life {
+	const struct past_segment *segment;
+	uint64_t id;
+	pid_t pid;
+	uint64_t from_ns;
+	uint64_t to_ns;
+	bool outlived; /* the process went on after `to_ns`, as far as is known */
+	char *dump_path; /* NULL if it has none of its own */
+	char *shelved_path; /* the name that the dump gets if the PID is used again */
+	const struct past_life *ancestor; /* whose code it had, as of `inherited_ns` */
+	uint64_t inherited_ns;
+	VEC(struct past_event) events;
+};
+
+struct past_clock {
+	const struct past_segment *segment;
+	struct clock_reading reading;
+};
+
+struct history {
+	VEC(struct past_segment *) segments; /* oldest first */
+	VEC(struct past_life *) lives;
+	VEC(struct past_clock) clocks;
+	uint64_t lost;
+};
+
+/* A recording that is still being written is read up to the present. */
+int history__open(struct history *history, const char *folder);
+/* Gives one life, with no end and with no PID of its own. */
+void history__open_dump(struct history *history, const char *path);
+void history__close(struct history *history);
+
+#endif

@@ -1,0 +1,20 @@
+/* SPDX-License-Identifier: BSD-2-Clause */
+/* What the writer and the reader of a recording agree on. docs/formats.md describes it. */
+#ifndef JITSNOOP_LAYOUT_H
+#define JITSNOOP_LAYOUT_H
+
+#define RECORDING_FORMAT "jitsnoop"
+#define RECORDING_VERSION 1
+#define DEFAULT_RECORDING "jitsnoop.data"
+
+#define TIMELINE_FILE "timeline.jsonl"
+#define OLD_FOLDER "old"
+#define DUMP_FILE "jit-%d.dump"
+#define EARLIER_DUMP_FILE "jit-%d.%u.dump"
+#define RAW_SAMPLES_FILE "samples.data" /* what perf writes for `profile`, until it is exported */
+#define PERF_MAP_FILE "perf-%d.map"
+
+/* A load record's code_index has a serial number in its low half and a kind's id above that. */
+#define INDEX_KIND_SHIFT 32
+
+#endif

@@ -1,0 +1,330 @@
+// SPDX-License-Identifier: BSD-2-Clause
+#include "recording/recorder.h"
+
+#include <sys/file.h>
+
+#include "base/log.h"
+#include "recording/clocks.h"
+#include "recording/layout.h"
+#include "recording/pending.h"
+#include "recording/perf_map.h"
+#include "recording/stats_file.h"
+
+/* Most children exec at once. One that has only its parent's code is recorded after this long. */
+#define CHILD_DELAY_NS (100 * NS_PER_MS)
+/* Gaps and losses of a process that has no code yet wait for it, up to this size. */
+#define MAX_UNOPENED_BYTES 4096
+
+struct recorder {
+	struct sink sink;
+	struct store store;
+	struct observer *observer;
+	struct clock_meter *meter;
+	uint64_t seen_rotations;
+};
+
+struct recorded {
+	struct life life;
+	struct pending pending;
+	bool map_changed;
+	uint64_t map_due_ns;
+	int64_t map_bytes;
+	bool published;
+	bool map_is_foreign;
+	struct target_status owner;
+};
+
+static void publish_map(struct recorded *recorded, bool changed)
+{
+	const struct process *process = recorded->life.process;
+	struct target_status now;
+	int err;
+
+	if (recorded->map_is_foreign || (!process->table->count && !recorded->published))
+		return;
+	/* A server may give up root at any time, and must still be able to open the file. */
+	if (!read_shared(process->slot->exited) && !target__status(process->pid, &now)) {
+		changed |= now.uid != recorded->owner.uid;
+		recorded->owner = now;
+	}
+	if (!changed)
+		return;
+	err = perf_map__publish(process->pid, recorded->owner.uid, recorded->owner.gid,
+				process->table);
+	recorded->published = !err;
+	recorded->map_is_foreign = err;
+	if (err)
+		log_warn("/tmp/" PERF_MAP_FILE " is left as it is: %s", process->pid,
+			 err == -EEXIST ? "jitsnoop did not write it" : strerror(-err));
+}
+
+static void write_map(struct recorded *recorded)
+{
+	struct life *life = &recorded->life;
+	bool changed = take(recorded->map_changed, false);
+
+	if (changed && life->segment &&
+	    (life->process->table->count || recorded->map_bytes || life->owns_dump)) {
+		__cleanup_close int dir = segment__open_folder(life->segment);
+		int64_t size = perf_map__write(dir, life->process->pid, life->process->table);
+
+		if (!store__check(life->store, (int)MIN(size, 0))) {
+			add_shared(life->segment->bytes, size - recorded->map_bytes);
+			add_shared(life->segment->carried_bytes, size - recorded->map_bytes);
+			recorded->map_bytes = size;
+		}
+	}
+	if (life->store->options.publish_maps)
+		publish_map(recorded, changed);
+}
+
+static void begin(struct recorder *recorder, struct process *process, const struct change *change)
+{
+	struct recorded *recorded = process->sink_state[recorder->sink.index] =
+		xcalloc(1, sizeof(*recorded));
+	struct recorded *parent =
+		change->parent ? change->parent->sink_state[recorder->sink.index] : NULL;
+
+	life__begin(&recorded->life, &recorder->store, process, change->time_ns);
+	if (!parent)
+		return;
+	pending__store_all(&parent->pending, &parent->life, true);
+	life__inherit(&recorded->life, &parent->life);
+	recorded->map_changed = true;
+	recorded->owner = parent->owner;
+}
+
+static bool has_jit_memory(const struct process *process)
+{
+	return process->table->count || !RB_EMPTY(&process->regions);
+}
+
+/* The old program's map must not name the new program's addresses. */
+static void forget_program(struct recorded *recorded)
+{
+	struct life *life = &recorded->life;
+	__cleanup_free char *name = xasprintf(PERF_MAP_FILE, life->process->pid);
+	__cleanup_close int dir = life->segment ? segment__open_folder(life->segment) : -1;
+
+	if (life->owns_dump)
+		store__check(life->store, segment__shelve_dump(life->segment, life->process->pid));
+	if (dir >= 0)
+		unlinkat(dir, name, 0);
+	if (recorded->published)
+		perf_map__withdraw(life->process->pid);
+}
+
+static void end(struct recorded *recorded, const struct change *change)
+{
+	struct life *life = &recorded->life;
+
+	pending__store_all(&recorded->pending, life, change->alive);
+	if (change->type == CHANGE_EXEC) {
+		forget_program(recorded);
+	} else if (has_jit_memory(life->process) || life->segment) {
+		life__open(life);
+		write_map(recorded);
+	}
+	life__end(life, change->time_ns,
+		  change->type == CHANGE_EXEC ? "exec"
+		  : change->alive	      ? "detach"
+					      : "exit");
+	free(recorded);
+}
+
+static void note_blind_spot(struct life *life, const struct change *change)
+{
+	json_object *line;
+
+	if (change->type == CHANGE_LOST && has_jit_memory(life->process))
+		life__open(life);
+	if (!life->segment && life->lines.count > MAX_UNOPENED_BYTES)
+		return;
+	line = life__line(life, change->type == CHANGE_LOST ? "lost" : "gap", change->time_ns);
+	if (change->type == CHANGE_LOST)
+		json__add_number(line, "count", change->count);
+	json__add_string(line, "file", change->label);
+	if (change->until_ns)
+		json__add_number(line, "until_ns", change->until_ns);
+	timeline__add(&life->lines, line);
+}
+
+static void change_code(struct recorded *recorded, const struct change *change)
+{
+	const struct range *range = &change->function->range;
+	struct life *life = &recorded->life;
+
+	life__own_dump(life);
+	recorded->map_changed = true;
+	if (change->type == CHANGE_LOAD) {
+		pending__load(&recorded->pending, life, change);
+		return;
+	}
+	if (change->type == CHANGE_MOVE)
+		pending__move(&recorded->pending, life, change);
+	else
+		pending__release(&recorded->pending, life, change->function);
+	/* A load says by itself that what it overlaps has ended. */
+	if (!change->replaced)
+		life__add_range(life, "unload", change->time_ns, range->start, range__size(range),
+				NULL);
+}
+
+static void on_change(struct sink *sink, struct process *process, const struct change *change)
+{
+	struct recorder *recorder = container_of(sink, struct recorder, sink);
+	struct recorded *recorded = process->sink_state[sink->index];
+
+	switch (change->type) {
+	case CHANGE_START:
+		begin(recorder, process, change);
+		break;
+	case CHANGE_EXEC:
+		end(recorded, change);
+		begin(recorder, process, change);
+		break;
+	case CHANGE_EXIT:
+		end(recorded, change);
+		store__enforce_limit(&recorder->store);
+		break;
+	case CHANGE_REGION:
+	case CHANGE_UNMAP:
+		life__open(&recorded->life);
+		life__add_range(&recorded->life, change->type == CHANGE_REGION ? "region" : "unmap",
+				change->time_ns, change->start, change->size,
+				change->type == CHANGE_REGION ? change->label : NULL);
+		break;
+	case CHANGE_LOAD:
+	case CHANGE_MOVE:
+	case CHANGE_UNLOAD:
+		change_code(recorded, change);
+		break;
+	case CHANGE_FINAL_CODE:
+		pending__take_final_code(&recorded->pending, &recorded->life, change);
+		break;
+	case CHANGE_LOST:
+		pending__store_all(&recorded->pending, &recorded->life, false);
+		recorded->map_changed = true;
+		note_blind_spot(&recorded->life, change);
+		break;
+	case CHANGE_GAP:
+		note_blind_spot(&recorded->life, change);
+		break;
+	default:
+		break;
+	}
+}
+
+static uint64_t on_flush(struct sink *sink, struct process *process)
+{
+	struct recorder *recorder = container_of(sink, struct recorder, sink);
+	struct recorded *recorded = process->sink_state[sink->index];
+	struct life *life = &recorded->life;
+	uint64_t now = now_ns(), deadline;
+
+	if (!life->segment && !has_jit_memory(process))
+		return NEVER;
+	if (!life->segment && now < life->start_ns + CHILD_DELAY_NS)
+		return life->start_ns + CHILD_DELAY_NS;
+	life__open(life);
+	deadline = pending__store_due(&recorded->pending, life);
+	life__flush(life);
+	store__enforce_limit(&recorder->store);
+	if (life__follow_rotation(life,
+				  process__is_caught_up(process) ? now : process->last_event_ns)) {
+		recorded->map_changed = true;
+		recorded->map_due_ns = recorded->map_bytes = 0;
+		life__flush(life);
+	}
+	if (now >= recorded->map_due_ns && (recorded->map_changed || recorded->published)) {
+		write_map(recorded);
+		recorded->map_due_ns = now + recorder->store.options.interval_ns;
+		store__enforce_limit(&recorder->store);
+	}
+	return recorded->map_changed || recorded->published ? MIN(deadline, recorded->map_due_ns)
+							    : deadline;
+}
+
+static int mark_time(struct recorder *recorder, const char *event)
+{
+	struct segment *segment = store__current(&recorder->store);
+	struct clock_reading reading;
+	json_object *line;
+	int err;
+
+	clock_meter__read(recorder->meter, &reading);
+	line = timeline__event(event, reading.time_ns);
+	for (size_t i = 0; i < NR_CLOCKS; i++) {
+		if (reading.known[i])
+			json__add(line, clock_names[i].key,
+				  json_object_new_int64(reading.offsets_ns[i]));
+	}
+	err = segment__append_one(segment, line);
+	segment__put(segment);
+	store__check(&recorder->store, err);
+	return read_shared(recorder->store.error);
+}
+
+int recorder__new(const struct record_options *options, struct observer *observer,
+		  struct recorder **result)
+{
+	struct recorder *recorder = xcalloc(1, sizeof(*recorder));
+	int err = store__open(&recorder->store, options);
+
+	recorder->sink = (struct sink){ .change = on_change, .flush = on_flush };
+	recorder->observer = observer;
+	recorder->meter = clock_meter__new();
+	err = err ?: mark_time(recorder, "clock");
+	if (err) {
+		recorder__free(recorder);
+		return err;
+	}
+	observer__add_sink(observer, &recorder->sink);
+	*result = recorder;
+	return 0;
+}
+
+int recorder__folder(const struct recorder *recorder)
+{
+	return recorder->store.dir;
+}
+
+int recorder__tick(struct recorder *recorder)
+{
+	uint64_t rotations;
+
+	store__enforce_limit(&recorder->store);
+	rotations = read_shared(recorder->store.rotations);
+	/* Idle processes have to be told, and then come over to the new segment. */
+	if (take(recorder->seen_rotations, rotations) != rotations)
+		observer__poke(recorder->observer);
+	return read_shared(recorder->store.error) ?: mark_time(recorder, "clock");
+}
+
+int recorder__write_stats(struct recorder *recorder)
+{
+	struct stats stats;
+
+	observer__stats(recorder->observer, &stats);
+	if (!read_shared(recorder->store.error))
+		store__check(&recorder->store, stats_file__write(recorder->store.dir, &stats));
+	vec_free(&stats.processes);
+	return read_shared(recorder->store.error);
+}
+
+int recorder__finish(struct recorder *recorder)
+{
+	int err = recorder__write_stats(recorder) ?: mark_time(recorder, "stop");
+
+	flock(recorder->store.dir, LOCK_UN);
+	return err;
+}
+
+void recorder__free(struct recorder *recorder)
+{
+	if (!recorder)
+		return;
+	store__close(&recorder->store);
+	clock_meter__free(recorder->meter);
+	free(recorder);
+}

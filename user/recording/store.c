@@ -1,0 +1,99 @@
+// SPDX-License-Identifier: BSD-2-Clause
+#include "recording/store.h"
+
+#include "base/files.h"
+#include "base/log.h"
+#include "recording/folder.h"
+#include "recording/layout.h"
+
+/* A segment may grow by this share of the limit beyond the live code that it starts with. */
+#define SEGMENTS 4
+
+int store__check(struct store *store, int err)
+{
+	int none = 0;
+
+	/* A segment may be deleted while a slow process still writes to it. */
+	if (err == -ENOENT && read_shared(store->rotations))
+		return err;
+	if (err && __atomic_compare_exchange_n(&store->error, &none, err, false, __ATOMIC_SEQ_CST,
+					       __ATOMIC_SEQ_CST))
+		return log_error(err, "cannot write to %s: %s", store->options.path,
+				 file__explain(err));
+	return err;
+}
+
+int store__open(struct store *store, const struct record_options *options)
+{
+	*store = (struct store){ .options = *options, .lock = PTHREAD_MUTEX_INITIALIZER };
+	store->dir = folder__claim(options->path, options->append);
+	if (store->dir < 0)
+		return store->dir;
+	if (!faccessat(store->dir, TIMELINE_FILE, F_OK, 0)) {
+		__cleanup_close int retired = folder__retire_segment(store->dir);
+
+		if (retired < 0)
+			return store__check(store, retired);
+	}
+	if (options->max_bytes)
+		store->old_bytes = folder__prune(store->dir, options->max_bytes);
+	return store__check(store, segment__create(store->dir, &store->current));
+}
+
+void store__close(struct store *store)
+{
+	segment__put(store->current);
+	close_pointer(&store->dir);
+}
+
+struct segment *store__current(struct store *store)
+{
+	struct segment *segment;
+
+	pthread_mutex_lock(&store->lock);
+	segment = segment__get(store->current);
+	pthread_mutex_unlock(&store->lock);
+	return segment;
+}
+
+static void rotate(struct store *store)
+{
+	struct segment *next = NULL;
+
+	if (store__check(store,
+			 segment__retire(store->current) ?: segment__create(store->dir, &next)))
+		return;
+	store->old_bytes += read_shared(store->current->bytes);
+	segment__put(store->current);
+	write_shared(store->current, next);
+	add_shared(store->rotations, 1);
+}
+
+void store__enforce_limit(struct store *store)
+{
+	uint64_t limit = store->options.max_bytes, carried, bytes;
+
+	if (!limit || read_shared(store->error))
+		return;
+	pthread_mutex_lock(&store->lock);
+	carried = read_shared(store->current->carried_bytes);
+	if (read_shared(store->current->bytes) > carried + limit / SEGMENTS)
+		rotate(store);
+	bytes = read_shared(store->current->bytes);
+	if (store->old_bytes && store->old_bytes + bytes > limit)
+		store->old_bytes = folder__prune(store->dir, limit - MIN(limit, bytes));
+	pthread_mutex_unlock(&store->lock);
+}
+
+bool store__keeps_code(struct store *store)
+{
+	uint64_t limit = store->options.max_bytes;
+
+	if (!limit || store->options.no_code ||
+	    read_shared(store->live_code_bytes) <= limit - limit / SEGMENTS)
+		return !store->options.no_code;
+	if (!__atomic_exchange_n(&store->warned_of_size, true, __ATOMIC_RELAXED))
+		log_warn(
+			"live code does not fit in --max-size, so code bytes are left out; names work, annotation does not");
+	return false;
+}

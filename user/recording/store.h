@@ -1,0 +1,44 @@
+/* SPDX-License-Identifier: BSD-2-Clause */
+/* A recording's folder while it is written: its segments, its size limit and its first error. */
+#ifndef JITSNOOP_STORE_H
+#define JITSNOOP_STORE_H
+
+#include "recording/segment.h"
+
+struct record_options {
+	const char *path;
+	uint64_t interval_ns;
+	uint64_t max_bytes; /* 0 for no limit */
+	bool append;
+	bool publish_maps;
+	bool no_code;
+	bool no_lines;
+	bool no_unwind;
+};
+
+struct store {
+	struct record_options options;
+	int dir;
+	int error;
+	uint64_t last_life;
+	uint64_t live_code_bytes; /* of all processes that have a dump */
+	bool warned_of_size;
+
+	pthread_mutex_t lock;
+	struct segment *current;
+	uint64_t rotations;
+	uint64_t old_bytes;
+};
+
+int store__open(struct store *store, const struct record_options *options);
+void store__close(struct store *store);
+/* Logs the first error, which ends the recording. Returns `err`, which may be 0. */
+int store__check(struct store *store, int err);
+/* Gives a reference. */
+struct segment *store__current(struct store *store);
+/* Rotates and deletes segments as the size limit demands. */
+void store__enforce_limit(struct store *store);
+/* False if code bytes are to be left out. */
+bool store__keeps_code(struct store *store);
+
+#endif
