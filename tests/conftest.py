@@ -1,0 +1,32 @@
+"""Every test runs in a folder and a HOME of its own, and leaves no process behind."""
+import os
+
+import pytest
+
+import harness
+
+
+@pytest.fixture(autouse=True)
+def private_folder(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    monkeypatch.setenv("HOME", str(tmp_path))
+    monkeypatch.setenv("JITDUMPDIR", str(tmp_path))
+    monkeypatch.setenv("LC_ALL", "C.UTF-8")
+    monkeypatch.delenv("DEBUGINFOD_URLS", raising=False)
+    yield
+    harness.Process.end_all()
+
+
+def pytest_collection_modifyitems(config, items):
+    """Guest tests observe the whole machine, so nothing else may select them."""
+    if not os.environ.get("JITSNOOP_GUEST"):
+        config.hook.pytest_deselected(items=[i for i in items if i.get_closest_marker("guest")])
+        items[:] = [i for i in items if not i.get_closest_marker("guest")]
+
+
+@pytest.hookimpl(hookwrapper=True)
+def pytest_runtest_makereport():
+    report = (yield).get_result()
+    if report.skipped and os.environ.get("CI"):
+        report.outcome = "failed"
+        report.longrepr = f"in CI a skipped test fails: {report.longrepr}"

@@ -1,0 +1,252 @@
+"""Starts targets, jitsnoop and perf, and reads what they write."""
+import collections
+import json
+import os
+import select
+import signal
+import struct
+import subprocess
+import time
+from pathlib import Path
+
+ROOT = Path(__file__).resolve().parent.parent
+SOURCES = ROOT / "tests" / "workloads"
+BUILD = Path(os.environ.get("JITSNOOP_BUILD", ROOT / "build"))
+JITSNOOP = Path(os.environ.get("JITSNOOP", BUILD / "jitsnoop"))
+WORKLOADS = BUILD / "tests" / "workloads"
+TESTJIT = WORKLOADS / "testjit"
+CACHE = Path(os.environ.get("JITSNOOP_CACHE", "/var/cache/jitsnoop-test"))
+# Only a hang should ever reach it.
+TIMEOUT = 300
+
+
+def conda(environment, program):
+    """A program of an environment that tools/conda.txt lists."""
+    path = CACHE / "runtimes" / environment / "bin" / program
+    assert path.exists(), f"{path} is missing: run tools/install.sh conda"
+    return path
+
+
+def wait_until(condition, what="a condition"):
+    deadline = time.monotonic() + TIMEOUT
+    while not (result := condition()):
+        assert time.monotonic() < deadline, f"timed out waiting for {what}"
+        time.sleep(0.02)
+    return result
+
+
+def run(*argv, status=0, **options):
+    options.setdefault("errors", "replace")
+    result = subprocess.run([str(a) for a in argv], capture_output=True, timeout=TIMEOUT,
+                            **options)
+    assert status is None or result.returncode == status, (argv, result.stdout, result.stderr)
+    return result
+
+
+def jitsnoop(*argv, **options):
+    return run(JITSNOOP, *argv, **options)
+
+
+def json_lines(text):
+    return [json.loads(line) for line in text.splitlines()]
+
+
+def symbols(*argv):
+    return json_lines(jitsnoop("symbols", "--json", *argv).stdout)
+
+
+def names(*argv):
+    return {function["name"] for function in symbols(*argv)}
+
+
+def stats(folder="jitsnoop.data"):
+    return json.loads(Path(folder, "stats.json").read_text())
+
+
+def timeline(folder="jitsnoop.data"):
+    return json_lines(Path(folder, "timeline.jsonl").read_text())
+
+
+class Process:
+    """A child in a process group of its own, which is killed when the test ends."""
+
+    started = []
+
+    def __init__(self, *argv, **options):
+        options.setdefault("stdin", subprocess.PIPE)
+        options.setdefault("stdout", subprocess.PIPE)
+        self.popen = subprocess.Popen([str(a) for a in argv], start_new_session=True, bufsize=0,
+                                      **options)
+        self.pid = self.popen.pid
+        self.unread = collections.defaultdict(bytes)
+        Process.started.append(self)
+
+    @classmethod
+    def end_all(cls):
+        while cls.started:
+            cls.started.pop().kill()
+
+    def kill(self):
+        try:
+            os.killpg(self.pid, signal.SIGKILL)
+        except ProcessLookupError:
+            pass
+        self.popen.wait()
+        for stream in self.popen.stdin, self.popen.stdout, self.popen.stderr:
+            if stream:
+                stream.close()
+        if self in Process.started:
+            Process.started.remove(self)
+
+    def send(self, line):
+        self.popen.stdin.write(f"{line}\n".encode())
+
+    def read_line(self, stream=None):
+        """The next line of standard output, or None at its end."""
+        fd = (stream or self.popen.stdout).fileno()
+        while b"\n" not in self.unread[fd]:
+            assert select.select([fd], [], [], TIMEOUT)[0], f"no output from {self.popen.args}"
+            if not (data := os.read(fd, 65536)):
+                return None
+            self.unread[fd] += data
+        line, self.unread[fd] = self.unread[fd].split(b"\n", 1)
+        return line.decode(errors="replace")
+
+    def expect(self, text):
+        """Reads up to a line that holds the text, and returns that line."""
+        while text not in (line := self.read_line() or "") and self.popen.poll() is None:
+            pass
+        assert text in line, f"{self.popen.args} ended before it printed {text!r}"
+        return line
+
+    def wait(self):
+        return self.popen.wait(TIMEOUT)
+
+
+class Jit(Process):
+    """tests/workloads/testjit.c, which lists the orders. Calling it gives one."""
+
+    def __init__(self, *prefix, program=TESTJIT, **options):
+        super().__init__(*prefix, program, "-", **options)
+        self("0")
+
+    def __call__(self, order):
+        self.send(order)
+        answer = self.read_line()
+        assert answer is not None, f"the test JIT died at {order!r}"
+        return int(answer, 16)
+
+
+class Observer(Process):
+    """An observing jitsnoop command. It is ready by the time that the constructor returns."""
+
+    def __init__(self, *argv, prefix=(), **options):
+        super().__init__(*prefix, JITSNOOP, *argv, stderr=subprocess.PIPE, **options)
+        self.messages = ""
+        self.wait_for_message("jitsnoop: ready")
+
+    def next_message(self):
+        line = self.read_line(self.popen.stderr)
+        self.messages += "" if line is None else line + "\n"
+        return line
+
+    def wait_for_message(self, text):
+        while text not in self.messages:
+            assert self.next_message() is not None, f"jitsnoop ended: {self.messages}"
+
+    def finish(self, status=0):
+        """Waits for it to end by itself, and returns all of its messages."""
+        while self.next_message() is not None:
+            pass
+        assert self.wait() == status, self.messages
+        return self.messages
+
+    def stop(self, status=0):
+        self.popen.send_signal(signal.SIGINT)
+        return self.finish(status)
+
+
+class PerfRecord(Process):
+    """`perf record`, which is sampling by the time that the constructor returns."""
+
+    def __init__(self, *argv, output="perf.data", **options):
+        orders, self.orders = os.pipe()
+        answers, theirs = os.pipe()
+        super().__init__("perf", "record", "-q", "--control", f"fd:{orders},{theirs}", "-o",
+                         output, *argv, pass_fds=(orders, theirs), **options)
+        os.close(orders)
+        os.close(theirs)
+        os.write(self.orders, b"enable\n")
+        assert os.read(answers, 8), "perf record failed"
+        os.close(answers)
+
+    def stop(self):
+        self.popen.send_signal(signal.SIGINT)
+        assert self.wait() in (0, -signal.SIGINT)
+        os.close(self.orders)
+
+
+Sample = collections.namedtuple("Sample", "pid time_ns ip symbol dso")
+
+
+def samples(path="perf.data"):
+    """Each sample's own address, as real perf resolves it."""
+    output = run("perf", "script", "-i", path, "-G", "--ns", "--no-demangle", "-F",
+                 "pid,time,ip,sym,dso").stdout
+    found = []
+    for line in output.splitlines():
+        pid, stamp, ip, rest = line.split(None, 3)
+        symbol, dso = rest.rstrip()[:-1].rsplit(" (/", 1) if " (/" in rest else (rest, "")
+        found.append(Sample(int(pid), int(stamp.rstrip(":").replace(".", "")), int(ip, 16),
+                            symbol, "/" + dso))
+    return found
+
+
+def in_jit_code(sample):
+    """True if perf found it in jitsnoop's files, or in memory that no file backs."""
+    name = os.path.basename(sample.dso)
+    return (name.startswith(("jit-", "jitted-", "perf-", "memfd:", "anon", "zero"))
+            and sample.ip < 1 << 56)
+
+
+def has_name(sample):
+    return not sample.symbol.startswith(("[unknown]", "[jit "))
+
+
+def jit_counts(path="perf.data", pid=None):
+    """Samples in JIT code by the name that perf gives them, labels and [unknown] included."""
+    return collections.Counter(s.symbol for s in samples(path)
+                               if in_jit_code(s) and pid in (None, s.pid))
+
+
+def named_share(path="perf.data", at_least=100):
+    jit = [s for s in samples(path) if in_jit_code(s)]
+    assert len(jit) >= at_least, f"only {len(jit)} samples are in JIT code"
+    return sum(map(has_name, jit)) / len(jit)
+
+
+Load = collections.namedtuple("Load", "time_ns start size name code")
+
+
+def dump_records(path):
+    """(id, time, body) of each record, by a reader that shares nothing with jitsnoop's."""
+    data = Path(path).read_bytes()
+    magic, _, at = struct.unpack_from("<III", data)
+    assert magic == 0x4A695444
+    while at + 16 <= len(data):
+        kind, size, time_ns = struct.unpack_from("<IIQ", data, at)
+        if at + size > len(data):
+            break
+        yield kind, time_ns, data[at + 16:at + size]
+        at += size
+
+
+def dump_loads(path):
+    loads = []
+    for kind, time_ns, body in dump_records(path):
+        if kind == 0:
+            _, start, size, _ = struct.unpack_from("<QQQQ", body, 8)
+            name, _, rest = body[40:].partition(b"\0")
+            loads.append(Load(time_ns, start, size, name.decode(errors="replace"),
+                              rest[max(len(rest) - size, 0):]))
+    return loads

@@ -1,0 +1,49 @@
+# Unit tests, end-to-end tests and linters. Each target installs what it lacks.
+PYTHON ?= /usr/bin/python3
+PYTEST = JITSNOOP_BUILD=$(abspath $(BUILD)) $(PYTHON) -m pytest -c tests/pytest.ini $(PYTEST_FLAGS)
+
+UNIT_TESTS := $(patsubst %.c,$(BUILD)/%,$(wildcard tests/unit/*.c))
+WORKLOADS := $(patsubst %.c,$(BUILD)/%,$(wildcard tests/workloads/*.c)) \
+	$(addprefix $(BUILD)/tests/workloads/,libtestjit.so testjit-static testjit-O0)
+BUILD_WORKLOAD = @mkdir -p $(@D); $(CC) -std=gnu11 -D_GNU_SOURCE $(WARNINGS) -O2 -g $< -pthread -o $@
+
+.PHONY: test-programs test test-runtimes test-kernels lint format
+
+$(BUILD)/tests/unit/%: $(BUILD)/tests/unit/%.o $(LIBRARY)
+	$(call Q,LINK)$(CC) $(CFLAGS) $(LDFLAGS) $^ $(LDLIBS) -lcmocka -o $@
+
+$(BUILD)/tests/workloads/%: tests/workloads/%.c $(wildcard tests/workloads/*.h)
+	$(BUILD_WORKLOAD)
+$(BUILD)/tests/workloads/lib%.so: tests/workloads/%.c $(wildcard tests/workloads/*.h)
+	$(BUILD_WORKLOAD) -shared -fPIC
+$(BUILD)/tests/workloads/%-static: tests/workloads/%.c $(wildcard tests/workloads/*.h)
+	$(BUILD_WORKLOAD) -static
+$(BUILD)/tests/workloads/%-O0: tests/workloads/%.c $(wildcard tests/workloads/*.h)
+	$(BUILD_WORKLOAD) -O0
+
+test-programs: $(BUILD)/jitsnoop $(UNIT_TESTS) $(WORKLOADS)
+
+test:
+	tools/install.sh build test
+	$(MAKE) -j$(shell nproc) test-programs
+	$(PYTEST) -m 'not conda and not kernels and not fuzz'
+
+test-runtimes:
+	tools/install.sh build test conda
+	$(MAKE) -j$(shell nproc) test-programs
+	$(PYTEST) -m conda
+
+test-kernels:
+	tools/install.sh build test kernels
+	$(MAKE) -j$(shell nproc) test-programs
+	$(PYTEST) -m kernels
+
+lint:
+	tools/install.sh build test lint
+	$(MAKE) -j$(shell nproc) $(SKELETONS)
+	USER_FLAGS='$(subst ',,$(USER_FLAGS))' BPF_FLAGS='$(BPF_FLAGS)' tools/lint.sh $(FILES)
+
+format:
+	tools/lint.sh --format $(FILES)
+
+-include $(UNIT_TESTS:=.d)

@@ -1,0 +1,67 @@
+#!/bin/bash
+# Installs what is missing of the named groups: those of packages.txt, and `conda`, which is the
+# environments of conda.txt. The kernels group also unpacks Debian's kernels into the cache.
+set -euo pipefail
+
+tools=$(dirname "$(readlink -f "$0")")
+cache=${JITSNOOP_CACHE:-/var/cache/jitsnoop-test}
+export DEBIAN_FRONTEND=noninteractive
+
+install_packages() {
+	local package missing=()
+
+	for package in "$@"; do
+		if [ "$(dpkg-query -W -f '${db:Status-Status}' "$package" 2>/dev/null)" != installed ]; then
+			missing+=("$package")
+		fi
+	done
+	[ ${#missing[@]} -gt 0 ] || return 0
+	if [ "$(id -u)" != 0 ]; then
+		echo "installing ${missing[*]} needs root; use sudo" >&2
+		exit 1
+	fi
+	apt-get -q update
+	apt-get -q -o DPkg::Lock::Timeout=600 install -y --no-install-recommends "${missing[@]}"
+}
+
+install_environments() {
+	local name packages prefix
+
+	while read -r name packages; do
+		prefix=$cache/runtimes/$name
+		[ "$(cat "$prefix/.packages" 2>/dev/null)" != "$packages" ] || continue
+		if ! command -v micromamba >/dev/null; then
+			echo "the runtimes from conda-forge need micromamba; install it and put it in PATH" >&2
+			exit 1
+		fi
+		rm -rf "$prefix"
+		# shellcheck disable=SC2086 # a list
+		micromamba create -q -y -p "$prefix" -c conda-forge $packages </dev/null
+		echo "$packages" >"$prefix/.packages"
+	done < <(grep -v -e '^#' -e '^$' "$tools/conda.txt")
+}
+
+unpack_kernel() {
+	local folder=$cache/kernels/$1 meta=$2 package
+
+	[ ! -e "$folder/vmlinuz" ] || return 0
+	apt-get -q update
+	package=$(apt-cache depends "$meta" | awk '/Depends: linux-image/ { print $2; exit }')
+	rm -rf "$folder"
+	mkdir -p "$folder"
+	(cd "$folder" && apt-get -q download "$package" && dpkg-deb -x ./*.deb . && rm ./*.deb)
+	[ -e "$folder/lib" ] || ln -s usr/lib "$folder/lib"
+	/sbin/depmod -b "$folder" "${package#linux-image-}"
+	ln -s "boot/vmlinuz-${package#linux-image-}" "$folder/vmlinuz"
+}
+
+mapfile -t wanted < <(awk -v groups=" $* " 'index(groups, " " $1 " ") && NF {
+	for (i = 2; i <= NF; i++) print $i }' "$tools/packages.txt")
+install_packages "${wanted[@]}"
+if [[ " $* " == *" conda "* ]]; then
+	install_environments
+fi
+if [[ " $* " == *" kernels "* ]]; then
+	unpack_kernel 6.1 linux-image-amd64
+	unpack_kernel 6.12 linux-image-6.12-amd64
+fi
