@@ -123,6 +123,19 @@ enum jit_detection {
 /* walk() may return this: the runtime's functions that the walk did not report are gone. */
 #define JIT_WALK_COMPLETE 1
 
+/* The tier of code that runs interpreted functions. Their share of the frames is reported. */
+#define JIT_TIER_INTERPRETER "interpreter"
+
+/* What call stacks through a runtime's code need, besides each function's `cfi`. */
+struct jit_stacks {
+	/* How much of the stack a sample must copy to reach the root, or 0 for the default. */
+	uint32_t dump_bytes;
+	/* The symbol of a native function that has one frame for each interpreted call. */
+	const char *interpreter;
+	/* Shortens a function's name, in place, by what would differ in another run. */
+	void (*stable_name)(char *name);
+};
+
 /* All but `version`, `name` and `detect` are optional. */
 struct jit_runtime {
 	uint32_t version; /* JIT_INTERFACE_VERSION */
@@ -151,6 +164,8 @@ struct jit_runtime {
 	void (*fork)(struct jit *child, const struct jit *parent);
 	/* Called if `state` is set. */
 	void (*free)(struct jit *jit);
+
+	struct jit_stacks stacks;
 };
 
 typedef int (*jit_symbol_fn)(void *context, const char *name, const struct jit_symbol *symbol);
