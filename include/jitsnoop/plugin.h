@@ -166,6 +166,8 @@ struct jit_runtime {
 	void (*free)(struct jit *jit);
 
 	struct jit_stacks stacks;
+	/* JIT memory of the process has been unmapped, and the functions in it have ended. */
+	void (*unmapped)(struct jit *jit, uint64_t start, uint64_t size);
 };
 
 typedef int (*jit_symbol_fn)(void *context, const char *name, const struct jit_symbol *symbol);
@@ -208,6 +210,9 @@ int jit_pages_in_use(struct jit *jit, uint64_t start, size_t nr_pages, bool *in_
 uint64_t jit_module_address(const struct jit_module *module, const char *pattern);
 /* Is this probe, one of the runtime's own, attached to this process? */
 bool jit_is_attached(struct jit *jit, const struct jit_probe *probe);
+
+/* When the event that this callback tells of happened, or when this walk or tick began. */
+uint64_t jit_event_time(struct jit *jit);
 
 /* A new function evicts whatever it overlaps. One that is known already is left as it is. */
 int jit_load(struct jit *jit, const struct jit_code *code);

@@ -82,6 +82,11 @@ bool jit_is_attached(struct jit *jit, const struct jit_probe *probe)
 	return false;
 }
 
+uint64_t jit_event_time(struct jit *jit)
+{
+	return instance_of(jit)->process->time_ns;
+}
+
 /* Keeps the entries that are in order and inside the function, with file names made safe. */
 static struct jit_line *clean_lines(struct jit_code *code, strings_t *files)
 {

@@ -172,6 +172,14 @@ void instances__tell_executable(struct process *process, uint64_t start, uint64_
 	}
 }
 
+void instances__tell_unmapped(struct process *process, uint64_t start, uint64_t size)
+{
+	vec_for_each(each, &process->instances) {
+		if (!(*each)->failed && (*each)->runtime->unmapped)
+			(*each)->runtime->unmapped(&(*each)->jit, start, size);
+	}
+}
+
 static void after_failed_walk(struct instance *instance, int err)
 {
 	if (err == -EAGAIN) {

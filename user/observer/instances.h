@@ -15,6 +15,7 @@ void instances__fork(struct process *parent, struct process *child);
 void instances__clear(struct process *process);
 
 void instances__tell_executable(struct process *process, uint64_t start, uint64_t size);
+void instances__tell_unmapped(struct process *process, uint64_t start, uint64_t size);
 void instances__request_repair(struct process *process);
 void instance__request_walk(struct instance *instance);
 /* Returns when more will be due, or NEVER. */

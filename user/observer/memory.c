@@ -64,6 +64,7 @@ static void unmap(struct process *process, uint64_t start, uint64_t end)
 		gone.range.end = MIN(end, region->range.end);
 	report_range(process, CHANGE_UNMAP, &gone);
 	regions__clear(&process->regions, start, end);
+	instances__tell_unmapped(process, gone.range.start, range__size(&gone.range));
 }
 
 static void map(struct process *process, const struct memory_event *event)
