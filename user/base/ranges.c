@@ -40,3 +40,25 @@ void ranges__remove(struct ranges *tree, struct range *range)
 {
 	RB_REMOVE(ranges, tree, range);
 }
+
+void ranges__cover(struct ranges *tree, uint64_t start, uint64_t end)
+{
+	struct range *merged = xcalloc(1, sizeof(*merged));
+
+	*merged = (struct range){ .start = start, .end = end };
+	ranges__for_each_in(struct range, range, tree, start, end) {
+		merged->start = MIN(merged->start, range->start);
+		merged->end = MAX(merged->end, range->end);
+		ranges__remove(tree, range);
+		free(range);
+	}
+	ranges__insert(tree, merged);
+}
+
+void ranges__free(struct ranges *tree)
+{
+	ranges__for_each(struct range, range, tree) {
+		ranges__remove(tree, range);
+		free(range);
+	}
+}

@@ -23,6 +23,9 @@ struct range *ranges__next_in(struct range *range, uint64_t end);
 /* The caller has removed whatever the range overlaps. */
 void ranges__insert(struct ranges *tree, struct range *range);
 void ranges__remove(struct ranges *tree, struct range *range);
+/* These two are for a set of addresses: a tree of bare ranges, which they allocate and free. */
+void ranges__cover(struct ranges *tree, uint64_t start, uint64_t end);
+void ranges__free(struct ranges *tree);
 
 /* Visits the items, of a type that starts with its range, that overlap. One may remove itself. */
 #define ranges__for_each_in(type, item, tree, start, end)                                      \

@@ -7,8 +7,6 @@
 #include "base/files.h"
 #include "base/log.h"
 
-#define IMAGE_PATTERN "jit-[0-9]*.so"
-
 /* Where perf looks, unless its configuration says otherwise. */
 static char *find_cache(void)
 {

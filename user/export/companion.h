@@ -6,6 +6,8 @@
 
 #include "formats/elf_image.h"
 
+#define IMAGE_PATTERN "jit-[0-9]*.so"
+
 struct companion {
 	char *path; /* absolute */
 	int dir;

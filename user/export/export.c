@@ -183,7 +183,8 @@ static int copy_record(void *context, const struct perf_record *record)
 
 static int add_names(struct export *export, struct companion *companion)
 {
-	struct route route = { &export->data, &export->timebase, companion, export->out };
+	__cleanup(free_space__free) struct free_space space = { .data = &export->data };
+	struct route route = { &export->data, &export->timebase, companion, export->out, &space };
 	__cleanup_vec VEC(struct covered_life) same_pid = {};
 	const struct known_life *lives = export->resolver.lives.items;
 	size_t count = export->resolver.lives.count;

@@ -1,6 +1,5 @@
 // SPDX-License-Identifier: BSD-2-Clause
-/* Packs the sampled functions of a life into few ELF files. Those that overlap go in different
- * ones. */
+/* Packs the sampled functions of a life into few ELF files, with no overlaps within one. */
 #include "base/text.h"
 #include "export/routes.h"
 #include "observer/table.h"
@@ -14,6 +13,7 @@ struct image {
 	uint64_t end;
 	const char *path;
 	struct elf_image elf;
+	uint64_t unmapped_tables_bytes; /* until its first layer */
 };
 
 struct packing {
@@ -73,6 +73,18 @@ static void pack(struct packing *packing)
 	}
 }
 
+/* Has the unwind tables lie where perf can be told of them without losing another mapping. */
+static void place_tables(struct packing *packing, struct image *image)
+{
+	uint64_t size = elf_image__tables_bytes(&image->elf);
+	uint64_t limit = image->elf.functions->start + MAX_TABLES_DISTANCE;
+
+	if (size)
+		image->elf.tables_address =
+			free_space__take(packing->route->space, image->end, limit, size);
+	image->unmapped_tables_bytes = image->elf.tables_address ? size : 0;
+}
+
 static int write_image(struct packing *packing, struct image *image)
 {
 	__cleanup_vec VEC(struct jit_code) functions = {};
@@ -93,6 +105,7 @@ static int write_image(struct packing *packing, struct image *image)
 		*vec_add(&functions) = *held;
 	}
 	image->elf = (struct elf_image){ .functions = functions.items, .count = functions.count };
+	place_tables(packing, image);
 	return companion__add_image(packing->route->companion, packing->stem, &image->elf,
 				    &image->path);
 }
@@ -139,6 +152,12 @@ static int write_layer(struct packing *packing, const struct layer *layer)
 	mapping.path = image->path;
 	mapping.build_id = image->elf.build_id;
 	perf_record__write_mapping(packing->route->data, packing->route->out, &mapping);
+	if (image->unmapped_tables_bytes) {
+		mapping.start = image->elf.tables_address;
+		mapping.size = take(image->unmapped_tables_bytes, 0);
+		mapping.offset = image->elf.tables_offset;
+		perf_record__write_mapping(packing->route->data, packing->route->out, &mapping);
+	}
 	return 0;
 }
 

@@ -43,20 +43,6 @@ static void mind_labels(struct overlay *overlay, const struct span *function,
 	}
 }
 
-static void cover(struct ranges *covered, uint64_t start, uint64_t end)
-{
-	struct range *merged = xcalloc(1, sizeof(*merged));
-
-	*merged = (struct range){ .start = start, .end = end };
-	ranges__for_each_in(struct range, range, covered, start, end) {
-		merged->start = MIN(merged->start, range->start);
-		merged->end = MAX(merged->end, range->end);
-		ranges__remove(covered, range);
-		free(range);
-	}
-	ranges__insert(covered, merged);
-}
-
 void overlay__build(struct overlay *overlay, struct sampled_life *life)
 {
 	const struct piece *piece;
@@ -80,7 +66,7 @@ void overlay__build(struct overlay *overlay, struct sampled_life *life)
 	}
 	vec_sort(&overlay->layers, compare_layers);
 	vec_for_each(layer, &overlay->layers)
-		cover(&overlay->covered, layer->start, layer->end);
+		ranges__cover(&overlay->covered, layer->start, layer->end);
 }
 
 static bool is_anonymous(const char *path)
@@ -109,9 +95,6 @@ bool overlay__is_erased_by(const struct overlay *overlay, struct sampled_life *l
 
 void overlay__free(struct overlay *overlay)
 {
-	ranges__for_each(struct range, range, &overlay->covered) {
-		ranges__remove(&overlay->covered, range);
-		free(range);
-	}
+	ranges__free(&overlay->covered);
 	vec_free(&overlay->layers);
 }

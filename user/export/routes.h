@@ -4,6 +4,7 @@
 #define JITSNOOP_ROUTES_H
 
 #include "export/companion.h"
+#include "export/free_space.h"
 #include "export/overlay.h"
 #include "export/timebase.h"
 
@@ -12,6 +13,7 @@ struct route {
 	const struct timebase *timebase;
 	struct companion *companion;
 	FILE *out;
+	struct free_space *space;
 };
 
 struct covered_life {

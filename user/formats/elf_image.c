@@ -5,6 +5,9 @@
 #include <elf.h>
 #include <sha1.h>
 
+#include "formats/debug_line.h"
+#include "formats/eh_frame.h"
+
 #define TEXT_OFFSET PAGE_BYTES
 #define TEXT_SECTION 1
 /* Shorter gaps are filled, which costs less than a seek. */
@@ -34,12 +37,42 @@ static void hash_string(SHA1_CTX *hash, const char *string)
 	SHA1Update(hash, (const uint8_t *)string, strlen(string) + 1);
 }
 
+static uint64_t code_end(const struct elf_image *image)
+{
+	const struct jit_code *last = &image->functions[image->count - 1];
+
+	return last->start + last->size;
+}
+
+static bool has_tables(const struct elf_image *image)
+{
+	for (size_t i = 0; i < image->count; i++) {
+		if (image->functions[i].cfi)
+			return true;
+	}
+	return false;
+}
+
+size_t elf_image__tables_bytes(const struct elf_image *image)
+{
+	__cleanup_vec bytes_t tables = {};
+
+	if (has_tables(image))
+		eh_frame__put(&tables, code_end(image), image->functions, image->count);
+	return roundup(tables.count, 8);
+}
+
 void elf_image__plan(struct elf_image *image)
 {
+	uint64_t tables_at;
 	SHA1_CTX hash;
 
 	image->bias = (image->functions[0].start & ~(PAGE_BYTES - 1)) - TEXT_OFFSET;
+	image->tables_offset = roundup(code_end(image) - image->bias, 8);
+	image->tables_address = image->tables_address ?: image->bias + image->tables_offset;
+	tables_at = image->tables_address - image->bias;
 	SHA1Init(&hash);
+	SHA1Update(&hash, (const uint8_t *)&tables_at, sizeof(tables_at));
 	for (const struct jit_code *code = image->functions; code < image->functions + image->count;
 	     code++) {
 		uint64_t sizes[] = { code->start - image->bias, code->size, code->nr_lines,
@@ -105,16 +138,53 @@ static void allocate(Elf64_Shdr *section, uint64_t flags)
 
 static void write_text(struct writer *writer, const struct elf_image *image)
 {
-	const struct jit_code *last = &image->functions[image->count - 1];
-	uint64_t end = last->start + last->size - image->bias;
+	uint64_t end = code_end(image) - image->bias;
 
-	for (const struct jit_code *code = image->functions; code <= last; code++) {
+	for (const struct jit_code *code = image->functions; code < image->functions + image->count;
+	     code++) {
 		if (code->bytes)
 			write_at(writer, code->start - image->bias, code->bytes, code->size);
 	}
 	write_at(writer, end, NULL, 0);
 	allocate(add_section(writer, ".text", SHT_PROGBITS, TEXT_OFFSET, end - TEXT_OFFSET),
 		 SHF_EXECINSTR);
+}
+
+static void place_table(Elf64_Shdr *section, const struct elf_image *image)
+{
+	allocate(section, 0);
+	section->sh_addr += image->tables_address - image->bias - image->tables_offset;
+}
+
+/*
+ * The tables are in no segment. One would stretch the file over whatever libraries lie between
+ * the code and the tables' address, and libdw finds a module by that extent.
+ */
+static void write_unwind_tables(struct writer *writer, const struct elf_image *image)
+{
+	__cleanup_vec bytes_t tables = {};
+	size_t index_bytes =
+		eh_frame__put(&tables, image->tables_address, image->functions, image->count);
+	size_t frame_bytes = tables.count - index_bytes;
+	uint64_t at = image->tables_offset;
+
+	write_at(writer, at, tables.items, tables.count);
+	place_table(add_section(writer, ".eh_frame", SHT_PROGBITS, at, frame_bytes), image);
+	place_table(
+		add_section(writer, ".eh_frame_hdr", SHT_PROGBITS, at + frame_bytes, index_bytes),
+		image);
+}
+
+static void write_lines(struct writer *writer, const struct elf_image *image)
+{
+	__cleanup(debug_sections__free) struct debug_sections dwarf = {};
+
+	debug_sections__build(&dwarf, image->functions, image->count, image->bias);
+	if (!dwarf.line.count)
+		return;
+	write_section(writer, ".debug_abbrev", SHT_PROGBITS, &dwarf.abbrev);
+	write_section(writer, ".debug_info", SHT_PROGBITS, &dwarf.info);
+	write_section(writer, ".debug_line", SHT_PROGBITS, &dwarf.line);
 }
 
 static void write_symbols(struct writer *writer, const struct elf_image *image)
@@ -195,6 +265,9 @@ int elf_image__write(const struct elf_image *image, FILE *out)
 			   offsetof(struct first_page, note), sizeof(struct build_id_note));
 	note->sh_addralign = 4;
 	allocate(note, 0);
+	if (has_tables(image))
+		write_unwind_tables(&writer, image);
+	write_lines(&writer, image);
 	write_symbols(&writer, image);
 	write_section(&writer, ".shstrtab", SHT_STRTAB, &writer.section_names);
 	write_headers(&writer, image, loaded_bytes);
