@@ -3,6 +3,7 @@ import os
 
 import pytest
 
+import containers
 import harness
 
 
@@ -15,6 +16,12 @@ def private_folder(tmp_path, monkeypatch):
     monkeypatch.delenv("DEBUGINFOD_URLS", raising=False)
     yield
     harness.Process.end_all()
+
+
+@pytest.fixture
+def cgroup():
+    with containers.Cgroup() as made:
+        yield made
 
 
 def pytest_collection_modifyitems(config, items):

@@ -17,7 +17,7 @@ WORKLOADS = BUILD / "tests" / "workloads"
 TESTJIT = WORKLOADS / "testjit"
 CACHE = Path(os.environ.get("JITSNOOP_CACHE", "/var/cache/jitsnoop-test"))
 # Only a hang should ever reach it.
-TIMEOUT = 300
+TIMEOUT = int(os.environ.get("JITSNOOP_TIMEOUT", 300))
 
 
 def conda(environment, program):
@@ -65,6 +65,21 @@ def stats(folder="jitsnoop.data"):
 
 def timeline(folder="jitsnoop.data"):
     return json_lines(Path(folder, "timeline.jsonl").read_text())
+
+
+def final_names(pid, folder="jitsnoop.data"):
+    """The names in the process's perf map, or none if it has no map yet."""
+    path = Path(folder, f"perf-{pid}.map")
+    lines = path.read_text().splitlines() if path.exists() else []
+    return {line.split(" ", 2)[2].rstrip() for line in lines}
+
+
+def fails(*argv, saying, status=1, prefix=(), **options):
+    """jitsnoop must refuse with one line that holds each of these."""
+    message = run(*prefix, JITSNOOP, *argv, status=status, **options).stderr
+    first = message.splitlines()[0]
+    assert all(part in first for part in saying), message
+    assert status == 2 or message == first + "\n", message
 
 
 class Process:
