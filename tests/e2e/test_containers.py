@@ -164,11 +164,13 @@ def test_target_that_is_not_root():
 
 
 @pytest.mark.also_in_guest
-@pytest.mark.parametrize("namespace", ["--pid --mount-proc", "--time --monotonic 5000"])
-def test_jitsnoop_inside_a_namespace(namespace):
+@pytest.mark.parametrize("namespace,seconds", [("--pid --mount-proc", 0),
+                                               ("--time --monotonic 5000", 5000)])
+def test_jitsnoop_inside_a_namespace(namespace, seconds):
     inside = run("unshare", *namespace.split(), "--fork", JITSNOOP, "profile", "--", TESTJIT, "pid",
                  "now", "add 0 spin", "run 0 100", "now", stdin=subprocess.DEVNULL)
     pid, before, _, _, after = (int(word, 16) for word in inside.stdout.split()[:5])
     assert [(f["pid"], f["name"]) for f in symbols("-i", "perf.data.jit")] == [(pid, "spin")]
-    assert before < dump_loads(f"perf.data.jit/jit-{pid}.dump")[0].time_ns < after
+    [load] = dump_loads(f"perf.data.jit/jit-{pid}.dump")
+    assert before < load.time_ns + seconds * 10**9 < after
     assert set(jit_counts()) == {"spin"}

@@ -11,6 +11,7 @@
 #include <stdlib.h>
 #include <string.h>
 #include <sys/param.h>
+#include <time.h>
 #include <unistd.h>
 
 #define ARRAY_SIZE(array) (sizeof(array) / sizeof((array)[0]))
@@ -34,8 +35,13 @@ void *xmemdup(const void *source, size_t size) __attribute__((returns_nonnull));
 char *xstrdup(const char *string) __attribute__((returns_nonnull));
 char *xasprintf(const char *format, ...) __printf(1) __attribute__((returns_nonnull));
 
-/* CLOCK_MONOTONIC */
-uint64_t now_ns(void);
+/* A clock as BPF and perf have it: without the offset of a time namespace that we may be in. */
+uint64_t kernel_clock_ns(clockid_t clock);
+
+static inline uint64_t now_ns(void)
+{
+	return kernel_clock_ns(CLOCK_MONOTONIC);
+}
 
 static inline void free_pointer(void *pointer)
 {

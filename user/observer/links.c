@@ -146,16 +146,27 @@ static bool start_closer(void)
 	return !err;
 }
 
-static void close_links(links_t *links, size_t *awaited)
+/* Called with the lock held. */
+static void start_closers(size_t limit)
 {
-	pthread_mutex_lock(&closer.lock);
-	vec_for_each(link, links) {
-		*vec_add(&closer.stack) = (struct closing){ *link, awaited };
-		if (closer.threads < MAX_CLOSERS && start_closer())
-			closer.threads++;
-	}
+	for (size_t i = 0; i < closer.stack.count && closer.threads < limit && start_closer(); i++)
+		closer.threads++;
 	if (!closer.threads)
 		close_stacked();
+}
+
+/*
+ * A classic link is closed under a kernel lock that attaching needs too. So unless someone waits,
+ * they are closed one by one, and a new probe queues behind one of them at most.
+ */
+static void close_links(links_t *links, size_t *awaited)
+{
+	bool hurry = awaited || (links->count && !links->items[0].classic);
+
+	pthread_mutex_lock(&closer.lock);
+	vec_for_each(link, links)
+		*vec_add(&closer.stack) = (struct closing){ *link, awaited };
+	start_closers(hurry ? MAX_CLOSERS : 1);
 	while (awaited && *awaited)
 		pthread_cond_wait(&closer.progress, &closer.lock);
 	pthread_mutex_unlock(&closer.lock);
@@ -187,6 +198,7 @@ bool links__congested(void)
 void links__wait_until_closed(void)
 {
 	pthread_mutex_lock(&closer.lock);
+	start_closers(MAX_CLOSERS);
 	while (closer.threads)
 		pthread_cond_wait(&closer.progress, &closer.lock);
 	vec_free(&closer.stack);

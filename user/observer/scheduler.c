@@ -62,11 +62,15 @@ struct scheduler *scheduler__new(struct context *context, int notify_fd)
 
 static int wait_until(struct scheduler *scheduler, pthread_cond_t *condition, uint64_t deadline_ns)
 {
-	struct timespec until = { (time_t)(deadline_ns / NS_PER_SEC),
-				  (long)(deadline_ns % NS_PER_SEC) };
+	uint64_t now = now_ns(), left_ns = deadline_ns - MIN(deadline_ns, now);
+	struct timespec until;
 
 	if (deadline_ns == NEVER)
 		return pthread_cond_wait(condition, &scheduler->lock);
+	clock_gettime(CLOCK_MONOTONIC, &until);
+	left_ns += until.tv_nsec;
+	until.tv_sec += (time_t)(left_ns / NS_PER_SEC);
+	until.tv_nsec = (long)(left_ns % NS_PER_SEC);
 	return pthread_cond_clockwait(condition, &scheduler->lock, CLOCK_MONOTONIC, &until);
 }
 

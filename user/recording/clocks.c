@@ -80,16 +80,11 @@ static bool measure_clock(clockid_t id, int64_t *offset_ns)
 	uint64_t narrowest = NEVER;
 
 	for (size_t i = 0; i < BRACKETS; i++) {
-		uint64_t before = now_ns(), width;
-		struct timespec time;
+		uint64_t before = now_ns(), time_ns = kernel_clock_ns(id), width = now_ns() - before;
 
-		if (clock_gettime(id, &time))
-			return false;
-		width = now_ns() - before;
 		if (width < narrowest) {
 			narrowest = width;
-			*offset_ns = (int64_t)(time.tv_sec * NS_PER_SEC + time.tv_nsec - before -
-					       width / 2);
+			*offset_ns = (int64_t)(time_ns - before - width / 2);
 		}
 	}
 	return true;

@@ -174,6 +174,14 @@ bool folder__is_being_written(int dir)
 	return false;
 }
 
+/* Whoever watches the counters must always find them, so they stay as well. */
+static int retire_file(int dir, const char *name, int retired)
+{
+	if (starts_with(name, "stats.") && !linkat(dir, name, retired, name, 0))
+		return 0;
+	return renameat(dir, name, retired, name) && errno != ENOENT ? -1 : 0;
+}
+
 int folder__retire_segment(int dir)
 {
 	__cleanup_strings strings_t segments = {};
@@ -194,8 +202,7 @@ int folder__retire_segment(int dir)
 	file__list(dir, ".", &names);
 	for (const char *const *pattern = segment_files; *pattern; pattern++) {
 		vec_for_each(name, &names) {
-			if (!fnmatch(*pattern, *name, 0) && renameat(dir, *name, retired, *name) &&
-			    errno != ENOENT)
+			if (!fnmatch(*pattern, *name, 0) && retire_file(dir, *name, retired))
 				return -errno;
 		}
 	}
