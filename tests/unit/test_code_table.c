@@ -64,13 +64,16 @@ static void load(struct rig *rig, struct model *model, int *start, int *size)
 
 	*start = roll(rig, SPACE);
 	*size = 1 + roll(rig, MAX_SIZE);
-	assert_int_equal(code__load(rig->process, kind__get("test", NULL, false), &(struct jit_code){ BASE + *start, *size, name }), 0);
+	assert_int_equal(code__load(rig->process, kind__get("test", NULL, false),
+				    &(struct jit_code){ BASE + *start, *size, name }),
+			 0);
 	model_put(model, *start, *size, rig->last_name);
 }
 
 static void move(struct rig *rig)
 {
-	const struct function *function = table__first_in(rig->process->table, BASE + roll(rig, SPACE), UINT64_MAX);
+	const struct function *function =
+		table__first_in(rig->process->table, BASE + roll(rig, SPACE), UINT64_MAX);
 	int to = roll(rig, SPACE), from, size, name;
 
 	if (!function || function->range.start == (uint64_t)BASE + to)
@@ -114,7 +117,8 @@ static void walk_with_racing_events(struct rig *rig)
 		event(rig, &walked);
 	code__finish_merge(rig->process);
 	for (start = 0; start < SPACE; start += size) {
-		for (size = 1; start + size < SPACE + MAX_SIZE && walked.owner[start + size] == walked.owner[start];)
+		for (size = 1; start + size < SPACE + MAX_SIZE &&
+			       walked.owner[start + size] == walked.owner[start];)
 			size++;
 		if (walked.owner[start])
 			model_put(&rig->model, start, size, walked.owner[start]);
@@ -174,7 +178,9 @@ static void regions_follow_the_model(void **state)
 		while (start < end)
 			prot[start++] = wanted;
 		for (uint64_t at = 0; at < ARRAY_SIZE(prot); at = piece.range.end) {
-			int found = regions__first_piece(&regions, at, ARRAY_SIZE(prot), &piece) ? piece.prot : 0;
+			int found = regions__first_piece(&regions, at, ARRAY_SIZE(prot), &piece)
+					    ? piece.prot
+					    : 0;
 
 			/* Like neighbours have been merged. */
 			assert_true(!at || prot[at - 1] != found);

@@ -17,8 +17,11 @@ static void cleaning(void **state)
 	assert_cleaned("plain <\"text\">", 100, "plain <\"text\">");
 	assert_cleaned("größe 関数", 100, "größe 関数");
 	assert_cleaned("a\nb\033[0m\x7f", 100, "a\\x0ab\\x1b[0m\\x7f");
-	assert_cleaned("\xc2\x9b \xff \xed\xa0\x80 \xe2", 100, "\\xc2\\x9b \\xff \\xed\\xa0\\x80 \\xe2");
-	assert_cleaned("\xe2\x80" "\xae", 100, "\\xe2\\x80\\xae");
+	assert_cleaned("\xc2\x9b \xff \xed\xa0\x80 \xe2", 100,
+		       "\\xc2\\x9b \\xff \\xed\\xa0\\x80 \\xe2");
+	assert_cleaned("\xe2\x80"
+		       "\xae",
+		       100, "\\xe2\\x80\\xae");
 	assert_cleaned("1234", 4, "1234");
 	assert_cleaned("123ö", 4, "123...");
 }

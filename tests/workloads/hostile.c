@@ -98,7 +98,8 @@ static void *unmap_and_scribble(void *argument)
 		memset(entry->symfile + sizeof(Elf64_Ehdr), 0xff, PAGE - sizeof(Elf64_Ehdr));
 		mprotect(entry->symfile, PAGE, PROT_NONE);
 		usleep(50);
-		if (mmap(entry->symfile, PAGE, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS | MAP_FIXED, -1, 0) == MAP_FAILED)
+		if (mmap(entry->symfile, PAGE, PROT_READ | PROT_WRITE,
+			 MAP_PRIVATE | MAP_ANONYMOUS | MAP_FIXED, -1, 0) == MAP_FAILED)
 			return NULL;
 	}
 }
@@ -109,7 +110,8 @@ static void changing(void)
 	pthread_t thread;
 
 	if (!entry.symfile) {
-		entry = (struct jit_code_entry){ .symfile = map(PAGE, PROT_READ | PROT_WRITE), .size = PAGE };
+		entry = (struct jit_code_entry){ .symfile = map(PAGE, PROT_READ | PROT_WRITE),
+						 .size = PAGE };
 		register_entry(&entry);
 		pthread_create(&thread, NULL, unmap_and_scribble, &entry);
 	}
@@ -124,7 +126,8 @@ static void *page_that_never_comes(int prot)
 	void *page = map(PAGE, prot);
 	struct uffdio_register range = { { (uintptr_t)page, PAGE }, UFFDIO_REGISTER_MODE_MISSING };
 
-	if (ioctl(fd, UFFDIO_API, &(struct uffdio_api){ .api = UFFD_API }) || ioctl(fd, UFFDIO_REGISTER, &range)) {
+	if (ioctl(fd, UFFDIO_API, &(struct uffdio_api){ .api = UFFD_API }) ||
+	    ioctl(fd, UFFDIO_REGISTER, &range)) {
 		perror("userfaultfd");
 		exit(1);
 	}
@@ -152,9 +155,9 @@ int main(int argc, char **argv)
 		const char *name;
 		void (*act)(void);
 	} kinds[] = {
-		{ "cyclic", cyclic },	    { "endless", endless }, { "huge_length", huge_length },
-		{ "corrupt", corrupt },	    { "giant", giant },	    { "long_name", long_name },
-		{ "changing", changing },   { "stalled", stalled }, { "flood", flood },
+		{ "cyclic", cyclic },	  { "endless", endless }, { "huge_length", huge_length },
+		{ "corrupt", corrupt },	  { "giant", giant },	  { "long_name", long_name },
+		{ "changing", changing }, { "stalled", stalled }, { "flood", flood },
 	};
 	char line[16];
 

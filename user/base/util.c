@@ -46,14 +46,16 @@ char *xasprintf(const char *format, ...)
 	return checked(string);
 }
 
-static uint64_t monotonic_offset_ns, boottime_offset_ns;
+uint64_t monotonic_offset_ns;
+static uint64_t boottime_offset_ns;
 
 __attribute__((constructor)) static void read_time_namespace(void)
 {
 	__cleanup_fclose FILE *file = fopen("/proc/self/timens_offsets", "re");
 	long long seconds[2], nanoseconds[2];
 
-	if (!file || fscanf(file, "%*s %lld %lld %*s %lld %lld", &seconds[0], &nanoseconds[0], &seconds[1], &nanoseconds[1]) != 4)
+	if (!file || fscanf(file, "%*s %lld %lld %*s %lld %lld", &seconds[0], &nanoseconds[0],
+			    &seconds[1], &nanoseconds[1]) != 4)
 		return;
 	monotonic_offset_ns = seconds[0] * NS_PER_SEC + nanoseconds[0];
 	boottime_offset_ns = seconds[1] * NS_PER_SEC + nanoseconds[1];
@@ -66,7 +68,9 @@ uint64_t kernel_clock_ns(clockid_t clock)
 
 	clock_gettime(clock, &now);
 	return now.tv_sec * NS_PER_SEC + now.tv_nsec -
-	       (monotonic ? monotonic_offset_ns : clock == CLOCK_BOOTTIME ? boottime_offset_ns : 0);
+	       (monotonic		  ? monotonic_offset_ns
+		: clock == CLOCK_BOOTTIME ? boottime_offset_ns
+					  : 0);
 }
 
 void *vec__grow(void *items, size_t *count, size_t *capacity, size_t item_size, size_t n)

@@ -38,6 +38,9 @@ char *xasprintf(const char *format, ...) __printf(1) __attribute__((returns_nonn
 /* A clock as BPF and perf have it: without the offset of a time namespace that we may be in. */
 uint64_t kernel_clock_ns(clockid_t clock);
 
+/* What our own time namespace adds to CLOCK_MONOTONIC. */
+extern uint64_t monotonic_offset_ns;
+
 static inline uint64_t now_ns(void)
 {
 	return kernel_clock_ns(CLOCK_MONOTONIC);

@@ -15,7 +15,7 @@
 
 const struct clock_name clock_names[NR_CLOCKS] = {
 	{ CLOCK_PERF, "perf" },	    { CLOCK_MONOTONIC_RAW, "raw" }, { CLOCK_BOOTTIME, "boot" },
-	{ CLOCK_REALTIME, "real" }, { CLOCK_TAI, "tai" },
+	{ CLOCK_REALTIME, "real" }, { CLOCK_TAI, "tai" },	    { CLOCK_LOCAL, "local" },
 };
 
 struct clock_meter {
@@ -80,7 +80,8 @@ static bool measure_clock(clockid_t id, int64_t *offset_ns)
 	uint64_t narrowest = NEVER;
 
 	for (size_t i = 0; i < BRACKETS; i++) {
-		uint64_t before = now_ns(), time_ns = kernel_clock_ns(id), width = now_ns() - before;
+		uint64_t before = now_ns(), time_ns = kernel_clock_ns(id),
+			 width = now_ns() - before;
 
 		if (width < narrowest) {
 			narrowest = width;

@@ -9,7 +9,9 @@
 
 /* perf's default, which user space cannot read. */
 #define CLOCK_PERF (-1)
-#define NR_CLOCKS 5
+/* CLOCK_MONOTONIC in the recorder's time namespace, if it was in one. */
+#define CLOCK_LOCAL (-2)
+#define NR_CLOCKS 6
 
 struct clock_name {
 	clockid_t id;
