@@ -1,7 +1,6 @@
-# libFuzzer harnesses, and the builds of everything under a sanitizer.
+# libFuzzer harnesses. FUZZ_SECONDS=0 is a short pass that is the same in every run.
 FUZZ_SECONDS ?= 600
 FUZZERS := $(patsubst %.c,$(BUILD)/%,$(wildcard tests/fuzz/fuzz_*.c))
-SANITIZE := -fsanitize=address,undefined -fno-sanitize-recover=all
 
 .PHONY: fuzzers fuzz-programs fuzz
 
@@ -11,7 +10,7 @@ $(BUILD)/tests/fuzz/%: $(BUILD)/tests/fuzz/%.o $(LIBRARY)
 fuzzers: $(FUZZERS)
 
 fuzz-programs:
-	$(MAKE) BUILD=$(BUILD)/fuzz CC=$(CLANG) CFLAGS='-O1 -g $(SANITIZE) -fsanitize=fuzzer-no-link' fuzzers
+	$(MAKE) BUILD=$(BUILD)/asan CC=$(CLANG) CFLAGS='$(asan_CFLAGS)' fuzzers
 
 fuzz:
 	tools/install.sh build test

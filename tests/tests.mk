@@ -5,7 +5,9 @@ PYTEST = JITSNOOP_BUILD=$(abspath $(BUILD)) $(PYTHON) -m pytest -c tests/pytest.
 UNIT_TESTS := $(patsubst %.c,$(BUILD)/%,$(wildcard tests/unit/*.c))
 WORKLOADS := $(patsubst %.c,$(BUILD)/%,$(wildcard tests/workloads/*.c)) \
 	$(addprefix $(BUILD)/tests/workloads/,libtestjit.so testjit-static testjit-O0)
-BUILD_WORKLOAD = @mkdir -p $(@D); $(CC) -std=gnu11 -D_GNU_SOURCE $(WARNINGS) -O2 -g $< -pthread -o $@
+# Targets are built alike, whatever jitsnoop is built with.
+HOST_CC ?= $(CC)
+BUILD_WORKLOAD = @mkdir -p $(@D); $(HOST_CC) -std=gnu11 -D_GNU_SOURCE $(WARNINGS) -O2 -g $< -pthread -o $@
 
 .PHONY: test-programs test test-runtimes test-kernels lint format
 

@@ -18,7 +18,7 @@ def test_fuzz(name, tmp_path):
     seconds = int(os.environ.get("FUZZ_SECONDS", 0))
     # Without a time, a short pass that is the same in every run.
     limits = [f"-max_total_time={seconds}"] if seconds else ["-runs=3000", "-seed=1"]
-    result = subprocess.run([BUILD / "fuzz/tests/fuzz" / f"fuzz_{name}", "-timeout=60",
+    result = subprocess.run([BUILD / "asan/tests/fuzz" / f"fuzz_{name}", "-timeout=60",
                              "-close_fd_mask=3", *limits, corpus],
                             capture_output=True, errors="replace")
     assert result.returncode == 0, result.stderr[-8000:]

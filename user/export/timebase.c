@@ -32,7 +32,8 @@ static const char *choose_boot(const struct history *history, const struct perf_
 				(clock < 0 ? 0 : reading->offsets_ns[clock]);
 		int64_t difference = (int64_t)(ours - (data->wall_ns - data->clock_ns));
 
-		if (!data->wall_ns ||
+		/* In a time namespace, perf's note of the clocks is not on the samples' clock. */
+		if (!data->wall_ns || reading->known[find_clock(CLOCK_LOCAL)] ||
 		    (difference < MAX_WALL_DIFFERENCE_NS && difference > -MAX_WALL_DIFFERENCE_NS))
 			return history->clocks.items[i].segment->boot_id;
 	}

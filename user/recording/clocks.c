@@ -75,9 +75,10 @@ static bool measure_perf_clock(struct clock_meter *meter, int64_t *offset_ns)
 	return narrowest != NEVER;
 }
 
-static bool measure_clock(clockid_t id, int64_t *offset_ns)
+static int64_t measure_clock(clockid_t id)
 {
 	uint64_t narrowest = NEVER;
+	int64_t offset_ns = 0;
 
 	for (size_t i = 0; i < BRACKETS; i++) {
 		uint64_t before = now_ns(), time_ns = kernel_clock_ns(id),
@@ -85,21 +86,25 @@ static bool measure_clock(clockid_t id, int64_t *offset_ns)
 
 		if (width < narrowest) {
 			narrowest = width;
-			*offset_ns = (int64_t)(time_ns - before - width / 2);
+			offset_ns = (int64_t)(time_ns - before - width / 2);
 		}
 	}
-	return true;
+	return offset_ns;
 }
 
 void clock_meter__read(struct clock_meter *meter, struct clock_reading *reading)
 {
 	reading->time_ns = now_ns();
 	for (size_t i = 0; i < NR_CLOCKS; i++) {
-		if (clock_names[i].id == CLOCK_PERF)
-			reading->known[i] = measure_perf_clock(meter, &reading->offsets_ns[i]);
-		else
-			reading->known[i] =
-				measure_clock(clock_names[i].id, &reading->offsets_ns[i]);
+		clockid_t id = clock_names[i].id;
+		int64_t *offset_ns = &reading->offsets_ns[i];
+
+		if (id == CLOCK_PERF) {
+			reading->known[i] = measure_perf_clock(meter, offset_ns);
+			continue;
+		}
+		*offset_ns = id == CLOCK_LOCAL ? (int64_t)monotonic_offset_ns : measure_clock(id);
+		reading->known[i] = id != CLOCK_LOCAL || *offset_ns;
 	}
 }
 
