@@ -145,15 +145,32 @@ int code__load(struct process *process, const struct kind *kind, const struct ji
 	return 0;
 }
 
-void code__unload(struct process *process, uint64_t start, uint64_t end)
+static void retire_range(struct process *process, uint64_t start, uint64_t end)
 {
-	if (process->merge.found)
-		discard(process->merge.found, start, end);
 	if (!table__first_in(process->table, start, end))
 		return;
 	table__own(&process->table);
 	table__for_each_in(function, process->table, start, end)
 		retire(process, function, process->time_ns, false);
+}
+
+void code__unload(struct process *process, uint64_t start, uint64_t end)
+{
+	if (process->merge.found)
+		discard(process->merge.found, start, end);
+	retire_range(process, start, end);
+}
+
+/* A walk that ran ahead of this event has seen what came after it, and no event may repeat that. */
+void code__unmap(struct process *process, uint64_t start, uint64_t end)
+{
+	if (!process->merge.found || process->time_ns >= process->merge.began_ns) {
+		code__unload(process, start, end);
+		return;
+	}
+	table__for_each_in(function, process->merge.found, start, end)
+		function->time_ns = MAX(function->time_ns, process->time_ns + 1);
+	retire_range(process, start, end);
 }
 
 static void install_found(struct process *process, struct function *function)

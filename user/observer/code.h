@@ -12,6 +12,8 @@
 /* `code` has been checked and cleaned. */
 int code__load(struct process *process, const struct kind *kind, const struct jit_code *code);
 void code__unload(struct process *process, uint64_t start, uint64_t end);
+/* The memory has been unmapped, or mapped afresh. */
+void code__unmap(struct process *process, uint64_t start, uint64_t end);
 int code__move(struct process *process, uint64_t from, uint64_t to);
 void code__unload_runtime(struct process *process, const struct jit_runtime *runtime);
 /* Forgets all code, without reporting unloads. */

@@ -55,7 +55,7 @@ static void unmap(struct process *process, uint64_t start, uint64_t end)
 	const struct range *first = ranges__first_in(&process->regions, start, end);
 	struct region gone = {};
 
-	code__unload(process, start, end);
+	code__unmap(process, start, end);
 	modules__unmap(process, start, end);
 	if (!first)
 		return;
