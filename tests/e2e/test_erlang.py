@@ -1,0 +1,110 @@
+"""Erlang and Elixir: Debian's OTP 25, and conda-forge's current release."""
+import os
+import struct
+from pathlib import Path
+
+import pytest
+
+from harness import (SOURCES, Observer, Process, conda, dump_loads, dump_records, jit_counts,
+                     jitsnoop, named_share, names, run, stats, symbols)
+
+
+@pytest.fixture(params=["debian", pytest.param("conda", marks=pytest.mark.conda)])
+def release(request, monkeypatch):
+    if request.param == "conda":
+        monkeypatch.setenv("PATH", f"{conda('elixir', 'erl').parent}:{os.environ['PATH']}")
+    return request.param
+
+
+def erl(*flags):
+    for name in "early", "late":
+        source = (SOURCES / "erlang/hot.erl").read_text().replace("?NAME", name)
+        Path(f"{name}.erl").write_text(source)
+    run("erlc", "early.erl", "late.erl", SOURCES / "erlang/driver.erl")
+    return ["erl", *flags, "-noshell", "-s", "driver", "main"]
+
+
+def start(argv):
+    target = Process(*argv)
+    target.expect("running")
+    return target
+
+
+def order(target, *orders):
+    for line in orders:
+        target.send(line)
+        target.expect("done")
+
+
+def dump_lines(path):
+    """(address, line, file) of each line record, with none before its function's start."""
+    found = set()
+    for kind, _, body in dump_records(path):
+        rest = body[16:] if kind == 2 else b""
+        for _ in range(struct.unpack_from("<Q", body, 8)[0] if rest else 0):
+            address, line = struct.unpack_from("<QI", rest)
+            file, _, rest = rest[16:].partition(b"\0")
+            found.add((max(address, struct.unpack_from("<Q", body)[0]), line, file))
+    return found
+
+
+def test_perf_names_earlier_and_later_modules(release):
+    target = start(erl())
+    assert "late:spin/2" not in names("-p", target.pid)
+    observer = Observer("profile", "-p", target.pid, "-F", "2000")
+    order(target, "run early", "run late")
+    assert "warning" not in observer.stop()
+    counts = jit_counts()
+    assert min(counts["early:spin/2"], counts["late:spin/2"]) > 0.2 * sum(counts.values())
+    assert named_share() >= 0.99
+    assert stats("perf.data.jit")["lost"] == 0
+    assert "erlang" in jitsnoop("check", "-p", target.pid).stdout
+
+
+def test_a_purged_modules_memory_goes_to_the_next_one(release):
+    target = start(erl())
+    observer = Observer("profile", "-p", target.pid, "-F", "2000")
+    order(target, "run early", "purge early", "run late", "purge late")
+    observer.stop()
+    counts = jit_counts()
+    assert min(counts["early:spin/2"], counts["late:spin/2"]) > 0.2 * sum(counts.values())
+    live = Path(f"perf.data.jit/perf-{target.pid}.map").read_text()
+    assert " driver:serve/0" in live and " early:" not in live and " late:" not in live
+    # OTP 25 still lists both, so here the newest in each place must win.
+    order(target, "load early")
+    [spin] = symbols("-p", target.pid, "early:spin/2")[-1:]
+    assert [f["name"] for f in symbols("-p", target.pid, spin["start"])] == ["early:spin/2"]
+
+
+@pytest.mark.parametrize("attach", ["before", "after"])
+def test_functions_and_lines_equal_its_own_jitdump(release, attach):
+    argv = erl("+JPperf", "true")
+    if attach == "before":
+        target = observer = Observer("record", "--", *argv)
+    else:
+        target = start(argv)
+        observer = Observer("record", "-p", target.pid)
+    order(target, "load late")
+    target.popen.stdin.close()
+    observer.finish()
+    [pid] = [p["pid"] for p in stats()["processes"] if "erlang" in p["runtimes"]]
+    own, ours = Path(f"/tmp/jit-{pid}.dump"), f"jitsnoop.data/jit-{pid}.dump"
+    try:
+        functions = {(f.start, f.size, f.name) for f in dump_loads(own) if f.size}
+        lines = {line for line in dump_lines(own) if line[1]}
+    finally:
+        own.unlink()
+        Path(f"/tmp/perf-{pid}.map").unlink()
+    assert len(functions) > 5000 and len(lines) > 5000
+    assert {(f.start, f.size, f.name) for f in dump_loads(ours)} == functions
+    assert lines <= dump_lines(ours)
+
+
+def test_elixir(release):
+    target = start(["elixir", SOURCES / "erlang/hot.exs"])
+    observer = Observer("profile", "-p", target.pid, "-F", "2000")
+    order(target, "go")
+    observer.stop()
+    counts = jit_counts()
+    assert min(counts[f"'Elixir.{name}':spin/2"] for name in ("Early", "Late")) > 50, counts
+    assert named_share() >= 0.99
