@@ -39,6 +39,8 @@ def saved_image(pid):
                 (folder / "map_files" / f"{start:x}-{end:x}").symlink_to(path[0])
             if "r" in perms and end < 1 << 56:
                 copy_pages(start, end, is_file and "x" not in perms, source, saved)
+        # Past its end, a read would look as if the process had ended.
+        os.ftruncate(saved["mem"], (1 << 63) - 1)
         for fd in *source.values(), *saved.values():
             os.close(fd)
         yield folder

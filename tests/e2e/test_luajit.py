@@ -5,7 +5,7 @@ import time
 
 import pytest
 
-from harness import (SOURCES, Observer, Process, conda, dump_loads, in_jit_code, jitsnoop,
+from harness import (SOURCES, Observer, Process, conda, in_jit_code, jitsnoop,
                      named_share, run, samples, stats, symbols, wait_until)
 from images import saved_image, walk_image
 
@@ -41,7 +41,8 @@ def oracle(target):
 
 
 def traces(*argv):
-    return {(int(f["start"], 16), f["size"], f["name"]) for f in symbols(*argv) if "::" in f["name"]}
+    return {(int(f["start"], 16), f["size"], f["name"])
+            for f in symbols(*argv) if "::" in f["name"]}
 
 
 def wait_for_chunk(name):

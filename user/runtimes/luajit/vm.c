@@ -67,8 +67,8 @@ uint64_t vm__area_size(struct jit *jit, uint64_t start, uint64_t *next)
 		uint64_t size;
 	} link;
 
-	if (jit_read(jit, start, &link, sizeof(link)) || link.size > MAX_AREA_BYTES ||
-	    (start | link.next | link.size) % PAGE_BYTES)
+	if (start % PAGE_BYTES || jit_read(jit, start, &link, sizeof(link)) ||
+	    link.size > MAX_AREA_BYTES || (link.next | link.size) % PAGE_BYTES)
 		return 0;
 	if (next)
 		*next = link.next;
