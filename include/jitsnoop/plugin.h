@@ -15,6 +15,11 @@
 
 #include "capture.h"
 
+#ifdef __cplusplus
+extern "C" {
+#endif
+
+/* Changes with any change of layout or meaning. A plugin of another version is refused. */
 #define JIT_INTERFACE_VERSION 1
 
 #define JIT_MAX_NAME_BYTES 65536U /* a longer name is cut, and ends in "..." */
@@ -229,5 +234,14 @@ void jit_request_walk(struct jit *jit);
 void jit_warn(struct jit *jit, const char *format, ...) __attribute__((format(printf, 2, 3)));
 /* Sets the line that `jitsnoop check` shows: the version, and what is available. */
 void jit_describe(struct jit *jit, const char *format, ...) __attribute__((format(printf, 2, 3)));
+/* Gives `jitsnoop trace` a line, of up to 500 bytes, about an event that only the runtime knows. */
+void jit_note(struct jit *jit, const char *format, ...) __attribute__((format(printf, 2, 3)));
+
+/* A plugin is a shared object that defines this. */
+extern const struct jit_runtime jit_plugin __attribute__((visibility("default")));
+
+#ifdef __cplusplus
+}
+#endif
 
 #endif

@@ -4,6 +4,7 @@
 #include <utlist.h>
 
 #include "observer/instances.h"
+#include "observer/late_reads.h"
 #include "observer/modules.h"
 
 /* A hit whose last record was lost never completes. Past this, all that wait are given up. */
@@ -109,6 +110,7 @@ static void decode(struct process *process, const struct hit_event *event, struc
 {
 	const struct site *site = NULL;
 	const struct module *module = modules__for_hit(process, event, &site);
+	__cleanup_strings strings_t repaired = {};
 	bool lost = false;
 
 	if (!module)
@@ -121,6 +123,7 @@ static void decode(struct process *process, const struct hit_event *event, struc
 		struct instance *instance = instances__find(process, subscriber->runtime);
 
 		hit->probe = subscriber->probe;
+		late_reads__repair(process, hit, &repaired);
 		if (instance && instance->runtime->decode)
 			lost |= instance->runtime->decode(&instance->jit, hit) < 0;
 	}

@@ -190,15 +190,35 @@ void jit_warn(struct jit *jit, const char *format, ...)
 		 instance->runtime->name, message);
 }
 
+__attribute__((format(printf, 1, 0))) static char *format_message(const char *format, va_list args)
+{
+	char message[MAX_MESSAGE_BYTES];
+
+	vsnprintf(message, sizeof(message), format, args);
+	return text__clean(message, sizeof(message));
+}
+
 void jit_describe(struct jit *jit, const char *format, ...)
 {
 	struct instance *instance = instance_of(jit);
-	char message[MAX_MESSAGE_BYTES];
+	va_list args;
+
+	free(instance->description);
+	va_start(args, format);
+	instance->description = format_message(format, args);
+	va_end(args);
+}
+
+void jit_note(struct jit *jit, const char *format, ...)
+{
+	struct instance *instance = instance_of(jit);
+	__cleanup_free char *text = NULL;
 	va_list args;
 
 	va_start(args, format);
-	vsnprintf(message, sizeof(message), format, args);
+	text = format_message(format, args);
 	va_end(args);
-	free(instance->description);
-	instance->description = text__clean(message, sizeof(message));
+	process__report(instance->process, &(struct change){ .type = CHANGE_NOTE,
+							     .label = text,
+							     .runtime = instance->runtime->name });
 }

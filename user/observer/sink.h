@@ -27,6 +27,7 @@ enum change_type {
 	CHANGE_MODULE, /* module, which holds a runtime or is wanted. Valid until an exec or its end
 			*/
 	CHANGE_MODULE_END, /* module: it is unmapped */
+	CHANGE_NOTE, /* label, runtime: an event in a runtime's own words */
 };
 
 struct change {
@@ -48,6 +49,7 @@ struct change {
 	bool walked;
 	bool replaced;
 	bool alive;
+	const char *runtime;
 };
 
 /*
