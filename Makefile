@@ -46,8 +46,9 @@ $(BUILD)/%.o: %.c | $(SKELETONS)
 $(LIBRARY): $(filter-out %/main.o,$(OBJECTS))
 	$(call Q,AR  )$(RM) $@ && $(AR) qcsT $@ $^
 
+# Plugins call the jit_* functions of plugin.h.
 $(BUILD)/jitsnoop: $(OBJECTS)
-	$(call Q,LINK)$(CC) $(CFLAGS) $(LDFLAGS) $^ $(LDLIBS) -o $@
+	$(call Q,LINK)$(CC) $(CFLAGS) $(LDFLAGS) '-Wl,--export-dynamic-symbol=jit_*' $^ $(LDLIBS) -o $@
 
 clean:
 	$(RM) -r $(BUILD)

@@ -37,14 +37,21 @@ def wait_until(condition, what="a condition"):
 
 def run(*argv, status=0, **options):
     options.setdefault("errors", "replace")
-    result = subprocess.run([str(a) for a in argv], capture_output=True, timeout=TIMEOUT,
-                            **options)
+    options.setdefault("timeout", TIMEOUT)
+    result = subprocess.run([str(a) for a in argv], capture_output=True, **options)
     assert status is None or result.returncode == status, (argv, result.stdout, result.stderr)
     return result
 
 
 def jitsnoop(*argv, **options):
     return run(JITSNOOP, *argv, **options)
+
+
+def make(*argv, **options):
+    """Runs make on the build under test, whatever the make that runs the tests was told."""
+    build = BUILD.relative_to(ROOT) if BUILD.is_relative_to(ROOT) else BUILD
+    return run("make", "-s", "-C", ROOT, f"BUILD={build}", *argv,
+               env=os.environ | {"MAKEFLAGS": ""}, **options)
 
 
 def json_lines(text):

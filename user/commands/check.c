@@ -8,6 +8,7 @@
 #include "commands/commands.h"
 #include "commands/options.h"
 #include "observer/inspect.h"
+#include "runtimes/plugins.h"
 
 struct check {
 	struct target_options target;
@@ -60,6 +61,14 @@ static void check_machine(struct check *check)
 	kernel__close(kernel);
 	cgroup__close(&root);
 	check->lacking = !usable;
+}
+
+static void list_plugins(void)
+{
+	vec_for_each(plugin, plugins__list())
+		printf("%-14s %s: %s%s\n", "plugin", plugin->path,
+		       plugin->runtime ? "" : "refused: ",
+		       plugin->runtime ? plugin->runtime->name : plugin->refusal);
 }
 
 static size_t count_functions(const struct process *process, const struct jit_runtime *runtime)
@@ -159,6 +168,7 @@ int check_main(int argc, char **argv)
 
 	argp_parse(&argp, argc, argv, ARGP_IN_ORDER, NULL, &check);
 	check_machine(&check);
+	list_plugins();
 	fflush(stdout);
 	if (check.target.has_scope || check.target.command)
 		err = check_target(&check);

@@ -6,6 +6,8 @@
 #include <inttypes.h>
 
 #include "base/log.h"
+#include "runtimes/described.h"
+#include "runtimes/plugins.h"
 
 #define MIN_SECONDS 0.001
 #define MAX_SECONDS 1e9
@@ -19,6 +21,9 @@ enum {
 	OPT_USER,
 	OPT_RING_SIZE,
 	OPT_CLASSIC_LINKS,
+	OPT_PROBE,
+	OPT_PLUGIN_DIR,
+	OPT_NO_PLUGINS,
 	OPT_INTERVAL,
 	OPT_PERF_MAP,
 	OPT_NO_CODE,
@@ -81,22 +86,71 @@ void parse_pids(struct argp_state *state, const char *text, pids_t *pids)
 }
 
 static const struct argp_option runtimes_options[] = {
+	{ "probe", OPT_PROBE, "SPEC", 0,
+	  "Name a JIT's code from its registration call, as in SYMBOL:addr=arg1,size=arg2,name=arg3; repeatable",
+	  0 },
+	{ "plugin-dir", OPT_PLUGIN_DIR, "DIR", 0, "Also load the plugins in DIR; repeatable", 0 },
+	{ "no-plugins", OPT_NO_PLUGINS, NULL, 0, "Load no plugins", 0 },
 	{ "verbose", 'v', NULL, 0, "Say more; twice for all of libbpf's log", 0 },
 	{},
 };
 
+struct plugin_options {
+	VEC(const char *) folders;
+	bool off;
+};
+
+static void load_plugins(const struct plugin_options *options, runtimes_t *runtimes)
+{
+	__cleanup_free char *installed = plugins__installed_folder();
+	int err;
+
+	vec_for_each(folder, &options->folders) {
+		err = plugins__load(*folder, runtimes);
+		if (err) {
+			log_error(err, "cannot read the plugin folder %s: %m", *folder);
+			exit(EXIT_FAILURE);
+		}
+	}
+	err = installed ? plugins__load(installed, runtimes) : 0;
+	if (err && err != -ENOENT)
+		log_warn("cannot read the plugin folder %s: %s", installed, strerror(-err));
+}
+
 static error_t parse_runtimes(int key, char *arg, struct argp_state *state)
 {
+	struct plugin_options *plugins = state->hook;
+	__cleanup_free char *problem = NULL;
+
 	switch (key) {
 	case ARGP_KEY_INIT:
+		state->hook = xcalloc(1, sizeof(*plugins));
 		runtimes__add_built_in(state->input);
-		return 0;
+		break;
+	case OPT_PROBE:
+		problem = described__add(arg, state->input);
+		if (problem)
+			argp_error(state, "--probe '%s': %s", arg, problem);
+		break;
+	case OPT_PLUGIN_DIR:
+		*vec_add(&plugins->folders) = arg;
+		break;
+	case OPT_NO_PLUGINS:
+		plugins->off = true;
+		break;
 	case 'v':
 		log_verbosity++;
-		return 0;
+		break;
+	case ARGP_KEY_SUCCESS:
+		if (!plugins->off)
+			load_plugins(plugins, state->input);
+		vec_free(&plugins->folders);
+		free(plugins);
+		break;
 	default:
 		return ARGP_ERR_UNKNOWN;
 	}
+	return 0;
 }
 
 const struct argp runtimes_argp = { .options = runtimes_options, .parser = parse_runtimes };
@@ -278,6 +332,7 @@ int target_options__resolve(struct target_options *options)
 
 void target_options__free(struct target_options *options)
 {
+	described__warn_of_unused();
 	scope__free(&options->observer.scope);
 	vec_free(&options->observer.runtimes);
 }
