@@ -67,7 +67,7 @@ static int link_file(struct process *process, struct probed_file *probed)
 	struct probes *probes = &probed->file->probes;
 	static bool warned;
 
-	if (process->context->kernel->control->scope == SCOPE_ALL)
+	if (process->context->kernel->control->scope == SCOPE_ALL && !probes->extra)
 		return probes__attach_everywhere(probes);
 	if (read_shared(process->slot->exited))
 		return -ESRCH;
@@ -86,7 +86,7 @@ void attach__file(struct process *process, struct file *file, uint64_t since_ns)
 	const char *name = jit_binary_name(file->binary);
 	int err;
 
-	if (!process->context->kernel || !file->probes.sites.count)
+	if (!process->context->kernel || (!file->probes.sites.count && !file->probes.extra))
 		return;
 	if (since_ns && process->siblings)
 		brood__add(process->siblings, file);

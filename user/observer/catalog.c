@@ -148,8 +148,8 @@ static struct file *examine(struct catalog *catalog, struct jit_binary *binary,
 	bool detected = false;
 
 	*file = (struct file){ .catalog = catalog, .id = *id, .references = 1, .binary = binary };
-	file->incidental = !catalog->wanted(catalog->context, binary);
 	probes__init(&file->probes, catalog->kernel, binary, st);
+	file->incidental = !catalog->wanted(catalog->context, &file->probes);
 	for (size_t i = 0; i < catalog->runtimes->count; i++) {
 		const struct jit_runtime *runtime = catalog->runtimes->items[i];
 

@@ -21,7 +21,7 @@ struct file {
 };
 
 typedef VEC(struct file *) files_t;
-typedef bool (*binary_filter_fn)(void *context, struct jit_binary *binary);
+typedef bool (*binary_filter_fn)(void *context, struct probes *probes);
 
 /* `kernel` may be NULL. Files that `wanted` accepts are kept even if they hold no runtime. */
 struct catalog *catalog__new(struct kernel *kernel, const runtimes_t *runtimes,

@@ -3,12 +3,16 @@
 
 #include <assert.h>
 
-static bool some_sink_wants(void *argument, struct jit_binary *binary)
+static bool some_sink_wants(void *argument, struct probes *probes)
 {
 	const struct context *context = argument;
 
 	for (size_t i = 0; i < context->nr_sinks; i++) {
-		if (context->sinks[i]->wants && context->sinks[i]->wants(context->sinks[i], binary))
+		struct sink *sink = context->sinks[i];
+
+		if (sink->probes)
+			probes->extra = sink->probes(sink, probes);
+		if (probes->extra || (sink->wants && sink->wants(sink, probes->binary)))
 			return true;
 	}
 	return false;

@@ -143,21 +143,26 @@ static bool guard_holds(const struct probes *probes)
 	return fcntl(binary__fd(probes->binary), F_GETLEASE) == F_RDLCK;
 }
 
+static struct uprobes aim(const struct probes *probes, pid_t pid, pid_t tid)
+{
+	return (struct uprobes){
+		/* A multi link never fires once the main thread has ended. */
+		.multi = probes->kernel->multi && tid == pid,
+		.file_fd = binary__fd(probes->binary),
+		.tid = tid,
+	};
+}
+
 /* Attaches all the sites that run the same program as `first`, unless an earlier call has. */
 static int link_program(struct probes *probes, const struct site *first, pid_t pid, pid_t tid,
 			links_t *links)
 {
 	__cleanup_free uint64_t *offsets = xcalloc(probes->sites.count, sizeof(*offsets));
 	__cleanup_free uint64_t *cookies = xcalloc(probes->sites.count, sizeof(*cookies));
-	struct uprobes uprobes = {
-		/* A multi link never fires once the main thread has ended. */
-		.multi = probes->kernel->multi && tid == pid,
-		.file_fd = binary__fd(probes->binary),
-		.offsets = offsets,
-		.cookies = cookies,
-		.tid = tid,
-	};
+	struct uprobes uprobes = aim(probes, pid, tid);
 
+	uprobes.offsets = offsets;
+	uprobes.cookies = cookies;
 	vec_for_each(site, &probes->sites) {
 		if (!same_program(site, first))
 			continue;
@@ -184,6 +189,8 @@ static int attach_locked(struct probes *probes, pid_t pid, pid_t tid, struct att
 			drop_guard(probes);
 		return err;
 	}
+	if (probes->extra)
+		probes->extra->link(probes->extra, pid, aim(probes, pid, tid), &links);
 	*result = xcalloc(1, sizeof(**result));
 	(*result)->links = links;
 	DL_APPEND(probes->attachments, *result);

@@ -37,11 +37,18 @@ struct attachment {
 	links_t links;
 };
 
+/* A sink's own probes in a file. They are guarded, attached and removed along with the sites. */
+struct extra_probes {
+	/* Completes `uprobes`, which says how to reach the process, and adds to `links`. */
+	void (*link)(struct extra_probes *extra, pid_t pid, struct uprobes uprobes, links_t *links);
+};
+
 struct probes {
 	struct kernel *kernel;
 	struct jit_binary *binary;
 	struct stat parsed; /* the file as it was when its offsets were read */
 	VEC(struct site) sites;
+	struct extra_probes *extra; /* or NULL. They are never machine-wide */
 
 	pthread_mutex_t lock;
 	struct attachment *attachments;

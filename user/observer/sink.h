@@ -8,6 +8,7 @@
 #define MAX_SINKS 4
 #define PROT_UNKNOWN (-1)
 
+struct probes;
 struct process;
 
 enum change_type {
@@ -64,6 +65,8 @@ struct sink {
 	uint64_t (*flush)(struct sink *sink, struct process *process);
 	/* Should this binary be reported as a module even if it holds no runtime? */
 	bool (*wants)(struct sink *sink, struct jit_binary *binary);
+	/* Its own probes for this file, or NULL. A file that has some is wanted. */
+	struct extra_probes *(*probes)(struct sink *sink, const struct probes *probes);
 
 	size_t index; /* of its own pointer in each process's `sink_state`; set by the observer */
 };
