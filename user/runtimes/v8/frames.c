@@ -1,0 +1,159 @@
+// SPDX-License-Identifier: BSD-2-Clause
+/*
+ * V8 records nowhere where a frame is built or torn down, but its assembler always does both with
+ * the same bytes, so those are searched for.
+ */
+#include "runtimes/v8/frames.h"
+
+#include <dwarf.h>
+
+#define DWARF_RBP 6
+#define DWARF_RSP 7
+#define DWARF_RIP 16
+#define MAX_FRAMES 4096
+#define JUMP_BYTES 5
+#define INT3 0xcc
+#define JMP 0xe9
+
+enum frame_state {
+	FRAMELESS,
+	RBP_PUSHED,
+	FRAMED,
+};
+
+struct writer {
+	bytes_t *cfi;
+	const uint8_t *code;
+	size_t size;
+	size_t offset; /* that the instructions have reached */
+};
+
+/* A byte of a pattern that matches any. */
+#define ANY 0x100
+#define ANY_32 ANY, ANY, ANY, ANY
+#define MATCH(writer, at, ...)                               \
+	match(writer, at, (const uint16_t[]){ __VA_ARGS__ }, \
+	      sizeof((const uint16_t[]){ __VA_ARGS__ }) / sizeof(uint16_t))
+
+/* The pattern's length if the code at that offset has it, or else 0. */
+static size_t match(const struct writer *writer, size_t at, const uint16_t *pattern, size_t length)
+{
+	for (size_t i = 0; i < length; i++) {
+		if (at + i >= writer->size ||
+		    (pattern[i] != ANY && pattern[i] != writer->code[at + i]))
+			return 0;
+	}
+	return length;
+}
+
+#define PUT(writer, ...)                                               \
+	bytes__append((writer)->cfi, (const uint8_t[]){ __VA_ARGS__ }, \
+		      sizeof((const uint8_t[]){ __VA_ARGS__ }))
+
+static void advance(struct writer *writer, size_t offset)
+{
+	uint32_t delta = offset - writer->offset;
+
+	if (delta >= 64) {
+		PUT(writer, DW_CFA_advance_loc4);
+		bytes__put(writer->cfi, uint32_t, delta);
+	} else if (delta) {
+		PUT(writer, DW_CFA_advance_loc | delta);
+	}
+	writer->offset = offset;
+}
+
+static void set_state(struct writer *writer, size_t offset, enum frame_state state)
+{
+	advance(writer, offset);
+	if (state == FRAMELESS)
+		PUT(writer, DW_CFA_def_cfa, DWARF_RSP, 8, DW_CFA_same_value, DWARF_RBP);
+	else
+		PUT(writer, DW_CFA_def_cfa, state == FRAMED ? DWARF_RBP : DWARF_RSP, 16,
+		    DW_CFA_offset | DWARF_RBP, 2);
+}
+
+/* Sparkplug, and Liftoff since V8 13, have a builtin make the frame. Gives the end of its call. */
+static size_t out_of_line_prologue(const struct writer *writer)
+{
+	/* Each loads a register or two first: the frame size and the bytecode, or an index. */
+	size_t at = MATCH(writer, 0, 0xbb, ANY_32) ?: MATCH(writer, 0, 0x33, 0xdb), call;
+
+	if (at)
+		at += MATCH(writer, at, 0x49, 0xbc, ANY_32, ANY_32);
+	else
+		at = MATCH(writer, 0, 0x41, 0xbc, ANY_32) ?: MATCH(writer, 0, 0x45, 0x31, 0xe4);
+	/* Where the builtins are too far away, it is called through the root register. */
+	call = MATCH(writer, at, 0xe8, ANY_32) ?: MATCH(writer, at, 0x41, 0xff, 0x95, ANY_32);
+	return at && call ? at + call : 0;
+}
+
+static void describe_entry(struct writer *writer)
+{
+	size_t end = out_of_line_prologue(writer);
+
+	set_state(writer, 0, FRAMELESS);
+	/* An unwinder looks up the byte before a return address, and the frame exists by then. */
+	if (end)
+		set_state(writer, end - 1, FRAMED);
+	/* Maglev's code for on-stack replacement takes over a frame, and has no entry here. */
+	else if (MATCH(writer, 0, INT3))
+		set_state(writer, 0, FRAMED);
+	/* A RegExp jumps over its body to the prologue. */
+	else if (MATCH(writer, 0, JMP, ANY_32))
+		set_state(writer, JUMP_BYTES, FRAMED);
+}
+
+/*
+ * JavaScript pops its own arguments. If it was given more than it declares, it does so with
+ *	pop r9 or r10; lea rsp, [rsp + count * 8]; push that register; ret
+ */
+static size_t describe_extra_arguments(struct writer *writer, size_t at)
+{
+	uint8_t dwarf_register;
+
+	if (!MATCH(writer, at, 0x41, ANY, ANY, 0x8d, 0x24, ANY, 0x41, ANY, 0xc3))
+		return at;
+	dwarf_register = 8 + (writer->code[at + 1] & 7);
+	advance(writer, at + 2);
+	PUT(writer, DW_CFA_def_cfa_offset, 0, DW_CFA_register, DWARF_RIP, dwarf_register);
+	advance(writer, at + 8);
+	PUT(writer, DW_CFA_def_cfa_offset, 8, DW_CFA_offset | DWARF_RIP, 1);
+	return at + 9;
+}
+
+/* `at` is just past the pop of rbp. What follows the return is slow paths, inside the frame. */
+static size_t describe_exit(struct writer *writer, size_t at)
+{
+	set_state(writer, at, FRAMELESS);
+	/* Compares the number of arguments, and jumps if it is greater. */
+	at += MATCH(writer, at, ANY, 0x83, ANY, ANY) ?: MATCH(writer, at, ANY, 0x81, ANY, ANY_32);
+	at += MATCH(writer, at, 0x7f, ANY) ?: MATCH(writer, at, 0x0f, 0x8f, ANY_32);
+	at += MATCH(writer, at, 0xc3) ?: MATCH(writer, at, 0xc2, ANY, ANY);
+	at = describe_extra_arguments(writer, at);
+	set_state(writer, at, FRAMED);
+	return at;
+}
+
+void v8_frames__describe(bytes_t *cfi, const uint8_t *code, size_t size)
+{
+	struct writer writer = { .cfi = cfi, .code = code, .size = size };
+	size_t at, frames = 0;
+
+	describe_entry(&writer);
+	for (at = writer.offset; at < size && frames < MAX_FRAMES;) {
+		/* push rbp; mov rbp, rsp */
+		if (code[at] == 0x55 && MATCH(&writer, at, 0x55, 0x48, 0x89, 0xe5)) {
+			set_state(&writer, at, FRAMELESS);
+			set_state(&writer, at + 1, RBP_PUSHED);
+			set_state(&writer, at += 4, FRAMED);
+			frames++;
+			/* mov rsp, rbp; pop rbp */
+		} else if (code[at] == 0x48 && MATCH(&writer, at, 0x48, 0x8b, 0xe5, 0x5d)) {
+			at = describe_exit(&writer, at + 4);
+			frames++;
+		} else {
+			at++;
+		}
+	}
+}

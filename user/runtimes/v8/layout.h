@@ -1,0 +1,17 @@
+/* SPDX-License-Identifier: BSD-2-Clause */
+/* Which V8 a binary holds, and how that one lays out its objects. */
+#ifndef JITSNOOP_V8_LAYOUT_H
+#define JITSNOOP_V8_LAYOUT_H
+
+#include "jitsnoop/plugin.h"
+#include "v8_heap.h"
+
+/*
+ * -ENOTSUP for an unknown version, and -EPROTO for a build that does not publish what its version
+ * should, such as one with compressed pointers. `major` and `minor` are set even then, or are 0.
+ */
+int v8_layout__read(struct jit_binary *binary, struct v8_layout *layout);
+/* The address of the pointer to WebAssembly's global state, or 0. */
+uint64_t v8_layout__wasm_state(const struct jit_module *module);
+
+#endif

@@ -1,0 +1,108 @@
+// SPDX-License-Identifier: BSD-2-Clause
+/* Turns a position in a script into line and column. V8 counts lines only when it is asked to. */
+#include <zlib.h>
+
+#include "runtimes/v8/v8.h"
+
+#define MAX_SOURCE_CHARS (1U << 29)
+#define MAX_LINES (1U << 22)
+#define READ_ATTEMPTS 3
+#define KEPT_PAGES 8
+#define LINE_SEPARATOR 0x2028
+#define PARAGRAPH_SEPARATOR 0x2029
+
+struct line_scan {
+	bytes_t starts; /* as uint32_t, of each line but the first */
+	uint32_t position;
+	uint16_t previous;
+};
+
+static void scan_lines(void *context, const uint16_t *chars, size_t count)
+{
+	struct line_scan *scan = context;
+
+	for (size_t i = 0; i < count; i++) {
+		uint16_t c = chars[i];
+
+		if (c != '\n' && c != '\r' && c != LINE_SEPARATOR && c != PARAGRAPH_SEPARATOR)
+			continue;
+		if (scan->starts.count >= MAX_LINES * sizeof(uint32_t))
+			break;
+		if (c == '\n' && (i ? chars[i - 1] : scan->previous) == '\r')
+			scan->starts.count -= sizeof(uint32_t);
+		bytes__put(&scan->starts, uint32_t, scan->position + i + 1);
+	}
+	scan->position += count;
+	scan->previous = count ? chars[count - 1] : scan->previous;
+}
+
+/* 0 if the script has moved or died since its address was taken. */
+static uint64_t current_source(struct v8 *v8, const struct v8_origin *origin)
+{
+	__cleanup_heap struct v8_heap heap = v8_heap__open(v8->jit, &v8->layout, 0);
+	uint64_t source;
+
+	if (v8_type(&heap, origin->script) != v8->layout.script_type ||
+	    v8_smi(&heap, origin->script, V8_SCRIPT_ID) != origin->script_id)
+		return 0;
+	source = v8_string_field(&heap, origin->script, V8_SCRIPT_SOURCE);
+	return v8_string_length(&heap, source) == origin->source_length ? source : 0;
+}
+
+static bool scan_source(struct v8 *v8, uint64_t source, struct line_scan *scan)
+{
+	__cleanup_heap struct v8_heap heap = v8_heap__open(v8->jit, &v8->layout, KEPT_PAGES);
+
+	return !v8_string__read(&heap, source, MAX_SOURCE_CHARS, scan_lines, scan);
+}
+
+static const bytes_t *line_starts(struct v8 *v8, const struct v8_js_function *function)
+{
+	const struct v8_origin *origin = &function->origin;
+	/* Each isolate numbers its own scripts, and may take over the memory of an ended one. */
+	struct v8_cache_key key = { V8_CACHED_LINES,
+				    { origin->script, origin->script_id, origin->source_length,
+				      crc32_z(0, (const Bytef *)function->script_name,
+					      strlen(function->script_name)) } };
+	const bytes_t *starts = v8_cache__find(&v8->cache, &key);
+	uint64_t source;
+
+	for (int i = 0; !starts && i < READ_ATTEMPTS && (source = current_source(v8, origin));
+	     i++) {
+		__cleanup_vec struct line_scan scan = {};
+
+		/* The collector may move the string while it is being read. */
+		if (scan_source(v8, source, &scan) && current_source(v8, origin) == source)
+			starts = v8_cache__add(&v8->cache, &key, &scan.starts);
+	}
+	return starts;
+}
+
+int v8__locate(struct v8 *v8, const struct v8_js_function *function, uint32_t *line,
+	       uint32_t *column)
+{
+	const struct v8_origin *origin = &function->origin;
+	__cleanup_vec struct line_scan scan = {};
+	const bytes_t *table = &scan.starts;
+	const uint32_t *starts;
+	size_t low = 0, high;
+
+	if (!function->source || v8_string__parse(function->source, scan_lines, &scan))
+		table = line_starts(v8, function);
+	if (!table || origin->position > origin->source_length)
+		return -ESTALE;
+	starts = (const uint32_t *)table->items;
+	for (high = table->count / sizeof(*starts); low < high;) {
+		size_t middle = (low + high) / 2;
+
+		if (starts[middle] <= origin->position)
+			low = middle + 1;
+		else
+			high = middle;
+	}
+	if (low == MAX_LINES)
+		return -E2BIG;
+	*line = low + origin->line_offset + 1;
+	*column = origin->position + (low ? -starts[low - 1] : (uint32_t)origin->column_offset) + 1;
+	return 0;
+}

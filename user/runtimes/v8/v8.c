@@ -1,0 +1,269 @@
+// SPDX-License-Identifier: BSD-2-Clause
+/* V8, as Node.js builds it: Sparkplug, Maglev, TurboFan, RegExp and WebAssembly. */
+#include "runtimes/v8/v8.h"
+
+#include "runtimes/v8/layout.h"
+#include "v8.skel.h"
+
+#define POLL_MS 50
+#define SECOND_LOOK_MS 500
+#define MAX_SECOND_LOOKS 3
+#define STACK_DUMP_BYTES 32768
+
+enum probe {
+	PROBE_FUNCTION,
+	PROBE_MOVE,
+	PROBE_REGEXP_START,
+	PROBE_REGEXP_END,
+	PROBE_WASM,
+	NR_ESSENTIAL_PROBES,
+	/* These are rare, and have no moment at which their code can be had. A walk finds it. */
+	PROBE_JS_TO_WASM = NR_ESSENTIAL_PROBES,
+	PROBE_WASM_TO_JS,
+	PROBE_TRAMPOLINE,
+	NR_PROBES,
+};
+
+static int configure(struct jit_binary *binary, uint64_t *address, void *config);
+static int configure_trigger(struct jit_binary *binary, uint64_t *address, void *config);
+
+/* Argument types change from version to version, so they are left open. */
+#define PROBE(name, function)                                                                   \
+	{                                                                                       \
+		"_ZN2v88internal" name "*", .object = v8_bpf__elf_bytes, .program = (function), \
+					    .configure = configure                              \
+	}
+#define TRIGGER(name)                                                      \
+	{                                                                  \
+		"_ZN2v88internal" name "*", .configure = configure_trigger \
+	}
+
+static const struct jit_probe v8_probes[NR_PROBES] = {
+	[PROBE_FUNCTION] = PROBE("8Compiler22LogFunctionCompilationE", "v8_function"),
+	[PROBE_MOVE] = PROBE("17InstructionStream8RelocateE", "v8_move"),
+	[PROBE_REGEXP_START] = PROBE("23RegExpMacroAssemblerX647GetCodeE", "v8_regexp_start"),
+	[PROBE_REGEXP_END] = PROBE("7Isolate32IncreaseTotalRegexpCodeGeneratedE", "v8_regexp_end"),
+	[PROBE_WASM] = PROBE("4wasm12NativeModule17PublishCodeLockedE", "v8_wasm"),
+	[PROBE_JS_TO_WASM] = TRIGGER("4wasm30JSToWasmWrapperCompilationUnit8FinalizeE"),
+	[PROBE_WASM_TO_JS] =
+		TRIGGER("4wasm22WasmImportWrapperCache17ModificationScope10AddWrapperE"),
+	[PROBE_TRAMPOLINE] = TRIGGER("8Builtins44CreateInterpreterEntryTrampolineForProfilingE"),
+};
+
+static bool has_probe_symbols(struct jit_binary *binary)
+{
+	for (size_t i = 0; i < NR_ESSENTIAL_PROBES; i++) {
+		if (jit_binary_symbol(binary, v8_probes[i].symbol, NULL))
+			return false;
+	}
+	return true;
+}
+
+/* All of the probes or none: names would go wrong if, say, moves were missed. */
+static int configure(struct jit_binary *binary, uint64_t *address, void *config)
+{
+	return has_probe_symbols(binary) ? v8_layout__read(binary, config) : -ENOENT;
+}
+
+static int configure_trigger(struct jit_binary *binary, uint64_t *address, void *config)
+{
+	return configure(binary, address, &(struct v8_layout){});
+}
+
+static enum jit_detection v8_detect(struct jit_binary *binary)
+{
+	return jit_binary_symbol(binary, "_ZN2v82V810GetVersionEv", NULL) ? JIT_ABSENT
+									  : JIT_PRESENT;
+}
+
+static int refuse(struct jit *jit, const struct jit_module *module, const struct v8_layout *layout,
+		  int err)
+{
+	__cleanup_free char *cause =
+		xasprintf(err == -EPROTO ? "V8 %d.%d in %s was built with an unknown layout"
+					 : "the layout of V8 %d.%d in %s is unknown",
+			  layout->major, layout->minor, jit_binary_name(module->binary));
+
+	jit_warn(jit, "%s, so its code gets region labels; Node 20, 22 and 24 are supported",
+		 cause);
+	jit_describe(jit, "%s: region labels only", cause);
+	return err;
+}
+
+static int v8_bind(struct jit *jit, const struct jit_module *module)
+{
+	struct v8_layout layout;
+	int err = v8_layout__read(module->binary, &layout);
+	bool has_probes = has_probe_symbols(module->binary);
+	struct v8 *v8 = jit->state;
+
+	if (v8) {
+		jit_warn(jit, "it holds two copies of V8; only the first one's code is named");
+		return 0;
+	}
+	if (err)
+		return refuse(jit, module, &layout, err);
+	v8 = jit->state = xcalloc(1, sizeof(*v8));
+	*v8 = (struct v8){ jit, module->binary, layout, v8_layout__wasm_state(module) };
+	jit_describe(jit, "V8 %d.%d in %s: JavaScript, RegExp%s; %s", layout.major, layout.minor,
+		     jit_binary_name(module->binary),
+		     v8->wasm_state ? ", WebAssembly" : ", no WebAssembly",
+		     has_probes ? "earlier, new and moved code"
+				: "it is stripped, so by repeated walks only");
+	v8->polling = !has_probes;
+	jit->tick_ms = v8->polling ? POLL_MS : 0;
+	return 0;
+}
+
+static void v8_free(struct jit *jit)
+{
+	struct v8 *v8 = jit->state;
+
+	v8_cache__clear(&v8->cache);
+	free(v8);
+}
+
+/* For what is still being made, and for what the collector had in hand during a walk. */
+static void look_again_later(struct v8 *v8)
+{
+	v8->jit->tick_ms = v8->jit->tick_ms ?: SECOND_LOOK_MS;
+}
+
+static void look_now_and_later(struct v8 *v8, uint64_t since_ns)
+{
+	v8->unseen_since_ns = v8->unseen_since_ns ?: since_ns;
+	jit_request_walk(v8->jit);
+	look_again_later(v8);
+}
+
+static void v8_tick(struct jit *jit)
+{
+	const struct v8 *v8 = jit->state;
+
+	if (v8->polling)
+		jit_warn(
+			jit,
+			"%s lacks the symbols to probe, so it is walked repeatedly and short-lived code is missed; use a build that is not stripped",
+			jit_binary_name(v8->binary));
+	else
+		jit->tick_ms = 0;
+	jit_request_walk(jit);
+}
+
+static int v8_walk(struct jit *jit)
+{
+	struct v8 *v8 = jit->state;
+	uint64_t unseen_since_ns = take(v8->unseen_since_ns, 0);
+	size_t unnamed_before = take(v8->unnamed, 0);
+	int err, wasm_err;
+
+	/* After a loss there is no last walk, and no telling since when anything has been there. */
+	v8->valid_from_ns = v8->polling || !jit->last_walk_ns ? jit->last_walk_ns : unseen_since_ns;
+	v8->walking = true;
+	err = v8__walk_heaps(v8);
+	wasm_err = v8__walk_wasm(v8);
+	v8->walking = false;
+	v8->walk_ended_ns = now_ns();
+
+	/* Dead code has no owner either, so it is only an increase that tells of a race. */
+	if (!wasm_err && v8->unnamed <= unnamed_before)
+		v8->second_looks = 0;
+	else if (v8->second_looks++ < MAX_SECOND_LOOKS)
+		look_again_later(v8);
+	return err ?: wasm_err ? 0 : JIT_WALK_COMPLETE;
+}
+
+static char *blob_text(const struct jit_hit *hit, enum v8_blob blob)
+{
+	return hit->failed & (1U << blob) ? NULL : v8_string__parse_text(&hit->blobs[blob]);
+}
+
+static int decode_function(struct v8 *v8, const struct jit_hit *hit, const struct v8_event *event)
+{
+	__cleanup_free char *name = blob_text(hit, V8_BLOB_NAME);
+	__cleanup_free char *script_name = blob_text(hit, V8_BLOB_SCRIPT_NAME);
+	struct v8_js_function function = {
+		.code = event->code,
+		.bytes = hit->blobs[V8_BLOB_CODE].data,
+		.name = name,
+		.script_name = script_name,
+		.origin = event->origin,
+		.source = hit->blobs[V8_BLOB_SOURCE].data ? &hit->blobs[V8_BLOB_SOURCE] : NULL,
+	};
+
+	if (!name || !script_name)
+		return -EFAULT;
+	if (!v8__report_js(v8, &function))
+		jit_request_walk(v8->jit);
+	return 0;
+}
+
+static int decode_regexp(struct v8 *v8, const struct jit_hit *hit, const struct v8_event *event)
+{
+	__cleanup_free char *source = blob_text(hit, V8_BLOB_NAME), *name = NULL;
+
+	if (!source)
+		return -EFAULT;
+	name = v8__regexp_name(v8, source, event->regexp_flags);
+	v8__report_regexp(v8, &event->code, hit->blobs[V8_BLOB_CODE].data, name);
+	return 0;
+}
+
+static int decode_wasm(struct v8 *v8, const struct jit_hit *hit, const struct v8_event *event)
+{
+	if (hit->failed & (1U << V8_BLOB_NAME))
+		return -EFAULT;
+	if (!v8__report_wasm(v8, event, hit->blobs[V8_BLOB_CODE].data))
+		look_now_and_later(v8, hit->time_ns);
+	return 0;
+}
+
+static int decode_move(struct v8 *v8, const struct jit_hit *hit, const struct v8_event *event)
+{
+	if (hit->failed)
+		return -EFAULT;
+	if (jit_move(v8->jit, event->moved_from, event->code.start) != -ENOENT)
+		return 0;
+	/* Either it slipped past the walk, or it is compiled and not yet installed. */
+	if (hit->time_ns < v8->walk_ended_ns)
+		jit_request_walk(v8->jit);
+	else
+		jit_unload(v8->jit, event->code.start, event->code.size);
+	return 0;
+}
+
+static int v8_decode(struct jit *jit, const struct jit_hit *hit)
+{
+	struct v8_event event = load_as(struct v8_event, hit->values);
+	struct v8 *v8 = jit->state;
+
+	if (hit->module->binary != v8->binary)
+		return 0;
+	switch (hit->probe - v8_probes) {
+	case PROBE_FUNCTION:
+		return decode_function(v8, hit, &event);
+	case PROBE_REGEXP_END:
+		return decode_regexp(v8, hit, &event);
+	case PROBE_WASM:
+		return decode_wasm(v8, hit, &event);
+	case PROBE_MOVE:
+		return decode_move(v8, hit, &event);
+	default:
+		look_now_and_later(v8, hit->time_ns);
+		return 0;
+	}
+}
+
+const struct jit_runtime v8_runtime = {
+	.version = JIT_INTERFACE_VERSION,
+	.name = "v8",
+	.probes = v8_probes,
+	.nr_probes = ARRAY_SIZE(v8_probes),
+	.detect = v8_detect,
+	.bind = v8_bind,
+	.walk = v8_walk,
+	.decode = v8_decode,
+	.tick = v8_tick,
+	.free = v8_free,
+	.stacks = { STACK_DUMP_BYTES, "Builtins_InterpreterEntryTrampoline", v8__stable_name },
+};

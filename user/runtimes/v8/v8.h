@@ -1,0 +1,77 @@
+/* SPDX-License-Identifier: BSD-2-Clause */
+/* What the parts of the V8 runtime share. */
+#ifndef JITSNOOP_V8_H
+#define JITSNOOP_V8_H
+
+#include "runtimes/v8/cache.h"
+#include "runtimes/v8/memory.h"
+
+/* V8 in one process, with all of its isolates. */
+struct v8 {
+	struct jit *jit;
+	const struct jit_binary *binary;
+	struct v8_layout layout;
+	uint64_t wasm_state;
+	struct v8_cache cache;
+	uint64_t wasm_generation; /* changes whenever a module's address may have been reused */
+
+	bool polling; /* it has no probes, so it is walked again and again */
+	bool walking;
+	uint64_t valid_from_ns; /* for what the running walk finds, or 0 */
+	uint64_t unseen_since_ns; /* code is being made that only a walk can find, or 0 */
+	uint64_t walk_ended_ns;
+	size_t unnamed; /* what the running or the last walk could not name in full */
+	unsigned int second_looks;
+	bool searched_regexps; /* set by every other search of the heap */
+};
+
+typedef VEC(uint64_t) addresses_t;
+
+/* A Code object that a walk has found. */
+struct v8_found {
+	uint64_t object;
+	struct v8_code code;
+	bool reported;
+};
+
+typedef VEC(struct v8_found) v8_found_t;
+
+/* code.c: these report a function. Without `bytes` they come from the target. */
+void v8__report(struct v8 *v8, const struct jit_code *given);
+void v8__report_unnamed(struct v8 *v8, const struct v8_code *code, const void *bytes);
+void v8__report_regexp(struct v8 *v8, const struct v8_code *code, const void *bytes,
+		       const char *name);
+
+struct v8_js_function {
+	struct v8_code code;
+	const void *bytes;
+	const char *name;
+	const char *script_name;
+	struct v8_origin origin;
+	const struct jit_blob *source; /* if a probe sent it */
+};
+
+/* False if the name has had to go without its line and column. */
+bool v8__report_js(struct v8 *v8, const struct v8_js_function *function);
+char *v8__regexp_name(const struct v8 *v8, const char *source, uint32_t flags);
+void v8__stable_name(char *name);
+
+/* scripts.c: both count from 1. */
+int v8__locate(struct v8 *v8, const struct v8_js_function *function, uint32_t *line,
+	       uint32_t *column);
+
+/* walk.c */
+int v8__walk_heaps(struct v8 *v8);
+/* Is the Code object still where the walk found it, and still that one? */
+bool v8_found__is_current(struct v8 *v8, const struct v8_found *found);
+int v8__compare_addresses(const void *a, const void *b);
+
+/* regexps.c: reports those of the RegExps in `found` whose sources the sorted heaps hold. */
+void v8__name_regexps(struct v8 *v8, v8_found_t *found, const addresses_t *heaps);
+
+/* wasm.c */
+int v8__walk_wasm(struct v8 *v8);
+/* False if its module's names cannot be read, or not yet. */
+bool v8__report_wasm(struct v8 *v8, const struct v8_event *event, const void *bytes);
+
+#endif

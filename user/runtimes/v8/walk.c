@@ -1,0 +1,261 @@
+// SPDX-License-Identifier: BSD-2-Clause
+/*
+ * Finds the code on V8's heaps: the executable pages tell what exists, and each isolate's list of
+ * scripts tells whose it is. The work grows with the program, and not with its data.
+ */
+#include <sys/mman.h>
+
+#include "runtimes/v8/v8.h"
+
+#define KEPT_PAGES 512
+#define CODE_ALIGNMENT 64
+#define MAX_FOUND (1U << 21)
+#define MAX_HEAPS 4096
+#define MAX_LIST_LENGTH (1U << 24)
+#define MAX_CODE_OBJECT_BYTES 256
+/* An Isolate begins with its roots, and its Heap comes less than this far behind them. */
+#define MAX_ROOTS_DISTANCE (128U << 10)
+#define WEAK_LIST_LENGTH 16
+#define WEAK_LIST_SLOTS 24
+#define WEAK_TAG 2
+#define DEBUG_INFO_SCRIPT 24
+
+struct walk {
+	struct v8 *v8;
+	struct v8_heap heap;
+	v8_found_t found;
+	addresses_t heaps;
+};
+
+int v8__compare_addresses(const void *a, const void *b)
+{
+	return COMPARE(*(const uint64_t *)a, *(const uint64_t *)b);
+}
+
+/* In one read, so that the fields belong together. It must point back at that stream. */
+static bool read_code(struct v8 *v8, uint64_t object, uint64_t start, struct v8_code *code)
+{
+	const struct v8_layout *layout = &v8->layout;
+	size_t size = MAX(MAX(layout->code_size, layout->code_flags), V8_CODE_START + 4) + 4;
+	uint8_t bytes[MAX_CODE_OBJECT_BYTES];
+
+	if (!v8_is_object(object) || size > sizeof(bytes) ||
+	    jit_read(v8->jit, object - 1, bytes, size))
+		return false;
+	code->start = load_as(uint64_t, bytes + V8_CODE_START);
+	code->size = load_as(uint32_t, bytes + layout->code_size);
+	code->flags = load_as(uint32_t, bytes + layout->code_flags);
+	return code->start == start && code->size && code->size <= JIT_MAX_CODE_BYTES &&
+	       load_as(uint64_t, bytes + V8_CODE_STREAM) == start - layout->stream_header + 1;
+}
+
+bool v8_found__is_current(struct v8 *v8, const struct v8_found *found)
+{
+	struct v8_code now;
+
+	return read_code(v8, found->object, found->code.start, &now) &&
+	       now.size == found->code.size && !((now.flags ^ found->code.flags) & V8_KIND_MASK);
+}
+
+static void note_heap(struct walk *walk, uint64_t address)
+{
+	uint64_t heap = v8_heap__owner(&walk->heap, address);
+
+	vec_for_each(known, &walk->heaps) {
+		if (*known == heap)
+			return;
+	}
+	if (heap && walk->heaps.count < MAX_HEAPS)
+		*vec_add(&walk->heaps) = heap;
+}
+
+static void note_code(struct walk *walk, const struct v8_found *found)
+{
+	struct v8_found *last =
+		walk->found.count ? &walk->found.items[walk->found.count - 1] : NULL;
+
+	if (!last || (last->code.start ^ found->code.start) >= V8_PAGE_BYTES)
+		note_heap(walk, found->code.start);
+	/* The header of dead code can outlast its body. */
+	if (last && last->code.start + last->code.size > found->code.start)
+		*last = *found;
+	else
+		*vec_add(&walk->found) = *found;
+}
+
+/* Instructions are aligned, and come right after the header of their InstructionStream. */
+static int scan_code(void *context, uint64_t address, const uint8_t *bytes, size_t size)
+{
+	struct walk *walk = context;
+	const struct v8_layout *layout = walk->heap.layout;
+
+	for (size_t at = -layout->stream_header & (CODE_ALIGNMENT - 8);
+	     at + V8_STREAM_CODE + 8 <= size; at += CODE_ALIGNMENT) {
+		struct v8_found found = { load_as(uint64_t, bytes + at + V8_STREAM_CODE) };
+		uint64_t map = load_as(uint64_t, bytes + at);
+
+		if (v8_is_object(map) && v8_is_object(found.object) &&
+		    v8_load(&walk->heap, map - 1 + V8_MAP_INSTANCE_TYPE, 2) ==
+			    layout->stream_type &&
+		    read_code(walk->v8, found.object, address + at + layout->stream_header,
+			      &found.code))
+			note_code(walk, &found);
+	}
+	return walk->found.count > MAX_FOUND ? -E2BIG : 0;
+}
+
+static int scan_mapping(void *context, const struct jit_mapping *mapping)
+{
+	struct walk *walk = context;
+
+	if (mapping->inode || !(mapping->prot & PROT_EXEC) || !(mapping->prot & PROT_READ) ||
+	    starts_with(mapping->path, "[v"))
+		return 0;
+	return v8_heap__each_run(&walk->heap, mapping->start, mapping->end, scan_code, walk);
+}
+
+static void report_function(struct walk *walk, struct v8_found *found, uint64_t shared,
+			    uint64_t script)
+{
+	__cleanup_free char *name = NULL, *script_name = NULL;
+	struct v8_function function = {};
+
+	walk->heap.failed = false;
+	if (!v8_read_function(&walk->heap, shared, script, &function))
+		return;
+	name = v8_string__read_text(&walk->heap, function.name);
+	script_name = v8_string__read_text(&walk->heap, function.script_name);
+	/* Other code may have taken the object's place, and would then be this function's. */
+	if (!name || !script_name || !v8_found__is_current(walk->v8, found))
+		return;
+	found->reported = true;
+	if (!v8__report_js(walk->v8, &(struct v8_js_function){ .code = found->code,
+							       .name = name,
+							       .script_name = script_name,
+							       .origin = function.origin }))
+		walk->v8->unnamed++;
+}
+
+static uint32_t kind_after_sparkplug(const struct walk *walk, const struct v8_found *found)
+{
+	return (found->code.flags & V8_KIND_MASK) - walk->heap.layout->sparkplug_kind;
+}
+
+static void name_optimized(struct walk *walk, struct v8_found *found)
+{
+	struct v8_heap *heap = &walk->heap;
+	const struct v8_layout *layout = heap->layout;
+	uint64_t data = v8_field(heap, found->object, layout->code_deopt_data), shared, script;
+
+	if (!v8_is_object(data) || v8_smi(heap, data, V8_ARRAY_LENGTH) <= layout->deopt_shared_slot)
+		return;
+	shared = v8_field(heap, data, V8_ARRAY_SLOTS + 8 * layout->deopt_shared_slot);
+	if (layout->deopt_wrapper_shared)
+		shared = v8_field(heap, shared, layout->deopt_wrapper_shared);
+	script = v8_field(heap, shared, layout->shared_script);
+	/* V8 11 puts a DebugInfo in between while a debugger or a coverage tool is at work. */
+	if (v8_type(heap, script) != layout->script_type)
+		script = v8_field(heap, script, DEBUG_INFO_SCRIPT);
+	report_function(walk, found, shared, script);
+}
+
+/* The object that a weak reference keeps, or 0. */
+static uint64_t weak_field(struct v8_heap *heap, uint64_t object, uint64_t offset)
+{
+	uint64_t word = v8_field(heap, object, offset) ^ WEAK_TAG;
+
+	return v8_is_object(word) && (uint32_t)word != 1 ? word : 0;
+}
+
+static uint32_t list_length(struct v8_heap *heap, uint64_t list, uint64_t offset)
+{
+	uint32_t length = v8_is_object(list) ? v8_smi(heap, list, offset) : 0;
+
+	return MIN(length, MAX_LIST_LENGTH);
+}
+
+/* Sparkplug's code does not point at its function; only the function points at the code. */
+static void name_sparkplug_of(struct walk *walk, uint64_t script)
+{
+	struct v8_heap *heap = &walk->heap;
+	uint64_t functions = v8_field(heap, script, V8_SCRIPT_FUNCTIONS);
+	uint64_t count = list_length(heap, functions, V8_ARRAY_LENGTH);
+
+	for (uint64_t i = 0; i < count && !v8_heap__is_lost(heap); i++) {
+		uint64_t shared = weak_field(heap, functions, V8_ARRAY_SLOTS + 8 * i);
+		uint64_t data = shared ? v8_field(heap, shared, V8_SHARED_DATA) : 0;
+		struct v8_found *found = bsearch(&data, walk->found.items, walk->found.count,
+						 sizeof(*found), v8__compare_addresses);
+
+		if (found && !found->reported && !kind_after_sparkplug(walk, found))
+			report_function(walk, found, shared, script);
+	}
+}
+
+/* False, with nothing done, if this is some other list. */
+static bool visit_scripts(struct walk *walk, uint64_t list)
+{
+	struct v8_heap *heap = &walk->heap;
+	uint64_t count = list_length(heap, list, WEAK_LIST_LENGTH);
+	bool has_scripts = false;
+
+	for (uint64_t i = 0; i < count && !v8_heap__is_lost(heap); i++) {
+		uint64_t script = weak_field(heap, list, WEAK_LIST_SLOTS + 8 * i);
+
+		if (v8_type(heap, script) == heap->layout->script_type) {
+			name_sparkplug_of(walk, script);
+			has_scripts = true;
+		} else if (script && !has_scripts) {
+			break;
+		}
+	}
+	return has_scripts;
+}
+
+/* Which root the list is depends on build options, so it is recognised by what it holds. */
+static void name_sparkplug(struct walk *walk, uint64_t heap_address)
+{
+	struct v8_heap *heap = &walk->heap;
+
+	for (uint64_t back = 8; back < MAX_ROOTS_DISTANCE; back += 8) {
+		uint64_t root;
+
+		heap->failed = false;
+		root = v8_load(heap, heap_address - back, 8);
+		if (heap->failed || (v8_type(heap, root) == heap->layout->weak_list_type &&
+				     visit_scripts(walk, root)))
+			return;
+	}
+}
+
+static void name_all(struct walk *walk)
+{
+	vec_sort(&walk->found, v8__compare_addresses);
+	vec_sort(&walk->heaps, v8__compare_addresses);
+	vec_for_each(found, &walk->found) {
+		uint32_t kind = kind_after_sparkplug(walk, found);
+
+		if (kind == V8_MAGLEV_AFTER_SPARKPLUG || kind == V8_TURBOFAN_AFTER_SPARKPLUG)
+			name_optimized(walk, found);
+	}
+	vec_for_each(heap, &walk->heaps)
+		name_sparkplug(walk, *heap);
+	v8__name_regexps(walk->v8, &walk->found, &walk->heaps);
+	vec_for_each(found, &walk->found) {
+		if (!found->reported)
+			v8__report_unnamed(walk->v8, &found->code, NULL);
+	}
+}
+
+int v8__walk_heaps(struct v8 *v8)
+{
+	struct walk walk = { v8, v8_heap__open(v8->jit, &v8->layout, KEPT_PAGES) };
+	int err = jit_each_mapping(v8->jit, scan_mapping, &walk);
+
+	if (!err)
+		name_all(&walk);
+	v8_heap__close(&walk.heap);
+	vec_free(&walk.found);
+	vec_free(&walk.heaps);
+	return err;
+}
