@@ -188,6 +188,9 @@ int jit_binary_symbol(struct jit_binary *binary, const char *pattern, struct jit
 int jit_binary_each_symbol(struct jit_binary *binary, const char *prefix, jit_symbol_fn fn,
 			   void *context);
 int jit_binary_section(struct jit_binary *binary, const char *name, struct jit_symbol *section);
+/* Where a USDT probe is, for a jit_probe's configure(). One that needs a semaphore is not found. */
+int jit_binary_usdt(struct jit_binary *binary, const char *provider, const char *name,
+		    uint64_t *address);
 /* Reads what the file holds for an address: no relocation is applied. */
 int jit_binary_read(struct jit_binary *binary, uint64_t address, void *buffer, size_t size);
 

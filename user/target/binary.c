@@ -2,7 +2,7 @@
 #include "target/binary.h"
 
 #include <elfutils/libdwelf.h>
-#include <libelf.h>
+#include <gelf.h>
 #include <pthread.h>
 #include <uthash.h>
 
@@ -12,6 +12,7 @@
 #define MAX_SEGMENTS 256
 #define MAX_SECTIONS 65279 /* more need extended numbering, which no linked file uses */
 #define MAX_TABLE_BYTES (256U << 20)
+#define NT_STAPSDT 3
 
 struct answer {
 	UT_hash_handle hh;
@@ -239,25 +240,62 @@ int jit_binary_symbol(struct jit_binary *binary, const char *pattern, struct jit
 	return answer->found ? 0 : -ENOENT;
 }
 
-int jit_binary_section(struct jit_binary *binary, const char *name, struct jit_symbol *section)
+static Elf_Scn *find_section(Elf *elf, const char *name)
 {
-	Elf *elf = lock_elf(binary);
 	Elf_Data *names = NULL;
-	int err = -ENOENT;
 	size_t index;
 
 	if (elf && !elf_getshdrstrndx(elf, &index))
 		names = read_strings(elf, index);
-	for (Elf_Scn *scn = NULL; names && err && (scn = elf_nextscn(elf, scn));) {
+	for (Elf_Scn *scn = NULL; names && (scn = elf_nextscn(elf, scn));) {
 		const Elf64_Shdr *header = elf64_getshdr(scn);
 
-		if (!header || header->sh_name >= names->d_size ||
-		    strcmp((const char *)names->d_buf + header->sh_name, name) != 0)
-			continue;
-		if (section)
-			*section = (struct jit_symbol){ header->sh_addr, header->sh_size };
-		err = 0;
+		if (header && header->sh_name < names->d_size &&
+		    !strcmp((const char *)names->d_buf + header->sh_name, name))
+			return scn;
 	}
+	return NULL;
+}
+
+int jit_binary_section(struct jit_binary *binary, const char *name, struct jit_symbol *section)
+{
+	const Elf64_Shdr *header = elf64_getshdr(find_section(lock_elf(binary), name));
+
+	if (header && section)
+		*section = (struct jit_symbol){ header->sh_addr, header->sh_size };
+	pthread_mutex_unlock(&binary->lock);
+	return header ? 0 : -ENOENT;
+}
+
+/* A note has the probe's address, a base, a semaphore, then its provider and name as strings. */
+static int find_usdt(Elf_Data *notes, const char *provider, const char *name, uint64_t *address)
+{
+	size_t provider_size = strlen(provider) + 1, name_size = strlen(name) + 1, owner, body;
+	uint64_t words[3];
+	GElf_Nhdr note;
+
+	for (size_t at = 0; notes && (at = gelf_getnote(notes, at, &note, &owner, &body));) {
+		const char *strings = (const char *)notes->d_buf + body + sizeof(words);
+
+		if (note.n_type != NT_STAPSDT ||
+		    note.n_descsz < sizeof(words) + provider_size + name_size ||
+		    memcmp(strings, provider, provider_size) != 0 ||
+		    memcmp(strings + provider_size, name, name_size) != 0)
+			continue;
+		memcpy(words, strings - sizeof(words), sizeof(words));
+		*address = words[0];
+		return words[2] ? -ENOENT : 0;
+	}
+	return -ENOENT;
+}
+
+int jit_binary_usdt(struct jit_binary *binary, const char *provider, const char *name,
+		    uint64_t *address)
+{
+	Elf *elf = lock_elf(binary);
+	Elf_Scn *section = find_section(elf, ".note.stapsdt");
+	int err = section ? find_usdt(read_table(section), provider, name, address) : -ENOENT;
+
 	pthread_mutex_unlock(&binary->lock);
 	return err;
 }
