@@ -1,0 +1,361 @@
+// SPDX-License-Identifier: BSD-2-Clause
+/*
+ * The JVM gives a frame's size, but not where it is built and taken down. Its assembler has only
+ * a few ways to do either, so those places are found by their bytes.
+ */
+#include "runtimes/hotspot/cfi.h"
+
+#include <dwarf.h>
+
+#define MAX_STEPS 6
+#define MAX_RETURN_INSTRUCTIONS 8
+#define BANG_BYTES 7
+
+/* DWARF's numbers */
+enum {
+	RAX = 0,
+	RBX = 3,
+	RDI = 5,
+	RBP = 6,
+	RSP = 7,
+	R11 = 11,
+	R13 = 13,
+	RIP = 16
+};
+
+/* Where a value of the caller's is. */
+struct place {
+	enum {
+		USUAL,
+		REGISTER_PLUS,
+		MEMORY_AT,
+		BELOW_CFA
+	} how;
+	int reg;
+	int32_t offset;
+};
+
+/* Usually the return address is just below the CFA, and rbp is unchanged. */
+struct rule {
+	struct place cfa, rip, rbp;
+};
+
+/* clang-format off */
+#define IN(reg) { REGISTER_PLUS, reg, 0 }
+#define PLUS(reg, offset) { REGISTER_PLUS, reg, offset }
+#define AT(reg, offset) { MEMORY_AT, reg, offset }
+#define SAVED_RBP { BELOW_CFA, 0, 16 }
+
+#define FRAMELESS { PLUS(RSP, 8) }
+#define FRAME_POINTER { PLUS(RBP, 16), .rbp = SAVED_RBP }
+/* An interpreted method extends its caller's frame, so the caller's rsp is kept: first in r13. */
+#define ENTERING { IN(R13), AT(RSP, 0) }
+#define INTERPRETED { AT(RBP, -8), AT(RBP, 8), AT(RBP, 0) }
+
+/* A fixed run of instructions, and the rules that hold from so many bytes into it. */
+struct idiom {
+	const char *bytes;
+	size_t size;
+	struct {
+		uint32_t offset;
+		struct rule rule;
+	} steps[MAX_STEPS];
+};
+
+#define BYTES(text) text, sizeof(text) - 1
+
+static const struct idiom interpreter_idioms[] = {
+	/* pop rax; lea r14, [rsp + rcx * 8 - 8]; then the locals are pushed */
+	{ BYTES("\x58\x4c\x8d\x74\xcc\xf8"), { { 1, { IN(R13), IN(RAX) } } } },
+	/* push rax; push rbp; mov rbp, rsp; push r13 */
+	{ BYTES("\x50\x55\x48\x8b\xec\x41\x55"),
+	  { { 1, ENTERING }, { 2, { IN(R13), AT(RSP, 8), AT(RSP, 0) } }, { 7, INTERPRETED } } },
+	/* leave; pop r13; mov rsp, rbx */
+	{ BYTES("\xc9\x41\x5d\x48\x8b\xe3"),
+	  { { 1, { IN(RBX), AT(RSP, 0) } }, { 3, { IN(RBX), IN(R13) } } } },
+	/* jmp r13, which ends that */
+	{ BYTES("\x41\xff\xe5"), { { 3, INTERPRETED } } },
+	/* After a native method: leave; pop rdi; mov rsp, r11; jmp rdi */
+	{ BYTES("\xc9\x5f\x49\x8b\xe3\xff\xe7"),
+	  { { 1, { IN(R11), AT(RSP, 0) } }, { 2, { IN(R11), IN(RDI) } }, { 7, INTERPRETED } } },
+	{},
+};
+
+static const struct idiom adapter_idioms[] = {
+	/* To compiled code: and rsp, -16; push rax */
+	{ BYTES("\x48\x83\xe4\xf0\x50"), { { 4, { PLUS(RSP, 8), IN(RAX) } }, { 5, FRAMELESS } } },
+	/* Around the call that patches the caller: mov r13, rsp; mov rax, [rsp] ... mov rsp, r13 */
+	{ BYTES("\x4c\x8b\xec\x48\x8b\x04\x24"), { { 3, { PLUS(R13, 8) } } } },
+	{ BYTES("\x4c\x8b\xec\x48\x83\xe4\xf0"), { { 3, { PLUS(R13, 8) } } } },
+	{ BYTES("\x49\x8b\xe5"), { { 3, FRAMELESS } } },
+	/* To the interpreter, in 17: pop rax; mov r13, rsp; sub rsp, N; mov [rsp], rax */
+	{ BYTES("\x58\x4c\x8b\xec\x48\x83\xec"),
+	  { { 1, { IN(RSP), IN(RAX) } }, { 4, { IN(R13), IN(RAX) } }, { 12, ENTERING } } },
+	/* In 21 and 25: lea r13, [rsp + 8]; pop rax; sub rsp, N; push rax */
+	{ BYTES("\x4c\x8d\x6c\x24\x08\x58\x48\x83\xec"),
+	  { { 6, { IN(R13), IN(RAX) } }, { 11, ENTERING } } },
+	{},
+};
+
+static const struct idiom stub_idioms[] = {
+	/* C1's slow_subtype_check: push rdi, rsi, rcx, rax ... pop them; ret */
+	{ BYTES("\x57\x56\x51\x50"),
+	  { { 1, { PLUS(RSP, 16) } }, { 2, { PLUS(RSP, 24) } }, { 3, { PLUS(RSP, 32) } },
+	    { 4, { PLUS(RSP, 40) } } } },
+	{ BYTES("\x58\x59\x5e\x5f\xc3"),
+	  { { 1, { PLUS(RSP, 32) } }, { 2, { PLUS(RSP, 24) } }, { 3, { PLUS(RSP, 16) } },
+	    { 4, FRAMELESS }, { 5, { PLUS(RSP, 40) } } } },
+	{},
+};
+
+/* What may come between an epilogue and its ret: a poll, or a check for a pending exception. */
+static const struct {
+	const char *bytes;
+	size_t size, length;
+} return_checks[] = {
+	{ BYTES("\x49\x3b\x67"), 4 },	/* cmp rsp, [r15 + N] */
+	{ BYTES("\x49\x3b\xa7"), 7 },
+	{ BYTES("\x41\xf6\x47"), 5 },	/* test byte [r15 + N], 1 */
+	{ BYTES("\x49\x83\x7f"), 5 },	/* cmp qword [r15 + N], 0 */
+	{ BYTES("\x49\x81\x7f"), 8 },
+	{ BYTES("\x0f\x87"), 6 },	/* ja */
+	{ BYTES("\x0f\x85"), 6 },	/* jne */
+	{ BYTES("\x75"), 2 },
+};
+/* clang-format on */
+
+struct scan {
+	const uint8_t *code;
+	size_t size;
+	uint32_t frame_bytes;
+	bytes_t *out;
+	size_t offset; /* from which `rule` holds */
+	struct rule rule;
+	struct rule body; /* between the latest prologue and its epilogues */
+	bool has_prologue;
+};
+
+static void put_uleb128(bytes_t *out, uint32_t value)
+{
+	for (; value >= 0x80; value >>= 7)
+		*vec_add(out) = value | 0x80;
+	*vec_add(out) = value;
+}
+
+#define put_bytes(out, ...) \
+	bytes__append(out, (uint8_t[]){ __VA_ARGS__ }, sizeof((uint8_t[]){ __VA_ARGS__ }))
+
+/* MEMORY_AT offsets are small: each takes one byte. */
+static void put_cfa(bytes_t *out, const struct place *cfa)
+{
+	if (cfa->how == MEMORY_AT) {
+		put_bytes(out, DW_CFA_def_cfa_expression, 3, DW_OP_breg0 + cfa->reg,
+			  cfa->offset & 0x7f, DW_OP_deref);
+		return;
+	}
+	put_bytes(out, DW_CFA_def_cfa, cfa->reg);
+	put_uleb128(out, cfa->offset);
+}
+
+static void put_register(bytes_t *out, int reg, const struct place *place)
+{
+	if (place->how == MEMORY_AT)
+		put_bytes(out, DW_CFA_expression, reg, 2, DW_OP_breg0 + place->reg,
+			  place->offset & 0x7f);
+	else if (place->how == REGISTER_PLUS)
+		put_bytes(out, DW_CFA_register, reg, place->reg);
+	else if (place->how == BELOW_CFA)
+		put_bytes(out, DW_CFA_offset | reg, place->offset / 8);
+	else if (reg == RIP)
+		put_bytes(out, DW_CFA_offset | reg, 1);
+	else
+		put_bytes(out, DW_CFA_same_value, reg);
+}
+
+static bool same_place(const struct place *a, const struct place *b)
+{
+	return a->how == b->how && a->reg == b->reg && a->offset == b->offset;
+}
+
+static void set_rule(struct scan *scan, size_t offset, struct rule rule)
+{
+	size_t distance = offset - scan->offset;
+
+	if (offset < scan->offset || offset >= scan->size)
+		return;
+	if (distance >= 0x40) {
+		put_bytes(scan->out, DW_CFA_advance_loc4);
+		bytes__put(scan->out, uint32_t, distance);
+	} else if (distance) {
+		put_bytes(scan->out, DW_CFA_advance_loc | distance);
+	}
+	if (!same_place(&rule.cfa, &scan->rule.cfa))
+		put_cfa(scan->out, &rule.cfa);
+	if (!same_place(&rule.rip, &scan->rule.rip))
+		put_register(scan->out, RIP, &rule.rip);
+	if (!same_place(&rule.rbp, &scan->rule.rbp))
+		put_register(scan->out, RBP, &rule.rbp);
+	scan->offset = offset;
+	scan->rule = rule;
+}
+
+static struct rule fixed_frame(uint32_t bytes)
+{
+	return (struct rule){ PLUS(RSP, (int32_t)bytes), .rbp = SAVED_RBP };
+}
+
+static bool is_at(const struct scan *scan, size_t at, const char *bytes, size_t size)
+{
+	return at + size <= scan->size && scan->code[at] == (uint8_t)*bytes &&
+	       !memcmp(scan->code + at, bytes, size);
+}
+
+static void match_idioms(struct scan *scan, size_t at, const struct idiom *idiom)
+{
+	while (idiom->bytes && !is_at(scan, at, idiom->bytes, idiom->size))
+		idiom++;
+	for (size_t i = 0; i < MAX_STEPS && idiom->steps[i].offset; i++)
+		set_rule(scan, at + idiom->steps[i].offset, idiom->steps[i].rule);
+}
+
+enum rsp_change {
+	ADD_RSP = 0xc4,
+	SUB_RSP = 0xec
+};
+
+/* The end of that instruction with exactly this operand, or 0. */
+static size_t after_rsp_change(const struct scan *scan, size_t at, enum rsp_change change,
+			       uint32_t operand)
+{
+	if (at + 4 > scan->size || scan->code[at] != 0x48 || scan->code[at + 2] != change)
+		return 0;
+	if (scan->code[at + 1] == 0x83 && operand <= INT8_MAX && scan->code[at + 3] == operand)
+		return at + 4;
+	if (scan->code[at + 1] == 0x81 && at + 7 <= scan->size &&
+	    load_as(uint32_t, scan->code + at + 3) == operand)
+		return at + 7;
+	return 0;
+}
+
+/* The end of a mov [rsp + N], rbp, or 0. */
+static size_t after_rbp_store(const struct scan *scan, size_t at)
+{
+	if (is_at(scan, at, BYTES("\x48\x89\x2c\x24")))
+		return at + 4;
+	if (is_at(scan, at, BYTES("\x48\x89\x6c\x24")))
+		return at + 5;
+	return is_at(scan, at, BYTES("\x48\x89\xac\x24")) ? at + 8 : 0;
+}
+
+/* A prologue can lie in mid-code, as C1's for on-stack replacement does. It may bang the stack. */
+static void begin_prologue(struct scan *scan, size_t at, struct rule body)
+{
+	while (at >= scan->offset + BANG_BYTES &&
+	       is_at(scan, at - BANG_BYTES, BYTES("\x89\x84\x24")))
+		at -= BANG_BYTES;
+	set_rule(scan, at, (struct rule)FRAMELESS);
+	scan->body = body;
+	scan->has_prologue = true;
+}
+
+static void match_prologue(struct scan *scan, size_t at)
+{
+	uint32_t frame = scan->frame_bytes;
+	size_t end, stored;
+
+	if (is_at(scan, at, BYTES("\x55\x48\x8b\xec"))) {
+		/* push rbp; mov rbp, rsp: stubs, native wrappers, -XX:+PreserveFramePointer */
+		begin_prologue(scan, at, (struct rule)FRAME_POINTER);
+		set_rule(scan, at + 1, fixed_frame(16));
+		set_rule(scan, at + 4, scan->body);
+	} else if (frame && scan->code[at] == 0x55 &&
+		   (end = after_rsp_change(scan, at + 1, SUB_RSP, frame - 16))) {
+		/* push rbp; sub rsp, N */
+		begin_prologue(scan, at, fixed_frame(frame));
+		set_rule(scan, at + 1, fixed_frame(16));
+		set_rule(scan, end, scan->body);
+	} else if (frame && (end = after_rsp_change(scan, at, SUB_RSP, frame - 8)) &&
+		   (stored = after_rbp_store(scan, end))) {
+		/* C2 without a bang: sub rsp, N + 8; mov [rsp + N], rbp */
+		begin_prologue(scan, at, fixed_frame(frame));
+		set_rule(scan, end, (struct rule){ PLUS(RSP, (int32_t)frame) });
+		set_rule(scan, stored, scan->body);
+	}
+}
+
+static size_t skip_return_checks(const struct scan *scan, size_t at)
+{
+	for (int n = 0; n < MAX_RETURN_INSTRUCTIONS; n++) {
+		for (size_t i = 0; i < ARRAY_SIZE(return_checks); i++) {
+			if (is_at(scan, at, return_checks[i].bytes, return_checks[i].size))
+				at += return_checks[i].length;
+		}
+	}
+	return at;
+}
+
+static void match_epilogue(struct scan *scan, size_t at)
+{
+	size_t end =
+		scan->frame_bytes ? after_rsp_change(scan, at, ADD_RSP, scan->frame_bytes - 16) : 0;
+
+	if (end && is_at(scan, end, BYTES("\x5d"))) {
+		/* add rsp, N; pop rbp; then a ret, or a jmp to rethrow */
+		set_rule(scan, end, fixed_frame(16));
+		set_rule(scan, end + 1, (struct rule)FRAMELESS);
+		set_rule(scan, skip_return_checks(scan, end + 1) + 1, scan->body);
+	} else if (scan->code[at] == 0xc9 && scan->rule.cfa.reg == RBP) {
+		/* leave, if a ret follows: the byte is common in other instructions */
+		end = skip_return_checks(scan, at + 1);
+		if (!is_at(scan, end, BYTES("\xc3")))
+			return;
+		set_rule(scan, at + 1, (struct rule)FRAMELESS);
+		set_rule(scan, end + 1, scan->body);
+	}
+}
+
+static void match_frame(struct scan *scan, size_t at, const struct frame_shape *shape)
+{
+	/* The JVM writes a jump over the prologue of a method that must not be entered again. */
+	if (at == shape->complete_offset && shape->frame_bytes && !scan->has_prologue)
+		set_rule(scan, at, scan->body);
+	if (shape->call_stubs_begin < shape->call_stubs_end) {
+		if (at == shape->call_stubs_begin)
+			set_rule(scan, at, (struct rule)FRAMELESS);
+		if (at == shape->call_stubs_end)
+			set_rule(scan, at, scan->body);
+	}
+	match_prologue(scan, at);
+	match_epilogue(scan, at);
+}
+
+void frame_shape__put_cfi(const struct frame_shape *shape, const uint8_t *code, size_t size,
+			  bytes_t *out)
+{
+	struct scan scan = {
+		.code = code,
+		.size = size,
+		.frame_bytes = shape->frame_bytes,
+		.out = out,
+		.rule = FRAMELESS,
+		.body = shape->frame_bytes ? fixed_frame(shape->frame_bytes)
+					   : (struct rule)FRAMELESS,
+	};
+
+	/* Code without a frame has unwind data too, so there is always an instruction. */
+	put_register(out, RBP, &scan.rule.rbp);
+	if (shape->kind == FRAME_INTERPRETED)
+		set_rule(&scan, 0, (struct rule)INTERPRETED);
+	else if (shape->kind == FRAME_INTERPRETER_ENTRY)
+		set_rule(&scan, 0, (struct rule)ENTERING);
+	for (size_t at = 0; at < size; at++) {
+		if (shape->kind == FRAME_COMPILED || shape->kind == FRAME_STUB)
+			match_frame(&scan, at, shape);
+		else
+			match_idioms(&scan, at,
+				     shape->kind == FRAME_ADAPTER ? adapter_idioms
+								  : interpreter_idioms);
+		if (shape->kind == FRAME_STUB && !scan.has_prologue)
+			match_idioms(&scan, at, stub_idioms);
+	}
+}

@@ -1,0 +1,259 @@
+// SPDX-License-Identifier: BSD-2-Clause
+/* HotSpot, the JVM of OpenJDK. */
+#include <sys/mman.h>
+
+#include "runtimes/hotspot/loader.h"
+#include "runtimes/hotspot/walk.h"
+
+#define COMMIT "_ZN9CodeCache6commitEP8CodeBlob"
+#define FREE "_ZN9CodeCache4freeEP8CodeBlob"
+/* The part of a blob that has its size, and that even the smallest blob has. */
+#define SHORT_HEADER_BYTES 96
+#define PLACEHOLDER "[jit hotspot]"
+
+/* Most stubs are made at start-up, so the looks for new ones grow rarer. */
+#define FIRST_TICK_MS 50U
+#define LAST_TICK_MS 2000U
+#define POLL_MS 250U
+
+enum {
+	ON_COMMIT,
+	ON_FREE,
+	ON_VTABLE_STUB,
+	ON_METHOD_LOAD,
+	NR_PROBES
+};
+
+struct hotspot {
+	const struct jit_module *module;
+	enum {
+		LAYOUT_UNREAD,
+		LAYOUT_KNOWN,
+		LAYOUT_UNKNOWN
+	} status;
+	struct layout layout;
+	walked_methods_t walked;
+	bool busy; /* a probe has fired since the last tick */
+};
+
+static bool can_follow_blobs(struct jit_binary *binary)
+{
+	return !jit_binary_symbol(binary, COMMIT, NULL) && !jit_binary_symbol(binary, FREE, NULL);
+}
+
+static int if_following(struct jit_binary *binary, uint64_t *address, void *config)
+{
+	return can_follow_blobs(binary) ? 0 : -ENOENT;
+}
+
+/* Its twin for unloads gives no address, so this one only serves to start a walk. */
+static int find_method_load(struct jit_binary *binary, uint64_t *address, void *config)
+{
+	if (can_follow_blobs(binary))
+		return -EEXIST;
+	return jit_binary_usdt(binary, "hotspot", "compiled__method__load", address);
+}
+
+#define BLOB_HEAD(bytes)                                        \
+	{                                                       \
+		{                                               \
+			{                                       \
+				JIT_FIELD_BUFFER, { JIT_ARG1 }, \
+				{                               \
+					.offsets = { bytes }    \
+				}                               \
+			}                                       \
+		}                                               \
+	}
+
+static const struct jit_probe probes[NR_PROBES] = {
+	[ON_COMMIT] = { COMMIT, BLOB_HEAD(BLOB_HEADER_BYTES), .configure = if_following },
+	[ON_FREE] = { FREE, BLOB_HEAD(SHORT_HEADER_BYTES), .configure = if_following },
+	/* Its third argument is a new stub for megamorphic calls. These are hot from the start. */
+	[ON_VTABLE_STUB] = { "_ZN11VtableStubs11bookkeepingEP14MacroAssemblerP12outputStreamP10VtableStub*",
+			     .configure = if_following },
+	[ON_METHOD_LOAD] = { .configure = find_method_load },
+};
+
+static enum jit_detection hotspot_detect(struct jit_binary *binary)
+{
+	return jit_binary_symbol(binary, VM_STRUCTS, NULL) ? JIT_ABSENT : JIT_PRESENT;
+}
+
+static bool is_following(struct jit *jit)
+{
+	return jit_is_attached(jit, &probes[ON_COMMIT]) && jit_is_attached(jit, &probes[ON_FREE]);
+}
+
+/* What is known of the file, so that `check`, which attaches nothing, says the same. */
+static void describe(struct jit *jit, const struct hotspot *vm)
+{
+	const char *how = "by a walk when its USDT probe fires";
+	uint64_t address;
+
+	if (can_follow_blobs(vm->module->binary))
+		how = "as it is compiled";
+	else if (find_method_load(vm->module->binary, &address, NULL))
+		how = "by walks on a timer";
+	jit_describe(jit, "HotSpot %d: methods, interpreter, stubs, %sunwind data; new code %s",
+		     vm->layout.version, vm->layout.has_lines ? "lines, " : "", how);
+	if (!can_follow_blobs(vm->module->binary))
+		jit_warn(
+			jit,
+			"%s has no symbol table, so new code is named a little late, %s; a JDK that is not stripped avoids that",
+			jit_binary_name(vm->module->binary), how);
+}
+
+static int is_code_memory(void *context, const struct jit_mapping *mapping)
+{
+	return (mapping->prot & PROT_EXEC) && (mapping->prot & PROT_WRITE);
+}
+
+/* -ENOTSUP if it is unknown, which the user has then been told. */
+static int need_layout(struct jit *jit, struct hotspot *vm)
+{
+	const char *lack = NULL;
+	int err;
+
+	if (vm->status != LAYOUT_UNREAD)
+		return vm->status == LAYOUT_KNOWN ? 0 : -ENOTSUP;
+	/* The library's constructors fill the tables. They have run once there is a code cache. */
+	err = jit_each_mapping(jit, is_code_memory, NULL);
+	if (err <= 0)
+		return err ?: -EAGAIN;
+	err = layout__read(&vm->layout, jit, vm->module, &lack);
+	if (!err) {
+		vm->status = LAYOUT_KNOWN;
+		describe(jit, vm);
+	} else if (err == -ENOTSUP) {
+		vm->status = LAYOUT_UNKNOWN;
+		jit->tick_ms = 0;
+		jit_describe(jit, "HotSpot %d: unknown layout, so region labels only",
+			     vm->layout.version);
+		jit_warn(
+			jit,
+			"HotSpot %d has an unknown layout (no usable %s), so its code gets region labels only; JDK 17, 21 and 25 are known",
+			vm->layout.version, lack);
+	}
+	return err;
+}
+
+static int hotspot_bind(struct jit *jit, const struct jit_module *module)
+{
+	struct hotspot *vm = jit->state;
+
+	/* A process can run only one JVM. */
+	if (vm)
+		return 0;
+	vm = jit->state = xcalloc(1, sizeof(*vm));
+	vm->module = module;
+	jit->tick_ms = FIRST_TICK_MS;
+	jit_describe(jit, "HotSpot: not started yet");
+	return 0;
+}
+
+static void hotspot_free(struct jit *jit)
+{
+	struct hotspot *vm = jit->state;
+
+	vec_free(&vm->walked);
+	free(vm);
+}
+
+static int hotspot_walk(struct jit *jit)
+{
+	struct hotspot *vm = jit->state;
+	int err = need_layout(jit, vm);
+
+	if (err)
+		return err == -ENOTSUP ? 0 : err;
+	if (jit->last_walk_ns && is_following(jit))
+		return walk__stubs(jit, &vm->layout);
+	return walk__code_cache(jit, &vm->layout, &vm->walked) ?: JIT_WALK_COMPLETE;
+}
+
+/* A stub is assembled in a buffer that is then freed, so an idle JVM need not be looked at. */
+static void hotspot_tick(struct jit *jit)
+{
+	struct hotspot *vm = jit->state;
+	bool starting = jit->tick_ms < LAST_TICK_MS;
+
+	if (!jit->last_walk_ns)
+		return;
+	if (take(vm->busy, false) || starting || !is_following(jit))
+		jit_request_walk(jit);
+	jit->tick_ms = MIN(2 * jit->tick_ms, jit->probed ? LAST_TICK_MS : POLL_MS);
+}
+
+static int decode_commit(struct jit *jit, const struct layout *layout, const struct jit_blob *head)
+{
+	__cleanup_loader struct loader loader = { .reader.jit = jit, .layout = layout };
+	struct blob blob;
+
+	if (head->size < BLOB_HEADER_BYTES || blob__init(&blob, layout, head->address, head->data))
+		return -EBADMSG;
+	if (loader__load(&loader, &blob) == -ESTALE)
+		jit_load(jit, &(struct jit_code){ blob.code_start, blob.code_size, PLACEHOLDER,
+						  .flags = JIT_CODE_UNNAMED });
+	return 0;
+}
+
+static int decode_free(struct jit *jit, const struct layout *layout, const struct jit_blob *head)
+{
+	uint64_t size = layout__field(layout, head->data, head->size, BLOB_SIZE);
+
+	if (!size)
+		return -EBADMSG;
+	jit_unload(jit, head->address, size);
+	return 0;
+}
+
+/* A failure costs nothing: the next walk finds the blob too. */
+static void decode_vtable_stub(struct jit *jit, const struct layout *layout, uint64_t stub)
+{
+	__cleanup_loader struct loader loader = { .reader.jit = jit, .layout = layout };
+	struct code_cache cache;
+	const struct heap *heap;
+	struct blob blob;
+
+	if (jit_lookup(jit, stub, NULL) || code_cache__read(&cache, layout, &loader.reader))
+		return;
+	heap = code_cache__find(&cache, stub);
+	if (heap && !heap__find_blob(heap, layout, jit, stub, &blob))
+		loader__load(&loader, &blob);
+}
+
+static int hotspot_decode(struct jit *jit, const struct jit_hit *hit)
+{
+	struct hotspot *vm = jit->state;
+
+	/* With no layout nothing has been named, so nothing goes stale. */
+	if (hit->module != vm->module || need_layout(jit, vm))
+		return 0;
+	vm->busy = true;
+	if (hit->probe == &probes[ON_METHOD_LOAD]) {
+		jit_request_walk(jit);
+		return 0;
+	}
+	if (hit->probe == &probes[ON_VTABLE_STUB]) {
+		decode_vtable_stub(jit, &vm->layout, hit->args[2]);
+		return 0;
+	}
+	if (!hit->blobs[0].data)
+		return -EFAULT;
+	return hit->probe == &probes[ON_COMMIT] ? decode_commit(jit, &vm->layout, &hit->blobs[0])
+						: decode_free(jit, &vm->layout, &hit->blobs[0]);
+}
+
+const struct jit_runtime hotspot_runtime = {
+	.version = JIT_INTERFACE_VERSION,
+	.name = "hotspot",
+	.probes = probes,
+	.nr_probes = NR_PROBES,
+	.detect = hotspot_detect,
+	.bind = hotspot_bind,
+	.walk = hotspot_walk,
+	.decode = hotspot_decode,
+	.tick = hotspot_tick,
+	.free = hotspot_free,
+};

@@ -1,0 +1,100 @@
+// SPDX-License-Identifier: BSD-2-Clause
+#include "runtimes/hotspot/parts.h"
+
+#define MAX_PARTS 4096 /* of each sort; there are about 300 codelets and 150 routines */
+#define MAX_LABEL_BYTES 128
+
+/* No table describes it. This is how it starts in 17, 21 and 25. */
+struct stub_code_desc {
+	uint64_t next, group, name, begin, end;
+};
+
+/* A codelet's header goes with it, so that together they cover the interpreter. */
+static int read_codelets(struct parts *parts, const struct layout *layout, struct reader *reader)
+{
+	uint64_t queue = layout__get(layout, reader, 0, INTERPRETER_QUEUE), at, used;
+	char label[MAX_LABEL_BYTES];
+
+	if (!queue)
+		return reader->err ?: -EAGAIN;
+	at = parts->interpreter = layout__get(layout, reader, queue, QUEUE_BUFFER);
+	used = layout__get(layout, reader, queue, QUEUE_END);
+	/* The last step in generating the interpreter cuts the buffer to what is used. */
+	if (!used || used != layout__get(layout, reader, queue, QUEUE_LIMIT))
+		return reader->err ?: -EAGAIN;
+	for (int i = 0; i < MAX_PARTS && at - parts->interpreter < used; i++) {
+		uint64_t size = layout__get(layout, reader, at, CODELET_SIZE);
+
+		reader__string(reader, layout__get(layout, reader, at, CODELET_DESCRIPTION), label,
+			       sizeof(label));
+		if (reader->err || !size)
+			return reader->err ?: -EBADMSG;
+		*vec_add(&parts->list) =
+			(struct part){ at, at + size,
+				       xasprintf("Interpreter: %s", *label ? label : "codelet"),
+				       strstr(label, "method entry point") ? FRAME_INTERPRETER_ENTRY
+									   : FRAME_INTERPRETED };
+		at += size;
+	}
+	return 0;
+}
+
+static void read_routines(struct parts *parts, const struct layout *layout, struct reader *reader)
+{
+	struct stub_code_desc desc = { .next = reader__pointer(reader, layout->stub_list) };
+	char group[MAX_LABEL_BYTES], name[MAX_LABEL_BYTES];
+
+	for (int i = 0; i < MAX_PARTS && desc.next && !reader->err; i++) {
+		reader__copy(reader, desc.next, &desc, sizeof(desc));
+		/* One that is still being generated has no end. */
+		if (desc.begin < desc.end &&
+		    *reader__string(reader, desc.name, name, sizeof(name)) &&
+		    *reader__string(reader, desc.group, group, sizeof(group)))
+			*vec_add(&parts->list) =
+				(struct part){ desc.begin, desc.end,
+					       xasprintf("%s::%s", group, name), FRAME_STUB };
+	}
+	/* The blobs have names of their own. */
+	reader->err = 0;
+}
+
+static int compare_parts(const void *a, const void *b)
+{
+	const struct part *x = a, *y = b;
+
+	return COMPARE(x->start, y->start) ?: COMPARE(x->end, y->end);
+}
+
+int parts__read(struct parts *parts, const struct layout *layout, struct reader *reader)
+{
+	int err = read_codelets(parts, layout, reader);
+
+	if (err)
+		return err;
+	if (layout->stub_list)
+		read_routines(parts, layout, reader);
+	vec_sort(&parts->list, compare_parts);
+	return 0;
+}
+
+size_t parts__first_from(const struct parts *parts, uint64_t address)
+{
+	size_t low = 0, high = parts->list.count;
+
+	while (low < high) {
+		size_t middle = (low + high) / 2;
+
+		if (parts->list.items[middle].start < address)
+			low = middle + 1;
+		else
+			high = middle;
+	}
+	return low;
+}
+
+void parts__free(struct parts *parts)
+{
+	vec_for_each(part, &parts->list)
+		free(part->name);
+	vec_free(&parts->list);
+}
