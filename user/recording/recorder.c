@@ -203,6 +203,9 @@ static void on_change(struct sink *sink, struct process *process, const struct c
 		pending__take_final_code(&recorded->pending, &recorded->life, change);
 		break;
 	case CHANGE_LOST:
+		/* A dump that a child got later would lack what it had inherited until now. */
+		if (process->table->count)
+			life__own_dump(&recorded->life);
 		pending__store_all(&recorded->pending, &recorded->life, false);
 		recorded->map_changed = true;
 		note_blind_spot(&recorded->life, change);
