@@ -1,0 +1,281 @@
+// SPDX-License-Identifier: BSD-2-Clause
+#include "formats/cfi.h"
+
+#include <dwarf.h>
+
+#include "formats/eh_frame.h"
+
+#define CFA CFI_REGISTERS /* its expression is kept like one more register's */
+#define MAX_OPERATIONS 64
+#define MAX_STEPS 256 /* an expression may loop */
+#define MAX_DEPTH 16
+/* Any address that is clear of the made-up file's own bytes. */
+#define FUNCTION_ADDRESS (1U << 24)
+
+struct cfi_rule {
+	bool is_signal;
+	bool is_outermost;
+	uint16_t ends[CFA + 1]; /* of each expression. An empty one leaves the register as it is */
+	Dwarf_Op operations[];
+};
+
+struct machine {
+	const struct cfi_stack *stack;
+	const struct cfi_frame *frame;
+	uint64_t cfa;
+	uint64_t values[MAX_DEPTH];
+	size_t depth;
+	bool is_value; /* the result is the register's value, and not where that is saved */
+	int err;
+};
+
+static struct cfi_rule *copy_rule(Dwarf_Frame *frame)
+{
+	__cleanup_vec bytes_t copy = {};
+	struct cfi_rule rule = {};
+	size_t total = 0;
+
+	if (dwarf_frame_info(frame, NULL, NULL, &rule.is_signal) != CFI_RIP)
+		return NULL;
+	bytes__append(&copy, NULL, sizeof(rule));
+	for (int i = 0; i <= CFA; i++) {
+		Dwarf_Op room[3], *operations = NULL;
+		size_t count = 0;
+		int err = i == CFA ? dwarf_frame_cfa(frame, &operations, &count)
+				   : dwarf_frame_register(frame, i, room, &operations, &count);
+
+		if (err || count > MAX_OPERATIONS || (i == CFA && !count))
+			return NULL;
+		/* libdw tells "undefined" from "unchanged" by the pointer. */
+		rule.is_outermost |= i == CFI_RIP && !count && operations;
+		bytes__append(&copy, operations, count * sizeof(*operations));
+		rule.ends[i] = total += count;
+	}
+	memcpy(copy.items, &rule, sizeof(rule));
+	return xmemdup(copy.items, copy.count);
+}
+
+struct cfi_rule *cfi_rule__from_table(Dwarf_CFI *table, uint64_t address)
+{
+	__cleanup_free Dwarf_Frame *frame = NULL;
+
+	return table && !dwarf_cfi_addrframe(table, address, &frame) ? copy_rule(frame) : NULL;
+}
+
+/* libdw reads tables only from ELF files, so this makes the least file that holds one. */
+static void wrap_in_elf(bytes_t *file, const struct jit_code *code)
+{
+	struct jit_code function = { FUNCTION_ADDRESS, code->size, .cfi = code->cfi,
+				     .cfi_size = code->cfi_size };
+	struct {
+		Elf64_Ehdr header;
+		Elf64_Phdr index;
+	} head = {
+		.header = { .e_ident = { ELFMAG0, ELFMAG1, ELFMAG2, ELFMAG3, ELFCLASS64,
+					 ELFDATA2LSB, EV_CURRENT },
+			    .e_type = ET_DYN,
+			    .e_machine = EM_X86_64,
+			    .e_version = EV_CURRENT,
+			    .e_phoff = sizeof(Elf64_Ehdr),
+			    .e_phentsize = sizeof(Elf64_Phdr),
+			    .e_phnum = 1 },
+		.index.p_type = PT_GNU_EH_FRAME,
+	};
+
+	bytes__append(file, NULL, sizeof(head));
+	head.index.p_filesz = eh_frame__put(file, sizeof(head), &function, 1);
+	head.index.p_offset = head.index.p_vaddr = file->count - head.index.p_filesz;
+	memcpy(file->items, &head, sizeof(head));
+}
+
+struct cfi_rule *cfi_rule__from_code(const struct jit_code *code, uint64_t offset)
+{
+	__cleanup_vec bytes_t file = {};
+	struct cfi_rule *rule;
+	Dwarf_CFI *table;
+	Elf *elf;
+
+	if (!code->cfi || code->cfi_size > JIT_MAX_CFI_BYTES)
+		return NULL;
+	wrap_in_elf(&file, code);
+	elf = elf_memory((char *)file.items, file.count);
+	table = elf ? dwarf_getcfi_elf(elf) : NULL;
+	rule = cfi_rule__from_table(table, FUNCTION_ADDRESS + offset);
+	dwarf_cfi_end(table);
+	elf_end(elf);
+	return rule;
+}
+
+int cfi_stack__read(const struct cfi_stack *stack, uint64_t address, uint64_t *word)
+{
+	if (address < stack->start)
+		return -EFAULT;
+	if (stack->size < sizeof(*word) || address - stack->start > stack->size - sizeof(*word))
+		return -ERANGE;
+	*word = load_as(uint64_t, (const char *)stack->bytes + (address - stack->start));
+	return 0;
+}
+
+static uint64_t fail(struct machine *machine, int err)
+{
+	machine->err = machine->err ?: err;
+	return 0;
+}
+
+static void push(struct machine *machine, uint64_t value)
+{
+	if (machine->depth == MAX_DEPTH)
+		fail(machine, -ENOTSUP);
+	else
+		machine->values[machine->depth++] = value;
+}
+
+static uint64_t pop(struct machine *machine)
+{
+	return machine->depth ? machine->values[--machine->depth] : fail(machine, -ENOTSUP);
+}
+
+static uint64_t peek(struct machine *machine, uint64_t down)
+{
+	return down < machine->depth ? machine->values[machine->depth - 1 - down]
+				     : fail(machine, -ENOTSUP);
+}
+
+static uint64_t read_register(struct machine *machine, uint64_t number)
+{
+	return number < CFI_REGISTERS ? machine->frame->registers[number] : fail(machine, -ENOTSUP);
+}
+
+static uint64_t read_memory(struct machine *machine, uint64_t address)
+{
+	uint64_t word = 0;
+
+	fail(machine, cfi_stack__read(machine->stack, address, &word));
+	return word;
+}
+
+static uint64_t combine(struct machine *machine, uint8_t atom)
+{
+	uint64_t b = pop(machine), a = pop(machine);
+
+	/* clang-format off */
+	switch (atom) {
+	case DW_OP_plus:	return a + b;
+	case DW_OP_minus:	return a - b;
+	case DW_OP_mul:		return a * b;
+	case DW_OP_and:		return a & b;
+	case DW_OP_or:		return a | b;
+	case DW_OP_xor:		return a ^ b;
+	case DW_OP_shl:		return b < 64 ? a << b : 0;
+	case DW_OP_shr:		return b < 64 ? a >> b : 0;
+	case DW_OP_eq:		return a == b;
+	case DW_OP_ne:		return a != b;
+	case DW_OP_lt:		return (int64_t)a < (int64_t)b;
+	case DW_OP_le:		return (int64_t)a <= (int64_t)b;
+	case DW_OP_gt:		return (int64_t)a > (int64_t)b;
+	case DW_OP_ge:		return (int64_t)a >= (int64_t)b;
+	default:		return fail(machine, -ENOTSUP);
+	}
+	/* clang-format on */
+}
+
+/* What an operation that adds one value adds. */
+static uint64_t produce(struct machine *machine, const Dwarf_Op *op)
+{
+	switch (op->atom) {
+	case DW_OP_lit0 ... DW_OP_lit31:
+		return op->atom - DW_OP_lit0;
+	case DW_OP_const1u ... DW_OP_consts:
+		return op->number;
+	case DW_OP_breg0 ... DW_OP_breg31:
+		return read_register(machine, op->atom - DW_OP_breg0) + op->number;
+	case DW_OP_bregx:
+		return read_register(machine, op->number) + op->number2;
+	case DW_OP_regx:
+		machine->is_value = true;
+		return read_register(machine, op->number);
+	case DW_OP_call_frame_cfa:
+		return machine->cfa;
+	case DW_OP_stack_value:
+		machine->is_value = true;
+		return pop(machine);
+	case DW_OP_plus_uconst:
+		return pop(machine) + op->number;
+	case DW_OP_neg:
+		return -pop(machine);
+	case DW_OP_not:
+		return ~pop(machine);
+	case DW_OP_deref:
+		return read_memory(machine, pop(machine));
+	case DW_OP_dup:
+		return peek(machine, 0);
+	case DW_OP_over:
+		return peek(machine, 1);
+	case DW_OP_pick:
+		return peek(machine, op->number);
+	default:
+		return combine(machine, op->atom);
+	}
+}
+
+/* A jump takes three bytes and counts from its end. libdw's own additions have the offset -1. */
+static const Dwarf_Op *jump(const Dwarf_Op *from, const Dwarf_Op *op, const Dwarf_Op *end)
+{
+	uint64_t target = from->offset + 3 + (int16_t)from->number;
+
+	while (op < end && (int64_t)op->offset < (int64_t)target && op->atom != DW_OP_stack_value)
+		op++;
+	return op;
+}
+
+static uint64_t evaluate(struct machine *machine, const struct cfi_rule *rule, int index)
+{
+	const Dwarf_Op *first = rule->operations + (index ? rule->ends[index - 1] : 0);
+	const Dwarf_Op *end = rule->operations + rule->ends[index], *next = first;
+
+	if (first == end)
+		return index == CFI_RSP ? machine->cfa : read_register(machine, index);
+	machine->depth = machine->err = machine->is_value = 0;
+	for (int steps = 0; next < end && !machine->err; steps++) {
+		const Dwarf_Op *op = next++;
+
+		if (steps == MAX_STEPS) {
+			fail(machine, -ENOTSUP);
+		} else if (op->atom == DW_OP_skip || op->atom == DW_OP_bra) {
+			next = op->atom == DW_OP_skip || pop(machine) ? jump(op, first, end) : next;
+		} else if (op->atom == DW_OP_drop) {
+			pop(machine);
+		} else if (op->atom == DW_OP_swap) {
+			uint64_t top = pop(machine), second = pop(machine);
+
+			push(machine, top);
+			push(machine, second);
+		} else if (op->atom != DW_OP_nop) {
+			push(machine, produce(machine, op));
+		}
+	}
+	return index == CFA || machine->is_value ? pop(machine)
+						 : read_memory(machine, pop(machine));
+}
+
+int cfi_rule__apply(const struct cfi_rule *rule, const struct cfi_stack *stack,
+		    struct cfi_frame *frame)
+{
+	const struct cfi_frame callee = *frame;
+	struct machine machine = { stack, &callee };
+
+	if (rule->is_outermost)
+		return CFI_OUTERMOST;
+	machine.cfa = evaluate(&machine, rule, CFA);
+	for (int i = 0; i < CFI_REGISTERS && !machine.err; i++) {
+		uint64_t value = evaluate(&machine, rule, i);
+
+		/* Epilogues keep the rules of registers that they have popped, and so restored. */
+		if (machine.err && i != CFI_RSP && i != CFI_RIP)
+			machine.err = 0;
+		else
+			frame->registers[i] = value;
+	}
+	frame->interrupted = rule->is_signal;
+	return machine.err;
+}

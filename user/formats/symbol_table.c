@@ -1,0 +1,176 @@
+// SPDX-License-Identifier: BSD-2-Clause
+#include "formats/symbol_table.h"
+
+#include <dlfcn.h>
+#include <gelf.h>
+
+#define MAX_TABLE_BYTES (256U << 20)
+#define MAX_NAME_BYTES 4096
+/* The demangler recurses, and what it writes can be far longer than what it reads. */
+#define MAX_MANGLED_BYTES 1024
+
+static int compare_symbols(const void *first, const void *second)
+{
+	const struct table_symbol *a = first, *b = second;
+
+	return COMPARE(a->start, b->start) ?: COMPARE(b->rank, a->rank) ?: COMPARE(b->name, a->name);
+}
+
+static void add_symbol(struct symbol_table *table, struct table_symbol symbol, const char *name,
+		       size_t length)
+{
+	if (table->names.count > MAX_TABLE_BYTES)
+		return;
+	symbol.name = bytes__append(&table->names, name, MIN(length, MAX_NAME_BYTES));
+	symbol.rank += name[0] == '_';
+	bytes__append(&table->names, NULL, 1);
+	*vec_add(&table->symbols) = symbol;
+}
+
+/* Like perf, this prefers a name with a size, then one that is not weak, then a global one. */
+static int rank_of(const GElf_Sym *symbol)
+{
+	int binding = GELF_ST_BIND(symbol->st_info);
+
+	return 8 * !symbol->st_size + (binding == STB_GLOBAL ? 0 : binding == STB_WEAK ? 4 : 2);
+}
+
+static void add_elf_table(struct symbol_table *table, Elf *elf, Elf_Scn *section,
+			  const GElf_Shdr *header)
+{
+	Elf_Data *data = NULL;
+	GElf_Shdr strings, code;
+	GElf_Sym symbol;
+
+	if (header->sh_size <= MAX_TABLE_BYTES &&
+	    gelf_getshdr(elf_getscn(elf, header->sh_link), &strings) &&
+	    strings.sh_size <= MAX_TABLE_BYTES && !(strings.sh_flags & SHF_COMPRESSED))
+		data = elf_getdata(section, NULL);
+	for (int i = 1; data && gelf_getsym(data, i, &symbol); i++) {
+		const char *name = elf_strptr(elf, header->sh_link, symbol.st_name);
+		uint64_t end = symbol.st_value + symbol.st_size;
+
+		if (!name || !*name || !gelf_getshdr(elf_getscn(elf, symbol.st_shndx), &code) ||
+		    !(code.sh_flags & SHF_EXECINSTR))
+			continue;
+		/* One without a size lasts until the next, which only a full table is sure to have.
+		 */
+		if (!symbol.st_size && header->sh_type == SHT_SYMTAB &&
+		    GELF_ST_TYPE(symbol.st_info) == STT_FUNC)
+			end = code.sh_addr + code.sh_size;
+		if (end > symbol.st_value)
+			add_symbol(table,
+				   (struct table_symbol){ symbol.st_value, end,
+							  .rank = rank_of(&symbol) },
+				   name, strnlen(name, MAX_NAME_BYTES));
+	}
+}
+
+void symbol_table__add_elf(struct symbol_table *table, Elf *elf)
+{
+	bool seen_full = false, seen_dynamic = false;
+	GElf_Shdr header;
+
+	for (Elf_Scn *section = NULL; (section = elf_nextscn(elf, section));) {
+		if (gelf_getshdr(section, &header) &&
+		    ((header.sh_type == SHT_SYMTAB && !take(seen_full, true)) ||
+		     (header.sh_type == SHT_DYNSYM && !take(seen_dynamic, true))))
+			add_elf_table(table, elf, section, &header);
+	}
+	vec_sort(&table->symbols, compare_symbols);
+}
+
+/*
+ * A line is "ADDRESS TYPE NAME", and then "\t[MODULE]" for a module. There are no sizes, and code
+ * that has been unloaded leaves a gap, so a function lasts only up to the next of its own module.
+ * BPF programs come and go too fast to be named afterwards.
+ */
+void symbol_table__add_kallsyms(struct symbol_table *table, FILE *kallsyms)
+{
+	__cleanup_free char *line = NULL;
+	size_t capacity = 0;
+
+	while (getline(&line, &capacity, kallsyms) > 0) {
+		char *rest;
+		uint64_t start = strtoull(line, &rest, 16);
+
+		if (start && strlen(rest) > 3 && strchr("tTwW", rest[1]) && !strstr(rest, "[bpf]"))
+			add_symbol(table,
+				   (struct table_symbol){ start, start,
+							  .rank = rest[1] == 'T' ? 0 : 2 },
+				   rest + 3, strcspn(rest + 3, "\n"));
+	}
+	vec_sort(&table->symbols, compare_symbols);
+	for (size_t i = 0; i < table->symbols.count; i++) {
+		struct table_symbol *symbol = &table->symbols.items[i];
+		char *names = (char *)table->names.items;
+		char *module = strchrnul(names + symbol->name, '\t');
+
+		if (i + 1 < table->symbols.count &&
+		    !strcmp(module, strchrnul(names + symbol[1].name, '\t')))
+			symbol->end = symbol[1].start;
+		*module = '\0';
+	}
+}
+
+const char *symbol_table__find(const struct symbol_table *table, uint64_t address)
+{
+	const struct table_symbol *symbols = table->symbols.items;
+	size_t low = 0, high = table->symbols.count;
+
+	while (low < high) {
+		size_t middle = (low + high) / 2;
+
+		if (symbols[middle].start <= address)
+			low = middle + 1;
+		else
+			high = middle;
+	}
+	return low && address < symbols[low - 1].end
+		       ? (const char *)table->names.items + symbols[low - 1].name
+		       : NULL;
+}
+
+void symbol_table__free(struct symbol_table *table)
+{
+	vec_free(&table->symbols);
+	vec_free(&table->names);
+}
+
+static void cut_parameters(char *name)
+{
+	char *at = strrchr(name, ')');
+
+	for (int depth = 0; at && at > name; at--) {
+		depth += (*at == ')') - (*at == '(');
+		if (!depth) {
+			*at = '\0';
+			return;
+		}
+	}
+}
+
+/* The C++ library is loaded only here, so that observing needs none. Without it, names stay. */
+char *symbol__demangle(const char *name)
+{
+	static char *(*demangle)(const char *name, char *buffer, size_t *size, int *status);
+	static bool tried;
+	char *plain = xstrdup(name), *result = NULL;
+
+	/* In .symtab a versioned symbol is NAME@VERSION. */
+	*strchrnul(plain, '@') = '\0';
+	if (!starts_with(plain, "_Z") || strlen(plain) > MAX_MANGLED_BYTES)
+		return plain;
+	if (!take(tried, true)) {
+		void *library = dlopen("libstdc++.so.6", RTLD_LAZY);
+
+		demangle = library ? dlsym(library, "__cxa_demangle") : NULL;
+	}
+	if (demangle)
+		result = demangle(plain, NULL, NULL, NULL);
+	if (!result)
+		return plain;
+	free(plain);
+	cut_parameters(result);
+	return result;
+}
