@@ -3,6 +3,7 @@
 
 #include <dirent.h>
 #include <ftw.h>
+#include <sys/resource.h>
 #include <sys/stat.h>
 
 #define TREE_WALK_FDS 16
@@ -79,6 +80,16 @@ int file__make_folders(const char *path, mode_t mode)
 			return -errno;
 	}
 	return 0;
+}
+
+void file__raise_limit(void)
+{
+	struct rlimit limit;
+
+	if (getrlimit(RLIMIT_NOFILE, &limit))
+		return;
+	limit.rlim_cur = limit.rlim_max;
+	setrlimit(RLIMIT_NOFILE, &limit);
 }
 
 int new_file__check(int dir, const char *path)

@@ -18,6 +18,8 @@ int file__remove_tree(const char *path);
 int file__list(int dir, const char *path, strings_t *names);
 /* Like mkdir -p. */
 int file__make_folders(const char *path, mode_t mode);
+/* Allows this process as many descriptors as it may have. */
+void file__raise_limit(void);
 
 /* A file that is written under a temporary name and appears, complete, by a rename. */
 struct new_file {

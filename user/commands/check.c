@@ -7,6 +7,7 @@
 #include "commands/child.h"
 #include "commands/commands.h"
 #include "commands/options.h"
+#include "commands/sampler.h"
 #include "observer/inspect.h"
 #include "runtimes/plugins.h"
 
@@ -14,6 +15,7 @@ struct check {
 	struct target_options target;
 	struct context context;
 	struct sink sink;
+	struct sampler_options sampling;
 	size_t found;
 	bool lacking;
 };
@@ -83,11 +85,13 @@ static size_t count_functions(const struct process *process, const struct jit_ru
 static void describe_process(struct sink *sink, struct process *process,
 			     const struct change *change)
 {
+	struct check *check = container_of(sink, struct check, sink);
 	uint64_t bytes = 0;
 
 	if (change->type != CHANGE_EXIT || !process->is_jit)
 		return;
-	container_of(sink, struct check, sink)->found++;
+	check->found++;
+	sampler_options__add_process(&check->sampling, &process->stats);
 	ranges__for_each(struct range, region, &process->regions)
 		bytes += range__size(region);
 	printf("\nPID %d (%s): %" PRIu64 " KiB of JIT memory\n", process->pid, process->stats.comm,
@@ -137,12 +141,25 @@ static int check_command(struct check *check)
 	return 0;
 }
 
+static void print_perf_line(const struct check *check)
+{
+	const struct target_options *target = &check->target;
+	__cleanup_free char *line =
+		sampler_options__describe(&check->sampling, &target->observer.scope,
+					  target->has_scope ? NULL : target->command);
+
+	printf("\nFor whole call stacks, run this while `jitsnoop record` does, then `jitsnoop export`:\n  %s\n",
+	       line);
+}
+
 static int check_target(struct check *check)
 {
 	int err = target_options__resolve(&check->target);
 
 	if (err)
 		return err;
+	check->sampling = (struct sampler_options){ .call_graph = CALL_GRAPH_AUTO,
+						    .runtimes = &check->target.observer.runtimes };
 	context__init(&check->context, NULL, &check->target.observer.runtimes);
 	context__add_sink(&check->context, &check->sink);
 	if (check->target.has_scope)
@@ -151,6 +168,8 @@ static int check_target(struct check *check)
 		err = check_command(check);
 	if (!err && !check->found)
 		puts("\nThe target has no JIT at present. One that it loads later is still found.");
+	if (!err)
+		print_perf_line(check);
 	catalog__free(check->context.catalog);
 	return err;
 }

@@ -1,11 +1,11 @@
 // SPDX-License-Identifier: BSD-2-Clause
-#include "export/export.h"
+#include <signal.h>
 
-#include <argp.h>
-
-#include "base/log.h"
-#include "base/text.h"
+#include "base/files.h"
 #include "commands/commands.h"
+#include "commands/options.h"
+#include "commands/reports.h"
+#include "export/outputs.h"
 #include "recording/layout.h"
 
 enum {
@@ -27,6 +27,10 @@ static error_t parse(int key, char *arg, struct argp_state *state)
 	struct export_options *export = state->input;
 
 	switch (key) {
+	case ARGP_KEY_INIT:
+		state->child_inputs[0] = export;
+		state->child_inputs[1] = (runtimes_t *)export->runtimes;
+		break;
 	case OPT_DIR:
 		export->recording = arg;
 		break;
@@ -42,6 +46,10 @@ static error_t parse(int key, char *arg, struct argp_state *state)
 	case ARGP_KEY_END:
 		if (!export->output || !*export->output || !strcmp(export->output, "-"))
 			argp_error(state, "give the file to write with -o");
+		if (export->marker && export->archive)
+			argp_error(
+				state,
+				"--archive needs the ELF files that --marker leaves to `perf inject`; give one of the two");
 		break;
 	default:
 		return ARGP_ERR_UNKNOWN;
@@ -51,22 +59,23 @@ static error_t parse(int key, char *arg, struct argp_state *state)
 
 int export_main(int argc, char **argv)
 {
+	static const struct argp_child children[] = { { &reports_argp }, { &runtimes_argp }, {} };
 	static const struct argp argp = {
 		options, parse,
-		.doc = "Writes a perf.data that perf reads with JIT names. It needs no root."
+		.doc = "Writes a perf.data that perf reads with JIT names. It needs no root.",
+		.children = children
 	};
-	struct export_options export = { .recording = DEFAULT_RECORDING, .input = "perf.data" };
-	__cleanup_free char *quoted = NULL;
+	__cleanup_vec runtimes_t runtimes = {};
+	struct export_options export = { DEFAULT_RECORDING, "perf.data", .runtimes = &runtimes };
 	struct export_result result;
 
 	argp_parse(&argp, argc, argv, 0, NULL, &export);
-	if (export__run(&export, &result))
+	/* A reader of standard output that ends early must not leave the other files half made. */
+	signal(SIGPIPE, SIG_IGN);
+	/* Each sampled binary stays open. */
+	file__raise_limit();
+	if (outputs__check(&export) || export__run(&export, &result))
 		return EXIT_FAILURE;
-	export__summarize(&result);
-	quoted = text__quote(export.output);
-	if (export.marker)
-		log_info("next: perf inject --jit -i - -o jit.data < %s", quoted);
-	else
-		log_info("look further with: perf report -i %s", quoted);
+	outputs__summarize(&export, &result);
 	return EXIT_SUCCESS;
 }

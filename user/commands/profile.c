@@ -5,9 +5,10 @@
 #include "base/log.h"
 #include "base/text.h"
 #include "commands/commands.h"
+#include "commands/reports.h"
 #include "commands/sampler.h"
 #include "commands/session.h"
-#include "export/export.h"
+#include "export/outputs.h"
 #include "recording/layout.h"
 #include "recording/recorder.h"
 
@@ -23,8 +24,8 @@ struct profile {
 	struct target_options target;
 	struct record_options record;
 	struct sampler_options sampling;
-	const char *output;
-	char *raw; /* perf's own file, until it has been exported */
+	struct export_options export; /* its input is perf's own file, which is removed afterwards
+				       */
 
 	struct session session;
 	struct recorder *recorder;
@@ -36,11 +37,13 @@ static const struct argp_option options[] = {
 	{ "output", 'o', "OUT", 0,
 	  "The perf.data to write (default " DEFAULT_OUTPUT "); the recording stays in OUT.jit",
 	  0 },
-	{ "freq", 'F', "HZ", 0, "Samples a second", 0 },
+	{ "freq", 'F', "HZ", 0,
+	  "Samples a second (with call stacks, " STACKS_FREQUENCY " by default)", 0 },
 	{ "event", 'e', "EVENT", 0, "The event to sample, as perf names it; repeatable", 0 },
-	{ NULL, 'g', NULL, 0, "Record call stacks", 0 },
+	{ NULL, 'g', NULL, 0,
+	  "Record call stacks, as --call-graph auto does; --folded and --flamegraph imply it", 0 },
 	{ "call-graph", OPT_CALL_GRAPH, "MODE", 0,
-	  "Record call stacks in this way: fp, dwarf[,SIZE] or lbr", 0 },
+	  "Record call stacks in this way: auto, fp, dwarf[,SIZE] or lbr", 0 },
 	{},
 };
 
@@ -52,11 +55,12 @@ static error_t parse(int key, char *arg, struct argp_state *state)
 	case ARGP_KEY_INIT:
 		state->child_inputs[0] = &profile->target;
 		state->child_inputs[1] = &profile->record;
+		state->child_inputs[2] = &profile->export;
 		break;
 	case 'o':
 		if (!*arg || !strcmp(arg, "-"))
 			argp_error(state, "-o takes the name of a file");
-		profile->output = arg;
+		profile->export.output = arg;
 		break;
 	case 'F':
 		if (strcmp(arg, "max") != 0)
@@ -67,10 +71,15 @@ static error_t parse(int key, char *arg, struct argp_state *state)
 		*vec_add(&profile->sampling.events) = arg;
 		break;
 	case 'g':
-		profile->sampling.call_graph = profile->sampling.call_graph ?: "fp";
+		profile->sampling.call_graph = profile->sampling.call_graph ?: CALL_GRAPH_AUTO;
 		break;
 	case OPT_CALL_GRAPH:
 		profile->sampling.call_graph = arg;
+		break;
+	case ARGP_KEY_END:
+		if (profile->export.folded || profile->export.flamegraph)
+			profile->sampling.call_graph =
+				profile->sampling.call_graph ?: CALL_GRAPH_AUTO;
 		break;
 	default:
 		return ARGP_ERR_UNKNOWN;
@@ -83,11 +92,25 @@ static struct profile *profile_of(struct session *session)
 	return container_of(session, struct profile, session);
 }
 
+static void note_runtimes(struct profile *profile)
+{
+	struct stats stats;
+
+	observer__stats(profile->session.observer, &stats);
+	vec_for_each(process, &stats.processes)
+		sampler_options__add_process(&profile->sampling, process);
+	vec_free(&stats.processes);
+}
+
 static int on_ready(struct session *session)
 {
 	struct profile *profile = profile_of(session);
-	int err = sampler__start(&profile->sampler, &profile->sampling,
-				 &profile->target.observer.scope, profile->raw);
+	int err;
+
+	profile->sampling.runtimes = profile->export.runtimes;
+	note_runtimes(profile);
+	err = sampler__start(&profile->sampler, &profile->sampling, &profile->target.observer.scope,
+			     profile->export.input);
 
 	profile->sampled = !err;
 	return err;
@@ -121,7 +144,7 @@ static void print_hottest(struct profile *profile)
 	char *argv[] = { "perf",
 			 "report",
 			 "-i",
-			 (char *)profile->output,
+			 (char *)profile->export.output,
 			 "--stdio",
 			 "--quiet",
 			 "--no-children",
@@ -151,26 +174,24 @@ static void print_hottest(struct profile *profile)
 
 static int export_profile(struct profile *profile)
 {
-	struct export_options export = { profile->record.path, profile->raw, profile->output,
-					 false };
-	__cleanup_free char *old = xasprintf("%s.old", profile->output);
-	__cleanup_free char *quoted = text__quote(profile->output);
+	__cleanup_free char *old = xasprintf("%s.old", profile->export.output);
 	struct export_result result;
 	int err;
 
 	/* As perf does. A link, so that the name is never without a file. */
-	if (!access(profile->output, F_OK) && !new_file__check(AT_FDCWD, old) &&
-	    (!unlink(old) || errno == ENOENT) && link(profile->output, old))
-		log_warn("cannot keep the earlier %s as %s: %m", profile->output, old);
-	err = export__run(&export, &result);
+	if (!access(profile->export.output, F_OK) && !new_file__check(AT_FDCWD, old) &&
+	    (!unlink(old) || errno == ENOENT) && link(profile->export.output, old))
+		log_warn("cannot keep the earlier %s as %s: %m", profile->export.output, old);
+	err = export__run(&profile->export, &result);
 	if (err) {
-		log_info("perf's samples stay in %s, for `jitsnoop export`", profile->raw);
+		log_info("perf's samples stay in %s, for `jitsnoop export`", profile->export.input);
 		return err;
 	}
-	unlink(profile->raw);
-	print_hottest(profile);
-	export__summarize(&result);
-	log_info("look further with: perf report -i %s", quoted);
+	unlink(profile->export.input);
+	if (strcmp(profile->export.folded ?: "", "-") != 0 &&
+	    strcmp(profile->export.flamegraph ?: "", "-") != 0)
+		print_hottest(profile);
+	outputs__summarize(&profile->export, &result);
 	return 0;
 }
 
@@ -178,18 +199,17 @@ static int run(struct profile *profile)
 {
 	static const struct session_ops ops = { on_ready, on_tick, on_interval, on_signal,
 						.ending = on_ending };
-	int err = new_file__check(AT_FDCWD, profile->output);
+	int err = outputs__check(&profile->export)
+			  ?: recorder__new(&profile->record, profile->session.observer,
+					   &profile->recorder);
 
-	if (err)
-		return log_error(err, "cannot write %s: %s", profile->output, file__explain(err));
-	err = recorder__new(&profile->record, profile->session.observer, &profile->recorder);
 	if (err)
 		return err;
 	profile->session.interval_ns = profile->record.interval_ns;
 	err = session__run(&profile->session, &ops);
 	err = recorder__finish(profile->recorder) ?: err;
 	if (err || !profile->sampled) {
-		unlink(profile->raw);
+		unlink(profile->export.input);
 		return err;
 	}
 	session__summarize(&profile->session);
@@ -200,20 +220,23 @@ int profile_main(int argc, char **argv)
 {
 	static const struct argp_child children[] = { { &target_argp, 0, "Target:", 1 },
 						      { &record_argp, 0, "Recording:", 2 },
+						      { &reports_argp, 0, "Reports:", 3 },
 						      {} };
 	static const struct argp argp = {
 		options, parse, TARGET_USAGE,
 		"Runs record, perf record and export in one step, and prints the hottest functions.\v" TARGET_HELP,
 		.children = children
 	};
-	struct profile profile = { .output = DEFAULT_OUTPUT };
+	struct profile profile = { .export = { .output = DEFAULT_OUTPUT,
+					       .runtimes = &profile.target.observer.runtimes } };
 	__cleanup_free char *folder = NULL;
 	__cleanup_free char *raw = NULL;
 	int status = EXIT_FAILURE;
 
 	argp_parse(&argp, argc, argv, ARGP_IN_ORDER, NULL, &profile);
-	profile.record.path = folder = xasprintf("%s.jit", profile.output);
-	profile.raw = raw = xasprintf("%s/" RAW_SAMPLES_FILE, folder);
+	profile.export.recording = profile.record.path = folder =
+		xasprintf("%s.jit", profile.export.output);
+	profile.export.input = raw = xasprintf("%s/" RAW_SAMPLES_FILE, folder);
 	if (!sampler__find_perf(&profile.sampler))
 		status = session__close(&profile.session,
 					session__open(&profile.session, &profile.target)

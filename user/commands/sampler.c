@@ -7,8 +7,40 @@
 
 #include "base/files.h"
 #include "base/log.h"
+#include "base/text.h"
+#include "formats/perf_records.h"
 
 #define MAX_MESSAGE_BYTES 400
+#define DEFAULT_DUMP_BYTES 16384U
+/* perf's default buffer holds eight of the largest dumps: too few for a busy machine. */
+#define DUMP_BUFFER_SIZE "2M"
+
+static uint32_t dump_bytes_of(const struct jit_runtime *runtime)
+{
+	return MIN(roundup(runtime->stacks.dump_bytes ?: DEFAULT_DUMP_BYTES, 8ULL), MAX_DUMP_BYTES);
+}
+
+void sampler_options__add_process(struct sampler_options *options,
+				  const struct process_stats *process)
+{
+	vec_for_each(runtime, options->runtimes) {
+		for (size_t i = 0; i < MAX_LISTED_RUNTIMES && process->runtimes[i]; i++) {
+			if (!strcmp(process->runtimes[i], (*runtime)->name))
+				options->dump_bytes =
+					MAX(options->dump_bytes, dump_bytes_of(*runtime));
+		}
+	}
+}
+
+/* Until a runtime has been seen, as for a COMMAND, any may come. */
+static uint32_t choose_dump_bytes(const struct sampler_options *options)
+{
+	uint32_t most = 0;
+
+	vec_for_each(runtime, options->runtimes)
+		most = MAX(most, dump_bytes_of(*runtime));
+	return options->dump_bytes ?: most;
+}
 
 int sampler__find_perf(struct sampler *sampler)
 {
@@ -61,6 +93,50 @@ static void add_scope(strings_t *argv, const struct sampler_options *options,
 		add_arguments(argv, "-G", *scope->cgroup.name ? scope->cgroup.name : "/");
 }
 
+/* With ids in the mappings, a container's binary is never taken for the host's of that path. */
+static void add_sampling(strings_t *argv, const struct sampler_options *options)
+{
+	__cleanup_free char *chosen = xasprintf("dwarf,%u", choose_dump_bytes(options));
+	const char *mode = options->call_graph;
+
+	if (mode && !strcmp(mode, CALL_GRAPH_AUTO))
+		mode = chosen;
+	add_arguments(argv, "perf", "record");
+	add_arguments(argv, "-k", "mono");
+	add_arguments(argv, "--buildid-mmap", NULL);
+	if (options->frequency || mode)
+		add_arguments(argv, "-F", options->frequency ?: STACKS_FREQUENCY);
+	if (mode)
+		add_arguments(argv, "--call-graph", mode);
+	if (mode && starts_with(mode, "dwarf"))
+		add_arguments(argv, "-m", DUMP_BUFFER_SIZE);
+	vec_for_each(event, &options->events)
+		add_arguments(argv, "-e", *event);
+}
+
+char *sampler_options__describe(const struct sampler_options *options, const struct scope *scope,
+				char **command)
+{
+	__cleanup_strings strings_t argv = {};
+	bytes_t line = {};
+
+	add_sampling(&argv, options);
+	if (command)
+		add_arguments(&argv, "--", NULL);
+	else
+		add_scope(&argv, options, scope);
+	while (command && *command)
+		add_arguments(&argv, *command++, NULL);
+	vec_for_each(argument, &argv) {
+		__cleanup_free char *quoted = text__quote(*argument);
+
+		bytes__append(&line, quoted, strlen(quoted));
+		bytes__append(&line, " ", 1);
+	}
+	line.items[line.count - 1] = '\0';
+	return (char *)line.items;
+}
+
 /* perf's own words, on one line. */
 static int report_failure(struct sampler *sampler)
 {
@@ -84,16 +160,9 @@ static int launch(struct sampler *sampler, const struct sampler_options *options
 	__cleanup_strings strings_t argv = {};
 	int err;
 
-	add_arguments(&argv, "perf", "record");
-	add_arguments(&argv, "-k", "mono");
+	add_sampling(&argv, options);
 	add_arguments(&argv, "-o", output);
 	add_arguments(&argv, "--control", descriptors);
-	if (options->frequency)
-		add_arguments(&argv, "-F", options->frequency);
-	if (options->call_graph)
-		add_arguments(&argv, "--call-graph", options->call_graph);
-	vec_for_each(event, &options->events)
-		add_arguments(&argv, "-e", *event);
 	add_scope(&argv, options, scope);
 	vec_add(&argv);
 	fcntl(control, F_SETFD, 0);

@@ -4,12 +4,18 @@
 #define JITSNOOP_SAMPLER_H
 
 #include "commands/child.h"
+#include "observer/process.h"
 #include "observer/scope.h"
+
+#define CALL_GRAPH_AUTO "auto"
+#define STACKS_FREQUENCY "99"
 
 struct sampler_options {
 	const char *frequency;
 	VEC(const char *) events;
 	const char *call_graph;
+	const runtimes_t *runtimes; /* all that are known */
+	uint32_t dump_bytes; /* what those in scope need, or 0 while none has been seen */
 };
 
 struct sampler {
@@ -18,6 +24,13 @@ struct sampler {
 	int control;
 	FILE *messages;
 };
+
+/* Has CALL_GRAPH_AUTO serve the runtimes of this process too. */
+void sampler_options__add_process(struct sampler_options *options,
+				  const struct process_stats *process);
+/* The command that samples the scope in that way, for a shell. A `command` replaces the scope. */
+char *sampler_options__describe(const struct sampler_options *options, const struct scope *scope,
+				char **command);
 
 int sampler__find_perf(struct sampler *sampler);
 /* Returns once perf is sampling. */

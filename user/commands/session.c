@@ -5,9 +5,9 @@
 #include <poll.h>
 #include <signal.h>
 #include <sys/eventfd.h>
-#include <sys/resource.h>
 #include <sys/signalfd.h>
 
+#include "base/files.h"
 #include "base/log.h"
 
 /* One stalled target must not keep the others from being profiled. */
@@ -41,16 +41,6 @@ static int take_over_signals(void)
 	return signalfd(-1, &set, SFD_CLOEXEC | SFD_NONBLOCK);
 }
 
-static void raise_file_limit(void)
-{
-	struct rlimit limit;
-
-	if (getrlimit(RLIMIT_NOFILE, &limit))
-		return;
-	limit.rlim_cur = limit.rlim_max;
-	setrlimit(RLIMIT_NOFILE, &limit);
-}
-
 static int prepare_command(struct session *session)
 {
 	struct target_options *options = session->options;
@@ -80,7 +70,7 @@ int session__open(struct session *session, struct target_options *options)
 	*session = (struct session){ .options = options, .input_fd = -1 };
 	child__save_defaults();
 	session->signals = take_over_signals();
-	raise_file_limit();
+	file__raise_limit();
 	err = target_options__resolve(options);
 	if (!err && options->command)
 		err = prepare_command(session);

@@ -6,16 +6,12 @@
 
 #include "base/files.h"
 #include "base/log.h"
+#include "export/cache.h"
 
-/* Where perf looks, unless its configuration says otherwise. */
-static char *find_cache(void)
-{
-	const char *folder = getenv("PERF_BUILDID_DIR"), *home = getenv("HOME");
+/* `perf diff` pairs functions only if their files have the same name. */
+#define SAME_NAME "jit-code.so"
 
-	return folder ? xstrdup(folder) : home ? xasprintf("%s/.debug", home) : NULL;
-}
-
-int companion__open(struct companion *companion, const char *output)
+int companion__open(struct companion *companion, const char *output, bool same_names)
 {
 	__cleanup_free char *path = xasprintf("%s.jit", output);
 
@@ -31,72 +27,76 @@ int companion__open(struct companion *companion, const char *output)
 			err = -ELOOP;
 		return log_error(err, "cannot write into %s: %s", path, file__explain(err));
 	}
-	companion->cache = find_cache();
+	companion->cache = cache__find();
+	companion->same_names = same_names;
 	return 0;
 }
 
-static int write_image(int dir, const char *path, const struct elf_image *image)
+static int write_image(const struct companion *companion, const char *name,
+		       const struct elf_image *image)
 {
 	__cleanup_new_file struct new_file file = {};
+	__cleanup_close int folder = -1;
 
-	return new_file__open(&file, dir, path) ?: elf_image__write(image, file.stream) ?: new_file__commit(&file);
+	if (companion->same_names) {
+		if (!mkdirat(companion->dir, name, 0700) || errno == EEXIST)
+			folder = openat(companion->dir, name,
+					O_PATH | O_DIRECTORY | O_NOFOLLOW | O_CLOEXEC);
+		if (folder < 0)
+			return -errno;
+	}
+	return (folder < 0 ? new_file__open(&file, companion->dir, name)
+			   : new_file__open(&file, folder, SAME_NAME))
+		       ?: elf_image__write(image, file.stream) ?: new_file__commit(&file);
 }
 
-/*
- * perf looks for a live container's files inside the container, but for the cache on the host. The
- * layout is that of `perf buildid-cache`: .build-id/xx/rest links to PATH/ID, which holds `elf`.
- */
-static int add_to_cache(const struct companion *companion, const char *path, const char *id,
-			const struct elf_image *image)
+/* perf looks for a live container's files inside the container, but for the cache on the host. */
+static void add_to_cache(struct companion *companion, const struct companion_image *image)
 {
-	__cleanup_free char *links = xasprintf("%s/.build-id/%.2s", companion->cache, id);
-	__cleanup_free char *entry = xasprintf("%s/%s", links, id + 2);
-	__cleanup_free char *cached = xasprintf("%s/elf", entry);
-	__cleanup_free char *relative = xasprintf("../..%s/%s", path, id);
-	__cleanup_free char *folder = xasprintf("%s%s/%s", companion->cache, path, id);
-	int err;
+	int err = cache__add_own(companion->cache, image->path, &image->id);
 
-	if (!access(cached, R_OK))
-		return 0;
-	err = file__make_folders(links, 0755) ?: file__make_folders(folder, 0755);
-	if (err)
-		return err;
-	unlink(entry);
-	if (symlink(relative, entry))
-		return -errno;
-	return link(path, cached) ? write_image(AT_FDCWD, cached, image) : 0;
+	if (!err)
+		return;
+	log_warn(
+		"cannot add to perf's build-id cache in %s: %s; code in a running container will have no names",
+		companion->cache, strerror(-err));
+	free(take(companion->cache, NULL));
 }
 
 int companion__add_image(struct companion *companion, const char *stem, struct elf_image *image,
 			 const char **path)
 {
-	char id[2 * BUILD_ID_BYTES + 1];
+	struct companion_image *added = vec_add(&companion->images);
+	const char *name;
 	int err;
 
 	elf_image__plan(image);
-	for (size_t i = 0; i < BUILD_ID_BYTES; i++)
-		snprintf(id + 2 * i, 3, "%02x", image->build_id[i]);
+	added->id = build_id__from(image->build_id, BUILD_ID_BYTES);
 	/* Named by content, so a failed export cannot spoil the files of an earlier one. */
-	*path = *vec_add(&companion->written) =
-		xasprintf("%s/%s-%.12s.so", companion->path, stem, id);
-	if (access(*path, F_OK))
-		*vec_add(&companion->created) = xstrdup(*path);
-	err = write_image(companion->dir, basename(*path), image);
+	name = *vec_add(&companion->written) =
+		xasprintf("%s-%.12s%s.so", stem, build_id__text(&added->id).text,
+			  companion->same_names ? "-stable" : "");
+	*path = added->path = xasprintf("%s/%s%s", companion->path, name,
+					companion->same_names ? "/" SAME_NAME : "");
+	if (faccessat(companion->dir, name, F_OK, 0))
+		*vec_add(&companion->created) = xstrdup(name);
+	err = write_image(companion, name, image);
 	if (err)
 		return log_error(err, "cannot write %s: %s", *path, file__explain(err));
-	err = companion->cache ? add_to_cache(companion, *path, id, image) : 0;
-	if (err) {
-		log_warn(
-			"cannot add to perf's build-id cache in %s: %s; code in a running container will have no names",
-			companion->cache, strerror(-err));
-		free(take(companion->cache, NULL));
-	}
+	add_to_cache(companion, added);
 	return 0;
 }
 
-static int compare_paths(const void *a, const void *b)
+static void remove_image(const struct companion *companion, const char *name)
 {
-	return strcmp(basename(*(char *const *)a), basename(*(char *const *)b));
+	__cleanup_free char *path = xasprintf("%s/%s", companion->path, name);
+
+	file__remove_tree(path);
+}
+
+static int compare_names(const void *a, const void *b)
+{
+	return strcmp(*(char *const *)a, *(char *const *)b);
 }
 
 static void remove_earlier_images(struct companion *companion)
@@ -104,13 +104,13 @@ static void remove_earlier_images(struct companion *companion)
 	const strings_t *written = &companion->written;
 	__cleanup_strings strings_t names = {};
 
-	vec_sort(written, compare_paths);
+	vec_sort(written, compare_names);
 	file__list(companion->dir, ".", &names);
 	vec_for_each(name, &names) {
 		if (!fnmatch(IMAGE_PATTERN, *name, 0) &&
 		    !(written->count &&
-		      bsearch(name, written->items, written->count, sizeof(*name), compare_paths)))
-			unlinkat(companion->dir, *name, 0);
+		      bsearch(name, written->items, written->count, sizeof(*name), compare_names)))
+			remove_image(companion, *name);
 	}
 }
 
@@ -121,11 +121,14 @@ void companion__close(struct companion *companion, bool keep)
 	if (keep) {
 		remove_earlier_images(companion);
 	} else {
-		vec_for_each(path, &companion->created)
-			unlinkat(companion->dir, basename(*path), 0);
+		vec_for_each(name, &companion->created)
+			remove_image(companion, *name);
 		if (companion->is_new)
 			file__remove_tree(companion->path);
 	}
+	vec_for_each(image, &companion->images)
+		free(image->path);
+	vec_free(&companion->images);
 	strings__free(&companion->written);
 	strings__free(&companion->created);
 	close(companion->dir);

@@ -8,16 +8,23 @@
 
 #define IMAGE_PATTERN "jit-[0-9]*.so"
 
+struct companion_image {
+	char *path;
+	struct build_id id;
+};
+
 struct companion {
 	char *path; /* absolute */
 	int dir;
 	char *cache; /* NULL if there is none, or once it has failed */
-	strings_t written; /* the paths of this export's ELF files */
+	VEC(struct companion_image) images; /* this export's ELF files */
+	strings_t written; /* their names in the folder */
 	strings_t created; /* those that were not there before */
 	bool is_new;
+	bool same_names; /* each file has a folder of its own, and all have one name */
 };
 
-int companion__open(struct companion *companion, const char *output);
+int companion__open(struct companion *companion, const char *output, bool same_names);
 /* Writes the file, whose name starts with `stem`, and gives its path, which the companion owns. */
 int companion__add_image(struct companion *companion, const char *stem, struct elf_image *image,
 			 const char **path);

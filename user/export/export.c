@@ -1,11 +1,14 @@
 // SPDX-License-Identifier: BSD-2-Clause
-/* Two passes over the perf.data: one finds the code that samples refer to, one writes the copy. */
+/*
+ * Passes over the perf.data: one for its mappings, one that finds the code that samples refer to,
+ * and one that writes the copy. No sample is kept, so the last two each unwind it.
+ */
 #include "export/export.h"
-
-#include <inttypes.h>
 
 #include "base/files.h"
 #include "base/log.h"
+#include "export/archive.h"
+#include "export/outputs.h"
 #include "export/routes.h"
 
 struct export
@@ -18,6 +21,9 @@ struct export
 	struct resolver resolver;
 	struct covered_life *covered; /* parallel to the resolver's lives */
 	uint64_t from_ns, to_ns; /* of the recording */
+	struct stacks stacks;
+	struct call_tree tree;
+	unsigned int edits; /* enum perf_attr_edits */
 	FILE *out;
 };
 
@@ -81,8 +87,13 @@ static void use_return_address(struct sampled_life *life, uint64_t address, uint
 	sampled_life__resolve(life, address - 1, time_ns);
 }
 
+static bool is_unwound(const struct export *export, const struct perf_sample *sample)
+{
+	return (export->edits & PERF_CLAIM_UNWOUND) && perf_attr__has_dumps(sample->attr);
+}
+
 static void use_stacks(struct sampled_life *life, const struct perf_sample *sample,
-		       uint64_t time_ns)
+		       uint64_t time_ns, bool unwound)
 {
 	for (size_t i = 0; i < sample->callchain_length; i++)
 		use_return_address(life, sample->callchain[i], time_ns);
@@ -90,6 +101,8 @@ static void use_stacks(struct sampled_life *life, const struct perf_sample *samp
 		sampled_life__resolve(life, sample->branches[i].from, time_ns);
 		sampled_life__resolve(life, sample->branches[i].to, time_ns);
 	}
+	if (unwound)
+		return;
 	/* perf is going to unwind these, and any word may turn out to be a frame. */
 	for (size_t i = 0; i < sample->nr_registers; i++)
 		sampled_life__resolve(life, sample->registers[i], time_ns);
@@ -97,30 +110,40 @@ static void use_stacks(struct sampled_life *life, const struct perf_sample *samp
 		use_return_address(life, sample->stack[i], time_ns);
 }
 
+static struct viewpoint view_of(struct export *export, const struct perf_sample *sample)
+{
+	uint64_t time_ns = timebase__to_ours(&export->timebase, sample->time_ns);
+	struct known_life *known = resolver__find(&export->resolver, (pid_t)sample->pid, time_ns);
+
+	return (struct viewpoint){ sample->pid, sample->time_ns,
+				   known ? resolver__sampled(&export->resolver, known) : NULL,
+				   time_ns };
+}
+
 static int survey_record(void *context, const struct perf_record *record)
 {
 	struct export *export = context;
 	struct export_result *result = export->result;
 	struct perf_sample sample;
-	struct known_life *known;
+	struct viewpoint view;
 	struct place place;
-	uint64_t time_ns;
 
 	if (record->type != PERF_RECORD_SAMPLE)
 		return 0;
 	if (perf_record__parse_sample(&export->data, record, &sample))
 		return -EBADMSG;
-	time_ns = timebase__to_ours(&export->timebase, sample.time_ns);
+	view = view_of(export, &sample);
 	result->samples++;
-	result->unobserved_samples += time_ns < export->from_ns || time_ns > export->to_ns;
-	known = resolver__find(&export->resolver, (pid_t)sample.pid, time_ns);
-	if (!known)
+	result->unobserved_samples +=
+		view.time_ns < export->from_ns || view.time_ns > export->to_ns;
+	stacks__add(&export->stacks, &view, &sample);
+	if (!view.life)
 		return 0;
-	place = sampled_life__resolve(known_life__sampled(known), sample.ip, time_ns);
+	place = sampled_life__resolve(view.life, sample.ip, view.time_ns);
 	result->jit_samples += place.function || place.region;
 	result->named_samples +=
 		place.function && !(place.function->kind && place.function->kind->unnamed);
-	use_stacks(known->sampled, &sample, time_ns);
+	use_stacks(view.life, &sample, view.time_ns, is_unwound(export, &sample));
 	return 0;
 }
 
@@ -137,7 +160,9 @@ static int survey(struct export *export)
 		export->to_ns = MAX(export->to_ns, (*segment)->to_ns);
 	}
 	resolver__init(&export->resolver, &export->history, export->timebase.boot_id);
-	err = perf_data__each_record(&export->data, survey_record, export);
+	err = stacks__open(&export->stacks, &export->data, &export->resolver, &export->history,
+			   export->timebase.boot_id)
+		      ?: perf_data__each_record(&export->data, survey_record, export);
 	if (err)
 		return input_error(export, err);
 	if (result->samples && result->unobserved_samples == result->samples)
@@ -175,9 +200,20 @@ static bool erases_names(struct export *export, const struct perf_record *record
 static int copy_record(void *context, const struct perf_record *record)
 {
 	struct export *export = context;
+	struct stack *stack = &export->stacks.stack;
+	struct perf_sample sample;
 
-	if (record->type != PERF_RECORD_FINISHED_ROUND && !erases_names(export, record))
-		perf_data__write_record(export->out, record, export->options->marker);
+	if (record->type == PERF_RECORD_SAMPLE &&
+	    !perf_record__parse_sample(&export->data, record, &sample) &&
+	    is_unwound(export, &sample)) {
+		struct viewpoint view = view_of(export, &sample);
+
+		stack__unwind(stack, &export->stacks.spots, &view, &sample);
+		perf_record__write_unwound(export->out, record, &sample, stack->chain.items,
+					   stack->chain.count);
+	} else if (record->type != PERF_RECORD_FINISHED_ROUND && !erases_names(export, record)) {
+		perf_data__write_record(export->out, record, export->edits);
+	}
 	return ferror(export->out) ? -errno : 0;
 }
 
@@ -202,6 +238,19 @@ static int add_names(struct export *export, struct companion *companion)
 	return err;
 }
 
+/* These come before the output is put in place, so that its failure leaves that as it was. */
+static int write_others(struct export *export, const struct companion *companion)
+{
+	const struct export_options *options = export->options;
+	struct natives *natives = &export->stacks.natives;
+
+	archive__keep_strays(natives);
+	return outputs__write_tree(options, &export->tree)
+		       ?: options->archive ? archive__write(options->archive, fileno(export->out),
+							    companion, natives)
+					   : 0;
+}
+
 static int write_output(struct export *export)
 {
 	const char *path = export->options->output;
@@ -211,21 +260,37 @@ static int write_output(struct export *export)
 
 	export->out = file.stream;
 	if (!err)
-		logged = companion__open(&companion, path);
+		logged = companion__open(&companion, path, export->options->stable_names);
 	if (!err && !logged)
-		err = perf_data__write_head(&export->data, file.stream, export->options->marker)
+		err = perf_data__write_head(&export->data, file.stream, export->edits)
 			      ?: perf_data__each_record(&export->data, copy_record, export);
 	if (!err && !logged)
 		logged = add_names(export, &companion);
 	if (!err && !logged)
-		err = perf_data__write_tail(&export->data, file.stream) ?: new_file__commit(&file);
+		err = perf_data__write_tail(&export->data, file.stream)
+			      ?: fflush(file.stream) ? -errno
+						     : 0;
+	if (!err && !logged)
+		logged = write_others(export, &companion);
+	if (!err && !logged)
+		err = new_file__commit(&file);
 	companion__close(&companion, !err && !logged);
 	return err ? log_error(err, "cannot write %s: %s", path, file__explain(err)) : logged;
 }
 
 int export__run(const struct export_options *options, struct export_result *result)
 {
-	struct export export = { .options = options, .result = result };
+	struct export export = {
+		.options = options,
+		.result = result,
+		.resolver = { .runtimes = options->runtimes,
+			      .stable_names = options->stable_names },
+		.stacks = { .stats = &result->stacks,
+			    .tree = options->folded || options->flamegraph ? &export.tree : NULL },
+		.edits = options->marker       ? PERF_CLAIM_MONOTONIC
+			 : options->keep_dumps ? 0
+					       : PERF_CLAIM_UNWOUND,
+	};
 	__cleanup_close int fd = open_input(options->input);
 	int err = fd < 0 ? fd : perf_data__open(&export.data, fd);
 
@@ -241,32 +306,11 @@ int export__run(const struct export_options *options, struct export_result *resu
 	for (size_t i = 0; export.covered && i < export.resolver.lives.count; i++)
 		overlay__free(&export.covered[i].overlay);
 	free(export.covered);
+	call_tree__free(&export.tree);
+	stacks__close(&export.stacks);
 	resolver__free(&export.resolver);
 	vec_free(&export.timebase.pairs);
 	history__close(&export.history);
 	perf_data__close(&export.data);
 	return err;
-}
-
-void export__summarize(const struct export_result *result)
-{
-	if (result->unobserved_samples)
-		log_warn("%" PRIu64
-			 " samples were taken before or after the recording, and have no JIT names",
-			 result->unobserved_samples);
-	if (result->lost_events)
-		log_warn("the recording lost %" PRIu64
-			 " events; code that they may have changed has only its region's label",
-			 result->lost_events);
-	if (!result->jit_samples) {
-		log_info("none of the %" PRIu64 " samples is in JIT code that was recorded",
-			 result->samples);
-		return;
-	}
-	/* Rounded down, so that 100% means all. */
-	log_info("named %" PRIu64 " of %" PRIu64 " JIT samples (%" PRIu64 ".%" PRIu64
-		 "%%); %" PRIu64 " samples in all",
-		 result->named_samples, result->jit_samples,
-		 result->named_samples * 100 / result->jit_samples,
-		 result->named_samples * 1000 / result->jit_samples % 10, result->samples);
 }

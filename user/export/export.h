@@ -3,13 +3,20 @@
 #ifndef JITSNOOP_EXPORT_H
 #define JITSNOOP_EXPORT_H
 
-#include "base/util.h"
+#include "export/stacks.h"
 
 struct export_options {
 	const char *recording;
 	const char *input; /* "-" is standard input */
 	const char *output; /* may be the input */
 	bool marker;
+	bool keep_dumps;
+	bool stable_names;
+	const runtimes_t *runtimes;
+	/* Further outputs, or NULL. For the first two, "-" is standard output. */
+	const char *folded;
+	const char *flamegraph;
+	const char *archive;
 };
 
 struct export_result {
@@ -18,11 +25,10 @@ struct export_result {
 	uint64_t jit_samples;
 	uint64_t named_samples;
 	uint64_t lost_events;
+	struct stack_stats stacks;
 };
 
-/* Logs its errors, and then leaves every file as it was. */
+/* Logs its errors, and then leaves the output, and the file that failed, as they were. */
 int export__run(const struct export_options *options, struct export_result *result);
-/* Tells the share of JIT samples that have a name. */
-void export__summarize(const struct export_result *result);
 
 #endif

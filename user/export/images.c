@@ -95,7 +95,7 @@ static int write_image(struct packing *packing, struct image *image)
 		struct jitdump_load load;
 		struct jit_code *held;
 
-		err = replay__read(&packing->life->replay, *span, &load);
+		err = sampled_life__read(packing->life, *span, &load);
 		if (err)
 			return err;
 		held = code__hold(&load.code);

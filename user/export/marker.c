@@ -20,7 +20,7 @@ static int write_layer(const struct route *route, struct sampled_life *life,
 {
 	struct jitdump_load load = { .code = { layer->start, layer->end - layer->start,
 					       layer->label } };
-	int err = layer->function ? replay__read(&life->replay, layer->function, &load) : 0;
+	int err = layer->function ? sampled_life__read(life, layer->function, &load) : 0;
 	__cleanup_free void *zeros = NULL;
 	__cleanup_vec bytes_t records = {};
 

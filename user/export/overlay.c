@@ -69,18 +69,6 @@ void overlay__build(struct overlay *overlay, struct sampled_life *life)
 		ranges__cover(&overlay->covered, layer->start, layer->end);
 }
 
-static bool is_anonymous(const char *path)
-{
-	static const char *const prefixes[] = { "//anon",	  "[",	  "/memfd:", "/dev/zero",
-						"/anon_hugepage", "/SYSV" };
-
-	for (size_t i = 0; i < ARRAY_SIZE(prefixes); i++) {
-		if (starts_with(path, prefixes[i]))
-			return true;
-	}
-	return false;
-}
-
 /* Each mprotect makes the kernel report the whole mapping anew. A library that is loaded must stay.
  */
 bool overlay__is_erased_by(const struct overlay *overlay, struct sampled_life *life,
@@ -89,7 +77,7 @@ bool overlay__is_erased_by(const struct overlay *overlay, struct sampled_life *l
 	return time_ns < life->replay.life->to_ns &&
 	       ranges__first_in(&overlay->covered, mapping->start,
 				mapping->start + mapping->size) &&
-	       (mapping->shared || is_anonymous(mapping->path) ||
+	       (mapping->shared || perf_path__is_anonymous(mapping->path) ||
 		span_index__find(&life->regions, mapping->start, time_ns));
 }
 

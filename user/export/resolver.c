@@ -13,7 +13,6 @@ static int compare_lives(const void *first, const void *second)
 
 void resolver__init(struct resolver *resolver, const struct history *history, const char *boot_id)
 {
-	*resolver = (struct resolver){};
 	vec_for_each(life, &history->lives) {
 		if (!strcmp((*life)->segment->boot_id, boot_id))
 			vec_add(&resolver->lives)->life = *life;
@@ -35,6 +34,7 @@ static void free_sampled(struct sampled_life *life)
 	span_index__free(&life->regions);
 	replay__close(&life->replay);
 	free(life->function_used);
+	free(life->name);
 	free(life);
 }
 
@@ -64,18 +64,40 @@ struct known_life *resolver__find(struct resolver *resolver, pid_t pid, uint64_t
 	return low && lives[low - 1].life->pid == pid ? &lives[low - 1] : NULL;
 }
 
-struct sampled_life *known_life__sampled(struct known_life *known)
+struct sampled_life *resolver__sampled(const struct resolver *resolver, struct known_life *known)
 {
 	struct sampled_life *life = known->sampled;
 
 	if (life)
 		return life;
 	life = known->sampled = xcalloc(1, sizeof(*life));
+	life->resolver = resolver;
 	replay__open(&life->replay, known->life);
 	span_index__build(&life->functions, &life->replay.functions, FUNCTION_SHIFT);
 	span_index__build(&life->regions, &life->replay.regions, PIECE_SHIFT);
 	life->function_used = xcalloc(life->replay.functions.count, sizeof(bool));
 	return life;
+}
+
+int sampled_life__read(struct sampled_life *life, const struct span *function,
+		       struct jitdump_load *load)
+{
+	int err = replay__read(&life->replay, function, load);
+
+	if (err || !life->resolver->stable_names || !function->kind)
+		return err;
+	vec_for_each(runtime, life->resolver->runtimes) {
+		if (!(*runtime)->stacks.stable_name ||
+		    strcmp((*runtime)->name, function->kind->runtime) != 0)
+			continue;
+		free(life->name);
+		life->name = xstrdup(load->code.name);
+		(*runtime)->stacks.stable_name(life->name);
+		if (*life->name)
+			load->code.name = life->name;
+		break;
+	}
+	return 0;
 }
 
 static void use_label(struct sampled_life *life, const struct span *region, uint64_t number)

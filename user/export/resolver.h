@@ -6,6 +6,7 @@
 #include <uthash.h>
 
 #include "export/span_index.h"
+#include "runtimes/registry.h"
 
 /* A label is mapped in pieces, and only where there are samples: regions run to gigabytes. */
 #define PIECE_SHIFT 16
@@ -24,6 +25,8 @@ struct sampled_life {
 	struct span_index regions;
 	bool *function_used;
 	struct piece *pieces;
+	const struct resolver *resolver;
+	char *name; /* of the function read last, if it was shortened */
 };
 
 struct known_life {
@@ -33,6 +36,8 @@ struct known_life {
 
 struct resolver {
 	VEC(struct known_life) lives; /* by PID, then by time */
+	const runtimes_t *runtimes; /* the owner sets these two */
+	bool stable_names;
 };
 
 /* At most one of the two is set. */
@@ -45,7 +50,10 @@ void resolver__init(struct resolver *resolver, const struct history *history, co
 void resolver__free(struct resolver *resolver);
 /* The life that a PID was in, or had last been seen in, at a time. NULL if it had none. */
 struct known_life *resolver__find(struct resolver *resolver, pid_t pid, uint64_t time_ns);
-struct sampled_life *known_life__sampled(struct known_life *known);
+struct sampled_life *resolver__sampled(const struct resolver *resolver, struct known_life *known);
+/* replay__read(), with the name in the style that is wanted. */
+int sampled_life__read(struct sampled_life *life, const struct span *function,
+		       struct jitdump_load *load);
 struct place sampled_life__resolve(struct sampled_life *life, uint64_t address, uint64_t time_ns);
 
 #endif

@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: BSD-2-Clause
 #include "formats/perf_data.h"
 
+#include <asm/perf_regs.h>
 #include <sys/stat.h>
 #include <time.h>
 #include <zstd.h>
@@ -9,11 +10,13 @@
 
 #define MAGIC "PERFILE2"
 #define PIPE_HEADER_BYTES 16
+#define FEATURE_BUILD_ID 2
 #define FEATURE_DIR_FORMAT 24
 #define FEATURE_CLOCK_DATA 29
 #define MAX_ATTRS 65536
 #define MAX_IDS (1U << 22)
 #define MAX_TRACING_DATA_BYTES (256U << 20)
+#define MAX_BUILD_IDS_BYTES (64U << 20)
 #define BLOCK_BYTES (256U << 10)
 
 struct clock_data {
@@ -127,6 +130,8 @@ static int read_features(struct perf_data *data)
 		at += sizeof(section);
 		if (!fits(data, section))
 			err = -ENODATA;
+		else if (bit == FEATURE_BUILD_ID)
+			data->build_ids = section;
 		else if (bit == FEATURE_CLOCK_DATA &&
 			 !file__read_at(data->fd, &clock, sizeof(clock), section.offset))
 			take_clock_data(data, clock);
@@ -314,6 +319,18 @@ int perf_data__each_record(struct perf_data *data, perf_record_fn fn, void *cont
 	return err;
 }
 
+int perf_data__each_build_id(const struct perf_data *data, perf_record_fn fn, void *context)
+{
+	struct splitter splitter = { .fn = fn, .context = context };
+	int err = read_section(data, data->build_ids, MAX_BUILD_IDS_BYTES, &splitter.waiting);
+
+	if (!err && splitter.waiting.count)
+		err = split(&splitter);
+	vec_free(&splitter.waiting);
+	vec_free(&splitter.aligned);
+	return err;
+}
+
 static int copy_range(const struct perf_data *data, FILE *out, uint64_t from, uint64_t to)
 {
 	__cleanup_free void *block = xrealloc(NULL, BLOCK_BYTES);
@@ -330,43 +347,61 @@ static int copy_range(const struct perf_data *data, FILE *out, uint64_t from, ui
 	return 0;
 }
 
-/* `perf inject --jit` accepts no other clock. The attribute is at the stream's position. */
-static void write_monotonic_attr(FILE *out, const void *original, size_t size)
+bool perf_attr__has_dumps(const struct perf_event_attr *attr)
+{
+	const uint64_t fields =
+		PERF_SAMPLE_CALLCHAIN | PERF_SAMPLE_REGS_USER | PERF_SAMPLE_STACK_USER;
+	const uint64_t registers = 1 << PERF_REG_X86_IP | 1 << PERF_REG_X86_SP;
+
+	return (attr->sample_type & fields) == fields &&
+	       (attr->sample_regs_user & registers) == registers;
+}
+
+/* Writes at the stream's position. */
+static void write_attr(FILE *out, const void *original, size_t size, unsigned int edits)
 {
 	struct perf_event_attr attr = {};
 	size_t known = MIN(size, sizeof(attr));
 
 	memcpy(&attr, original, known);
-	attr.use_clockid = 1;
-	attr.clockid = CLOCK_MONOTONIC;
+	if (edits & PERF_CLAIM_MONOTONIC) {
+		attr.use_clockid = 1;
+		attr.clockid = CLOCK_MONOTONIC;
+	}
+	if ((edits & PERF_CLAIM_UNWOUND) && perf_attr__has_dumps(&attr)) {
+		attr.sample_type &= ~(uint64_t)PERF_SAMPLE_STACK_USER;
+		attr.sample_stack_user = 0;
+		attr.exclude_callchain_user = 0;
+	}
 	fwrite(&attr, known, 1, out);
 	fwrite((const char *)original + known, size - known, 1, out);
 }
 
-int perf_data__write_head(const struct perf_data *data, FILE *out, bool claim_monotonic)
+int perf_data__write_head(const struct perf_data *data, FILE *out, unsigned int edits)
 {
 	const struct perf_file_header *header = &data->header;
 	int err = copy_range(data, out, 0, header->data.offset);
 
-	if (err || data->is_pipe || !claim_monotonic)
+	if (err || data->is_pipe || !edits)
 		return err;
 	for (size_t i = 0; i < data->attrs.count; i++) {
 		fseeko(out, (off_t)(header->attrs.offset + i * header->attr_size), SEEK_SET);
-		write_monotonic_attr(out, &data->attrs.items[i],
-				     MIN(header->attr_size - sizeof(struct perf_section),
-					 sizeof(struct perf_event_attr)));
+		write_attr(out, &data->attrs.items[i],
+			   MIN(header->attr_size - sizeof(struct perf_section),
+			       sizeof(struct perf_event_attr)),
+			   edits);
 	}
 	return fseeko(out, (off_t)header->data.offset, SEEK_SET) ? -errno : 0;
 }
 
-void perf_data__write_record(FILE *out, const struct perf_record *record, bool claim_monotonic)
+void perf_data__write_record(FILE *out, const struct perf_record *record, unsigned int edits)
 {
 	const size_t body = sizeof(struct perf_event_header);
 
-	if (record->type == PERF_RECORD_HEADER_ATTR && claim_monotonic &&
+	if (record->type == PERF_RECORD_HEADER_ATTR && edits &&
 	    record->size >= body + PERF_ATTR_SIZE_VER3) {
 		fwrite(record->bytes, body, 1, out);
-		write_monotonic_attr(out, record->bytes + body, record->size - body);
+		write_attr(out, record->bytes + body, record->size - body, edits);
 	} else {
 		fwrite(record->bytes, record->size, 1, out);
 	}

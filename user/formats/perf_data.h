@@ -11,6 +11,7 @@
 /* Record types that perf itself adds to the kernel's. */
 #define PERF_RECORD_HEADER_ATTR 64
 #define PERF_RECORD_HEADER_TRACING_DATA 66
+#define PERF_RECORD_HEADER_BUILD_ID 67
 #define PERF_RECORD_FINISHED_ROUND 68
 #define PERF_RECORD_AUXTRACE 71
 #define PERF_RECORD_HEADER_FEATURE 80
@@ -47,6 +48,7 @@ struct perf_data {
 	/* The wall clock and the events' clock at one moment, or 0 if perf did not store them. */
 	uint64_t wall_ns;
 	uint64_t clock_ns;
+	struct perf_section build_ids;
 };
 
 struct perf_record {
@@ -67,10 +69,21 @@ int perf_data__open(struct perf_data *data, int fd);
 void perf_data__close(struct perf_data *data);
 /* Calls `fn`, until it fails, for each record. Compressed ones come expanded. */
 int perf_data__each_record(struct perf_data *data, perf_record_fn fn, void *context);
+/* The same for the header's list of binaries, as records of PERF_RECORD_HEADER_BUILD_ID. */
+int perf_data__each_build_id(const struct perf_data *data, perf_record_fn fn, void *context);
+
+/* Changes to what a copy says of its events. */
+enum perf_attr_edits {
+	PERF_CLAIM_MONOTONIC = 1 << 0, /* `perf inject --jit` accepts no other clock */
+	PERF_CLAIM_UNWOUND = 1 << 1, /* call chains have taken the place of stack dumps */
+};
+
+/* Do the event's samples have a stack dump, the registers to unwind it and a chain to fill? */
+bool perf_attr__has_dumps(const struct perf_event_attr *attr);
 
 /* A copy is made of the head, any records, and the tail. */
-int perf_data__write_head(const struct perf_data *data, FILE *out, bool claim_monotonic);
-void perf_data__write_record(FILE *out, const struct perf_record *record, bool claim_monotonic);
+int perf_data__write_head(const struct perf_data *data, FILE *out, unsigned int edits);
+void perf_data__write_record(FILE *out, const struct perf_record *record, unsigned int edits);
 int perf_data__write_tail(const struct perf_data *data, FILE *out);
 
 #endif

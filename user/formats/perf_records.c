@@ -10,14 +10,39 @@
 #define BEFORE_ID (PERF_SAMPLE_IP | PERF_SAMPLE_TID | PERF_SAMPLE_TIME | PERF_SAMPLE_ADDR)
 /* Newer than Linux 6.1's headers. */
 #define BRANCH_COUNTERS (1U << 19)
+#define MISC_BUILD_ID_SIZE (1U << 15)
 
 struct mmap_record {
 	struct perf_event_header header;
 	uint32_t pid, tid;
 	uint64_t start, size, offset;
 	/* MMAP2 only */
-	uint8_t build_id_size, reserved[3], build_id[BUILD_ID_BYTES];
+	union {
+		struct {
+			uint8_t build_id_size, reserved[3], build_id[BUILD_ID_BYTES];
+		};
+		struct {
+			uint64_t device, inode, generation;
+		};
+	};
 	uint32_t prot, flags;
+};
+
+struct fork_record {
+	struct perf_event_header header;
+	uint32_t pid, parent_pid, tid, parent_tid;
+	uint64_t time_ns;
+};
+
+struct comm_record {
+	struct perf_event_header header;
+	uint32_t pid, tid;
+};
+
+struct build_id_record {
+	struct perf_event_header header;
+	uint32_t pid;
+	uint8_t id[BUILD_ID_BYTES], size, reserved[3];
 };
 
 struct cursor {
@@ -103,6 +128,7 @@ static void skip_counter_values(struct cursor *cursor, uint64_t format)
 static void parse_stacks(struct cursor *cursor, struct perf_sample *sample)
 {
 	const struct perf_event_attr *attr = sample->attr;
+	uint64_t abi;
 
 	if (attr->sample_type & PERF_SAMPLE_CALLCHAIN) {
 		sample->callchain_length = take_count(cursor);
@@ -118,7 +144,9 @@ static void parse_stacks(struct cursor *cursor, struct perf_sample *sample)
 		take_words(cursor,
 			   attr->branch_sample_type & BRANCH_COUNTERS ? sample->nr_branches : 0);
 	}
-	if (take_word(cursor, attr->sample_type & PERF_SAMPLE_REGS_USER)) {
+	abi = take_word(cursor, attr->sample_type & PERF_SAMPLE_REGS_USER);
+	sample->is_64_bit = abi == PERF_SAMPLE_REGS_ABI_64;
+	if (abi) {
 		sample->nr_registers = count_bits(attr->sample_regs_user);
 		sample->registers = take_words(cursor, sample->nr_registers);
 	}
@@ -128,6 +156,7 @@ static void parse_stacks(struct cursor *cursor, struct perf_sample *sample)
 		sample->stack = take_words(cursor, room);
 		used = take_word(cursor, room) / 8;
 		sample->stack_words = MIN(room, used);
+		sample->stack_room = room;
 	}
 }
 
@@ -168,6 +197,14 @@ static uint64_t trailer_time(const struct perf_data *data, const struct perf_rec
 	return body.at[body.left - from_end];
 }
 
+/* The string that follows `fixed` bytes, or NULL if the record does not hold all of it. */
+static const char *string_at(const struct perf_record *record, size_t fixed)
+{
+	return record->size > fixed && memchr(record->bytes + fixed, 0, record->size - fixed)
+		       ? (const char *)record->bytes + fixed
+		       : NULL;
+}
+
 int perf_record__parse_mapping(const struct perf_data *data, const struct perf_record *record,
 			       struct perf_mapping *mapping)
 {
@@ -176,7 +213,7 @@ int perf_record__parse_mapping(const struct perf_data *data, const struct perf_r
 			       : offsetof(struct mmap_record, build_id_size);
 	struct mmap_record body = {};
 
-	if (record->size <= fixed || !memchr(record->bytes + fixed, 0, record->size - fixed))
+	if (!string_at(record, fixed))
 		return -EBADMSG;
 	memcpy(&body, record->bytes, fixed);
 	*mapping = (struct perf_mapping){
@@ -186,9 +223,102 @@ int perf_record__parse_mapping(const struct perf_data *data, const struct perf_r
 		.offset = body.offset,
 		.time_ns = trailer_time(data, record),
 		.shared = body.flags & MAP_SHARED,
-		.path = (const char *)record->bytes + fixed,
+		.path = string_at(record, fixed),
+		.build_id_size = body.build_id_size,
+		.executable = !(record->misc & PERF_RECORD_MISC_MMAP_DATA),
 	};
+	if (record->type == PERF_RECORD_MMAP2 && (record->misc & PERF_RECORD_MISC_MMAP_BUILD_ID))
+		mapping->build_id = record->bytes + offsetof(struct mmap_record, build_id);
+	else
+		mapping->inode = body.inode;
 	return 0;
+}
+
+int perf_record__parse_task(const struct perf_data *data, const struct perf_record *record,
+			    struct perf_task *task)
+{
+	const struct fork_record *fork = (const void *)record->bytes;
+	const struct comm_record *comm = (const void *)record->bytes;
+
+	if (record->type == PERF_RECORD_FORK && record->size >= sizeof(*fork))
+		*task = (struct perf_task){ fork->pid, fork->tid, fork->parent_pid,
+					    fork->parent_tid };
+	else if (record->type == PERF_RECORD_COMM && string_at(record, sizeof(*comm)))
+		*task = (struct perf_task){ comm->pid, comm->tid,
+					    .comm = string_at(record, sizeof(*comm)),
+					    .is_exec = record->misc & PERF_RECORD_MISC_COMM_EXEC };
+	else
+		return -EBADMSG;
+	task->time_ns = trailer_time(data, record);
+	return 0;
+}
+
+int perf_record__parse_build_id(const struct perf_record *record, struct perf_build_id *entry)
+{
+	const struct build_id_record *body = (const void *)record->bytes;
+
+	entry->path = string_at(record, sizeof(*body));
+	if (!entry->path)
+		return -EBADMSG;
+	entry->id = build_id__from(body->id,
+				   record->misc & MISC_BUILD_ID_SIZE ? body->size : BUILD_ID_BYTES);
+	return 0;
+}
+
+bool perf_path__is_anonymous(const char *path)
+{
+	static const char *const prefixes[] = { "//anon",	  "[",	  "/memfd:", "/dev/zero",
+						"/anon_hugepage", "/SYSV" };
+
+	for (size_t i = 0; i < ARRAY_SIZE(prefixes); i++) {
+		if (starts_with(path, prefixes[i]))
+			return true;
+	}
+	return false;
+}
+
+uint64_t perf_sample__register(const struct perf_sample *sample, unsigned int number)
+{
+	uint64_t sampled = sample->nr_registers ? sample->attr->sample_regs_user : 0;
+
+	return sampled >> number & 1 ? sample->registers[count_bits(sampled % (1ULL << number))]
+				     : 0;
+}
+
+/* The chain and the dump each have their size in the word before them. */
+void perf_record__write_unwound(FILE *out, const struct perf_record *record,
+				const struct perf_sample *sample, const uint64_t *chain,
+				size_t length)
+{
+	struct perf_event_header header = load_as(struct perf_event_header, record->bytes);
+	const uint64_t *first = body_of(record).at, *end = first + body_of(record).left;
+	const uint64_t *middle = sample->callchain + sample->callchain_length;
+	const uint64_t *last = sample->stack + sample->stack_room + !!sample->stack_room;
+	size_t before = sample->callchain - 1 - first, between = sample->stack - 1 - middle;
+	size_t others = 2 + before + between + (end - last);
+	uint64_t kept = MIN(length, UINT16_MAX / 8 - others);
+
+	header.size = 8 * (others + kept);
+	fwrite(&header, sizeof(header), 1, out);
+	fwrite(first, 8, before, out);
+	fwrite(&kept, 8, 1, out);
+	if (kept)
+		fwrite(chain, 8, kept, out);
+	fwrite(middle, 8, between, out);
+	fwrite(last, 8, end - last, out);
+}
+
+void perf_record__write_with_id(FILE *out, const struct perf_record *record,
+				const struct build_id *id)
+{
+	struct mmap_record body = load_as(struct mmap_record, record->bytes);
+
+	body.header.misc |= PERF_RECORD_MISC_MMAP_BUILD_ID;
+	body.device = 0;
+	body.build_id_size = id->size;
+	memcpy(body.build_id, id->bytes, BUILD_ID_BYTES);
+	fwrite(&body, sizeof(body), 1, out);
+	fwrite(record->bytes + sizeof(body), record->size - sizeof(body), 1, out);
 }
 
 /* With an id of 0, perf takes a record to be the first event's. */

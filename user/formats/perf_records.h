@@ -3,9 +3,11 @@
 #ifndef JITSNOOP_PERF_RECORDS_H
 #define JITSNOOP_PERF_RECORDS_H
 
+#include "formats/build_id.h"
 #include "formats/perf_data.h"
 
-#define BUILD_ID_BYTES 20
+/* The most that the kernel copies of a stack. */
+#define MAX_DUMP_BYTES 65528U
 
 /* What an event does not sample is 0. The arrays point into the record. */
 struct perf_sample {
@@ -23,6 +25,8 @@ struct perf_sample {
 	size_t nr_registers;
 	const uint64_t *stack; /* from the user stack pointer up */
 	size_t stack_words;
+	size_t stack_room; /* in words: the kernel copies less if the stack ends, or is paged out */
+	bool is_64_bit; /* known only if there are registers */
 };
 
 struct perf_mapping {
@@ -33,15 +37,50 @@ struct perf_mapping {
 	uint64_t time_ns;
 	bool shared;
 	const char *path;
-	const uint8_t *build_id; /* written only; NULL for none */
+	const uint8_t *build_id; /* NULL for none */
+	/* Read only: */
+	size_t build_id_size;
+	uint64_t inode; /* 0 if there is a build id */
+	bool executable;
 };
 
-/* Both give -EBADMSG if the record is too short for its fields. */
+/* A thread has begun, or has got a new name. */
+struct perf_task {
+	uint32_t pid, tid;
+	uint32_t parent_pid, parent_tid; /* of a fork */
+	uint64_t time_ns;
+	const char *comm; /* NULL for a fork */
+	bool is_exec;
+};
+
+struct perf_build_id {
+	struct build_id id;
+	const char *path;
+};
+
+/* These give -EBADMSG if the record is too short for its fields. */
 int perf_record__parse_sample(const struct perf_data *data, const struct perf_record *record,
 			      struct perf_sample *sample);
 /* For PERF_RECORD_MMAP and PERF_RECORD_MMAP2. */
 int perf_record__parse_mapping(const struct perf_data *data, const struct perf_record *record,
 			       struct perf_mapping *mapping);
+/* For PERF_RECORD_FORK and PERF_RECORD_COMM. */
+int perf_record__parse_task(const struct perf_data *data, const struct perf_record *record,
+			    struct perf_task *task);
+int perf_record__parse_build_id(const struct perf_record *record, struct perf_build_id *entry);
+
+/* Is this what the kernel calls memory that no file backs? */
+bool perf_path__is_anonymous(const char *path);
+/* One of PERF_REG_X86_*, or 0 if it was not sampled. */
+uint64_t perf_sample__register(const struct perf_sample *sample, unsigned int number);
+/* Writes a sample of an event that has dumps: without its dump, and with as much of `chain` as
+ * fits. */
+void perf_record__write_unwound(FILE *out, const struct perf_record *record,
+				const struct perf_sample *sample, const uint64_t *chain,
+				size_t length);
+/* Copies an MMAP2 record that has been parsed, with a build id in place of what it had. */
+void perf_record__write_with_id(FILE *out, const struct perf_record *record,
+				const struct build_id *id);
 /* Writes an MMAP2 record of executable code. */
 void perf_record__write_mapping(const struct perf_data *data, FILE *out,
 				const struct perf_mapping *mapping);

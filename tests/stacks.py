@@ -1,0 +1,37 @@
+"""Reads call stacks back: from perf itself, and from folded files."""
+import collections
+import os
+import re
+from pathlib import Path
+
+from harness import run
+
+Frame = collections.namedtuple("Frame", "symbol file")
+# The outermost frames of glibc's main thread, and of its others.
+ROOTS = ("_start", "clone", "clone3", "__clone", "__clone3", "__GI___clone3")
+
+
+def perf_stacks(path="perf.data"):
+    """Each sample's frames, innermost first, as real perf shows them."""
+    text = run("perf", "script", "-i", path, "--max-stack", "4096", "--no-inline", "-F",
+               "ip,sym,dso").stdout
+    return [[Frame(symbol, os.path.basename(file)) for symbol, file in
+             re.findall(r"^\s*[0-9a-f]+ (.*) \((.*)\)$", sample, re.M)]
+            for sample in text.split("\n\n") if sample.strip()]
+
+
+def is_jit(frame):
+    return frame.file.startswith(("jit-", "perf-"))
+
+
+def reaches_root(stack):
+    """Without its debug symbols, libc's clone3 and start_thread have no names."""
+    return stack[-1].symbol in ROOTS or stack[-2:] == [Frame("[unknown]", "libc.so.6")] * 2
+
+
+def folded(path="stacks.folded"):
+    """Samples by their tuple of frames, outermost first."""
+    lines = [line.rsplit(" ", 1) for line in Path(path).read_text().splitlines()]
+    counts = collections.Counter({tuple(stack.split(";")): int(n) for stack, n in lines})
+    assert len(counts) == len(lines), "a stack has two lines"
+    return counts

@@ -1,0 +1,45 @@
+/* SPDX-License-Identifier: BSD-2-Clause */
+/* Stacks merged by the names of their frames, and the two ways of writing them. */
+#ifndef JITSNOOP_CALL_TREE_H
+#define JITSNOOP_CALL_TREE_H
+
+#include <uthash.h>
+
+#include "base/util.h"
+
+struct tier_count {
+	const char *tier;
+	uint64_t samples;
+};
+
+struct call_node {
+	UT_hash_handle hh;
+	struct {
+		struct call_node *parent;
+		const char *name;
+	} key;
+	struct call_node *children, *next;
+	uint64_t samples; /* with those of its children */
+	uint64_t own_samples;
+	VEC(struct tier_count) tiers; /* a name may run in several; a thread has none */
+};
+
+/* All zeros is an empty tree. Its memory grows with the distinct stacks, not with the samples. */
+struct call_tree {
+	struct call_node root;
+	struct call_node *nodes;
+	struct call_name *names;
+};
+
+/* Counts a sample in a callee of `caller`, and returns that. The tier must outlast the tree. */
+struct call_node *call_tree__enter(struct call_tree *tree, struct call_node *caller,
+				   const char *name, const char *tier);
+/* Puts every node's children in order of name. */
+void call_tree__sort(struct call_tree *tree);
+void call_tree__free(struct call_tree *tree);
+
+/* One line a stack: its frames from the root, joined by semicolons, and its samples. */
+void call_tree__write_folded(const struct call_tree *tree, FILE *out);
+void call_tree__write_svg(const struct call_tree *tree, FILE *out);
+
+#endif

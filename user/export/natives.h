@@ -1,0 +1,69 @@
+/* SPDX-License-Identifier: BSD-2-Clause */
+/*
+ * The native binaries that a perf.data refers to. A file is used only if it is the one that was
+ * mapped: by its build id or, failing that, by its inode and the time of its last change.
+ */
+#ifndef JITSNOOP_NATIVES_H
+#define JITSNOOP_NATIVES_H
+
+#include <elfutils/libdw.h>
+#include <uthash.h>
+
+#include "formats/perf_records.h"
+#include "formats/symbol_table.h"
+#include "target/binary.h"
+
+#define KERNEL_PATH "[kernel.kallsyms]"
+#define VDSO_PATH "[vdso]"
+
+struct native {
+	UT_hash_handle hh;
+	char *key;
+	char *path; /* as its process saw it */
+	uint64_t inode;
+	struct build_id id; /* from its mapping, or else from the perf.data's header */
+	struct {
+		uint32_t pid;
+		uint64_t start, end;
+	} last_mapped;
+
+	bool sampled; /* the rest is set by natives__open() */
+	struct jit_binary *binary; /* NULL if it cannot be found */
+	struct jit_binary *debug; /* its separate symbols, or NULL */
+	bool is_elsewhere; /* its path does not lead to it: it is a container's, or was replaced */
+	Elf *elf;
+	Dwarf_CFI *cfi;
+	struct symbol_table symbols;
+};
+
+struct listed_id {
+	char *path;
+	struct build_id id;
+};
+
+struct natives {
+	struct native *all;
+	VEC(struct listed_id) listed;
+	char *cache; /* perf's, or NULL */
+	bool same_boot;
+	uint64_t ended_wall_ns; /* a file that has changed since may not be what was sampled */
+
+	struct build_id kernel_id;
+	bool kernel_sampled;
+	struct symbol_table kernel_symbols;
+};
+
+/* Takes a record of PERF_RECORD_HEADER_BUILD_ID. */
+int natives__list(void *natives, const struct perf_record *record);
+/* NULL if no file backs the mapping. */
+struct native *natives__add(struct natives *natives, const struct perf_mapping *mapping);
+/* Looks for the file, once, and reads its tables. */
+void natives__open(struct natives *natives, struct native *native);
+/* The link-time address of what lies at an offset in an open file. False if no code does. */
+bool native__address(const struct native *native, uint64_t offset, uint64_t *address);
+/* Opens the list of the sampled kernel's symbols, at whatever addresses. NULL if there is none. */
+FILE *natives__open_kallsyms(const struct natives *natives);
+const char *natives__kernel_symbol(struct natives *natives, uint64_t address);
+void natives__free(struct natives *natives);
+
+#endif

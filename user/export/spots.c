@@ -1,0 +1,172 @@
+// SPDX-License-Identifier: BSD-2-Clause
+#include "export/spots.h"
+
+#include "base/files.h"
+#include "base/text.h"
+
+#define CACHE_BITS 15
+#define MAX_NAME_BYTES 1024
+#define CODE_WINDOW_BYTES 4096
+#define MAX_PROLOGUE_BYTES 16
+
+/* `end` is just past the last byte. A call is e8 and a distance, or ff with 2 in its ModRM byte. */
+static bool ends_in_call(const uint8_t *end, size_t size)
+{
+	if (size >= 5 && end[-5] == 0xe8)
+		return true;
+	for (size_t length = 2; length <= MIN(size, 7); length++) {
+		const uint8_t *call = end - length;
+		unsigned int mode = call[1] >> 6, base = call[1] & 7;
+		size_t distance = mode == 1 ? 1 : mode == 2 || (!mode && base == 5) ? 4 : 0;
+
+		if (call[0] == 0xff && (call[1] >> 3 & 7) == 2 &&
+		    length == 2 + (mode != 3 && base == 4) + distance)
+			return true;
+	}
+	return false;
+}
+
+/* Finds the last `push %rbp; mov %rsp,%rbp`, and the `sub $N,%rsp` that belongs to it. */
+static uint32_t find_locals(const uint8_t *code, size_t size)
+{
+	size_t at = size;
+
+	while (at && !(size - at >= 4 && !memcmp(code + at, "\x55\x48\x89\xe5", 4)))
+		at--;
+	for (size_t i = at; i < at + MAX_PROLOGUE_BYTES && i + 4 <= size; i++) {
+		if (!memcmp(code + i, "\x48\x83\xec", 3))
+			return code[i + 3];
+		if (!memcmp(code + i, "\x48\x81\xec", 3) && i + 7 <= size)
+			return load_as(uint32_t, code + i + 3);
+	}
+	return 0;
+}
+
+/* The code comes up to and including the spot's own byte. */
+static void study_code(struct spot *spot, const uint8_t *code, size_t size)
+{
+	size_t window = MIN(size, CODE_WINDOW_BYTES);
+
+	spot->ends_call = ends_in_call(code + size, size);
+	if (!spot->rule)
+		spot->locals_bytes = find_locals(code + size - window, window);
+}
+
+static void describe_function(struct spots *spots, struct spot *spot, struct sampled_life *life,
+			      const struct span *function)
+{
+	struct jitdump_load load;
+
+	if (spots->reading && spots->reading != life)
+		replay__rest(&spots->reading->replay);
+	spots->reading = life;
+	spot->type = SPOT_JIT;
+	spot->tier = function->kind && function->kind->tier ? function->kind->tier : TIER_JIT;
+	if (sampled_life__read(life, function, &load))
+		return;
+	spot->name = text__clean(load.code.name, MAX_NAME_BYTES);
+	spot->rule = cfi_rule__from_code(&load.code, spot->offset);
+	if (load.code.bytes)
+		study_code(spot, load.code.bytes, spot->offset + 1);
+}
+
+static bool is_interpreter(const struct spots *spots, const char *symbol)
+{
+	vec_for_each(runtime, spots->resolver->runtimes) {
+		if ((*runtime)->stacks.interpreter &&
+		    !strcmp((*runtime)->stacks.interpreter, symbol))
+			return true;
+	}
+	return false;
+}
+
+static void describe_native(struct spots *spots, struct spot *spot, struct native *native)
+{
+	size_t size = MIN(spot->offset, CODE_WINDOW_BYTES - 1) + 1;
+	__cleanup_free char *name = NULL;
+	uint8_t code[CODE_WINDOW_BYTES];
+	const char *symbol = NULL;
+	uint64_t address;
+
+	natives__open(spots->natives, native);
+	spot->type = native->binary ? SPOT_NATIVE : SPOT_MISSING;
+	spot->path = native->path;
+	if (native__address(native, spot->offset, &address)) {
+		symbol = symbol_table__find(&native->symbols, address);
+		spot->rule = cfi_rule__from_table(native->cfi, address);
+		if (!file__read_at(binary__fd(native->binary), code, size, spot->offset + 1 - size))
+			study_code(spot, code, size);
+	}
+	if (symbol)
+		name = symbol__demangle(symbol);
+	else
+		name = xasprintf(native->path[0] == '[' ? "%s" : "[%s]", basename(native->path));
+	spot->name = text__clean(name, MAX_NAME_BYTES);
+	spot->tier = symbol && is_interpreter(spots, symbol) ? JIT_TIER_INTERPRETER : TIER_NATIVE;
+}
+
+static void describe_plain(struct spot *spot, enum spot_type type, const char *tier,
+			   const char *name)
+{
+	spot->type = type;
+	spot->tier = tier;
+	spot->name = text__clean(name, MAX_NAME_BYTES);
+}
+
+/* Gives the spot's place in the cache, emptied if it held another. */
+static struct spot *claim(struct spots *spots, const void *owner, uint64_t offset)
+{
+	uint64_t hash = ((uintptr_t)owner * 0x9e3779b1 + offset) * 0x9e3779b97f4a7c15ULL;
+	struct spot *spot;
+
+	spots->cache = spots->cache ?: xcalloc(1U << CACHE_BITS, sizeof(*spot));
+	spot = &spots->cache[hash >> (64 - CACHE_BITS)];
+	if (spot->owner != owner || spot->offset != offset) {
+		free(spot->name);
+		free(spot->rule);
+		*spot = (struct spot){ owner, offset };
+	}
+	return spot;
+}
+
+const struct spot *spots__find(struct spots *spots, const struct viewpoint *view, uint64_t address)
+{
+	static const struct spot unknown = { .name = "[unknown]", .tier = TIER_NATIVE };
+	const struct task_change *mapping;
+	struct place place = {};
+	struct spot *spot;
+
+	if (view->life)
+		place = sampled_life__resolve(view->life, address, view->time_ns);
+	if (place.function) {
+		spot = claim(spots, place.function, address - place.function->start);
+		if (!spot->type)
+			describe_function(spots, spot, view->life, place.function);
+	} else if (place.region) {
+		spot = claim(spots, place.region, 0);
+		if (!spot->type)
+			describe_plain(spot, SPOT_JIT, TIER_JIT, place.region->label);
+	} else if ((int64_t)address < 0) {
+		spot = claim(spots, spots->natives, address);
+		if (!spot->type)
+			describe_plain(spot, SPOT_KERNEL, TIER_KERNEL,
+				       natives__kernel_symbol(spots->natives, address)
+					       ?: "[kernel]");
+	} else if ((mapping = tasks__mapping(spots->tasks, view->pid, view->perf_ns, address))) {
+		spot = claim(spots, mapping->native, address - mapping->start + mapping->offset);
+		if (!spot->type)
+			describe_native(spots, spot, mapping->native);
+	} else {
+		return &unknown;
+	}
+	return spot->name ? spot : &unknown;
+}
+
+void spots__free(struct spots *spots)
+{
+	for (size_t i = 0; spots->cache && i < 1U << CACHE_BITS; i++) {
+		free(spots->cache[i].name);
+		free(spots->cache[i].rule);
+	}
+	free(spots->cache);
+}

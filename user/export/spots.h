@@ -1,0 +1,56 @@
+/* SPDX-License-Identifier: BSD-2-Clause */
+/* All that stacks need to know of one byte of code, be it JIT, native or the kernel's. */
+#ifndef JITSNOOP_SPOTS_H
+#define JITSNOOP_SPOTS_H
+
+#include "export/resolver.h"
+#include "export/tasks.h"
+#include "formats/cfi.h"
+
+/* What stands for a tier where there is none. */
+#define TIER_NATIVE "native"
+#define TIER_KERNEL "kernel"
+#define TIER_JIT "JIT"
+
+enum spot_type {
+	SPOT_UNKNOWN,
+	SPOT_JIT,
+	SPOT_NATIVE,
+	SPOT_MISSING, /* in a binary that cannot be found */
+	SPOT_KERNEL,
+};
+
+struct spot {
+	const void *owner; /* with the offset, what it is cached by */
+	uint64_t offset;
+
+	enum spot_type type;
+	char *name; /* clean text */
+	const char *tier; /* lasts as long as the recording is open */
+	const char *path; /* of a native binary */
+	struct cfi_rule *rule; /* or NULL */
+	bool ends_call; /* the next byte is a return address */
+	uint32_t locals_bytes; /* with no rule: what the last prologue before it reserves */
+};
+
+/* A process at the time of a sample. */
+struct viewpoint {
+	uint32_t pid;
+	uint64_t perf_ns;
+	struct sampled_life *life; /* NULL if it was not observed */
+	uint64_t time_ns;
+};
+
+struct spots {
+	struct resolver *resolver;
+	struct natives *natives;
+	const struct tasks *tasks;
+	struct spot *cache; /* of a fixed size */
+	struct sampled_life *reading; /* the one life whose dump is open */
+};
+
+/* Valid until the next call. JIT code that is asked about goes into the export. */
+const struct spot *spots__find(struct spots *spots, const struct viewpoint *view, uint64_t address);
+void spots__free(struct spots *spots);
+
+#endif

@@ -1,0 +1,48 @@
+/* SPDX-License-Identifier: BSD-2-Clause */
+/* What a perf.data says of its processes: which file each had where, and the threads' names. */
+#ifndef JITSNOOP_TASKS_H
+#define JITSNOOP_TASKS_H
+
+#include "export/natives.h"
+
+/* Something that happened to a process, or to a thread. Times are on the perf.data's clock. */
+struct task_change {
+	uint32_t id;
+	enum {
+		TASK_FORK,
+		TASK_EXEC,
+		TASK_MAP,
+		TASK_COMM
+	} type;
+	uint64_t time_ns;
+	size_t order;
+	union {
+		uint32_t parent;
+		char *comm;
+		struct {
+			uint64_t start, end, offset;
+			struct native *native; /* NULL for anonymous memory */
+		};
+	};
+};
+
+typedef VEC(struct task_change) task_changes_t;
+
+/* Both lists are sorted by id, then by time. */
+struct tasks {
+	struct natives *natives;
+	const struct perf_data *data;
+	task_changes_t processes;
+	task_changes_t threads;
+};
+
+/* Makes a pass over the file, since its records are not in order of time. */
+int tasks__read(struct tasks *tasks, struct perf_data *data, struct natives *natives);
+/* The TASK_MAP of the file that a process had at an address, or NULL. */
+const struct task_change *tasks__mapping(const struct tasks *tasks, uint32_t pid, uint64_t time_ns,
+					 uint64_t address);
+/* Clean text, or NULL if the thread's name is not known. */
+const char *tasks__comm(const struct tasks *tasks, uint32_t tid, uint64_t time_ns);
+void tasks__free(struct tasks *tasks);
+
+#endif
