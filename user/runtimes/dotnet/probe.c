@@ -1,0 +1,72 @@
+// SPDX-License-Identifier: BSD-2-Clause
+/*
+ * Finds CILJit::compileMethod in a stripped libclrjit.so. getJit() returns a static object, and
+ * the method is the first of its virtual ones.
+ */
+#include <elf.h>
+
+#include "dotnet.skel.h"
+#include "dotnet_jit.h"
+#include "runtimes/dotnet/clr.h"
+
+#define MAX_FUNCTION_BYTES 64
+#define MAX_RELOCATION_BYTES (16U << 20)
+#define LEA_BYTES 7
+
+/* The address that the function's first `lea disp32(%rip), %reg` yields, or 0. */
+static uint64_t find_object(struct jit_binary *binary, uint64_t function)
+{
+	uint8_t code[MAX_FUNCTION_BYTES];
+
+	if (jit_binary_read(binary, function, code, sizeof(code)))
+		return 0;
+	for (size_t i = 0; i + LEA_BYTES <= sizeof(code); i++) {
+		if (code[i] == 0x48 && code[i + 1] == 0x8d && (code[i + 2] & 0xc7) == 0x05)
+			return function + i + LEA_BYTES + load_as(int32_t, code + i + 3);
+	}
+	return 0;
+}
+
+/* Where a pointer in the library's data leads once it is relocated, or 0. */
+static uint64_t follow(struct jit_binary *binary, uint64_t address)
+{
+	__cleanup_free Elf64_Rela *relocations = NULL;
+	struct jit_symbol section;
+
+	if (jit_binary_section(binary, ".rela.dyn", &section) ||
+	    section.size > MAX_RELOCATION_BYTES)
+		return 0;
+	relocations = xcalloc(1, section.size + 1);
+	if (jit_binary_read(binary, section.address, relocations, section.size))
+		return 0;
+	for (size_t i = 0; i < section.size / sizeof(*relocations); i++) {
+		if (relocations[i].r_offset == address &&
+		    relocations[i].r_info == R_X86_64_RELATIVE)
+			return relocations[i].r_addend;
+	}
+	return 0;
+}
+
+static int configure(struct jit_binary *binary, uint64_t *address, void *config)
+{
+	int major = clr_layout__major(binary);
+
+	/* The runtime's layouts are not at hand here. If these are wrong, only times suffer. */
+	*(struct dotnet_probe_config *)config =
+		(struct dotnet_probe_config){ .flags_offset = 6,
+					      .name_offset = major == 8 ? 24 : 32 };
+	*address = follow(binary, follow(binary, find_object(binary, *address)));
+	return *address && (major == 8 || major >= 10) ? 0 : -ENOENT;
+}
+
+static const void *object(size_t *size)
+{
+	return dotnet_bpf__elf_bytes(size);
+}
+
+const struct jit_probe clr_compile_probe = {
+	.symbol = "getJit",
+	.object = object,
+	.program = "dotnet_compile",
+	.configure = configure,
+};
