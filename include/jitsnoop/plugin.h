@@ -214,6 +214,8 @@ int jit_read_string(struct jit *jit, uint64_t address, char *buffer, size_t size
 int jit_each_mapping(struct jit *jit, jit_mapping_fn fn, void *context);
 /* One flag per 4 KiB page: has it ever been touched? Reading other pages costs the target. */
 int jit_pages_in_use(struct jit *jit, uint64_t start, size_t nr_pages, bool *in_use);
+/* A descriptor for reading a regular file that the target has open, by a glob of its path. */
+int jit_reopen_file(struct jit *jit, const char *glob);
 /* The run-time address of a symbol, or 0. */
 uint64_t jit_module_address(const struct jit_module *module, const char *pattern);
 /* Is this probe, one of the runtime's own, attached to this process? */

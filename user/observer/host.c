@@ -71,6 +71,11 @@ int jit_pages_in_use(struct jit *jit, uint64_t start, size_t nr_pages, bool *in_
 					       nr_pages, in_use);
 }
 
+int jit_reopen_file(struct jit *jit, const char *glob)
+{
+	return target__reopen_file(process__target(instance_of(jit)->process), glob);
+}
+
 bool jit_is_attached(struct jit *jit, const struct jit_probe *probe)
 {
 	struct process *process = instance_of(jit)->process;

@@ -1,13 +1,17 @@
 // SPDX-License-Identifier: BSD-2-Clause
 #include "target/target.h"
 
+#include <dirent.h>
+#include <fnmatch.h>
 #include <inttypes.h>
 #include <sys/mman.h>
+#include <sys/stat.h>
 
 #include "base/files.h"
 
 #define PAGE_PRESENT_OR_SWAPPED (3ULL << 62)
 #define PAGEMAP_BATCH 512
+#define MAX_DESCRIPTORS 65536
 #define DELETED " (deleted)"
 
 int target__open_image(struct target *target, const char *folder)
@@ -175,6 +179,39 @@ int target__mapped_file(const struct target *target, const struct jit_mapping *m
 		 mapping->end);
 	fd = openat(target->dir, name, O_PATH | O_CLOEXEC);
 	return fd < 0 ? -errno : fd;
+}
+
+/* Opening a device or a pipe could have effects, so the type is checked without opening it. */
+static int reopen_if_matching(int dir, const char *name, const char *glob)
+{
+	__cleanup_close int fd = -1;
+	char path[PATH_MAX];
+	ssize_t length = readlinkat(dir, name, path, sizeof(path) - 1);
+	struct stat st;
+
+	if (length <= 0 || fnmatch(glob, end_path(path, length), 0))
+		return -1;
+	fd = openat(dir, name, O_PATH | O_CLOEXEC);
+	if (fd < 0 || fstat(fd, &st) || !S_ISREG(st.st_mode))
+		return -1;
+	snprintf(path, sizeof(path), "/proc/self/fd/%d", fd);
+	return open(path, O_RDONLY | O_NONBLOCK | O_CLOEXEC);
+}
+
+int target__reopen_file(const struct target *target, const char *glob)
+{
+	int dir = openat(target->dir, "fd", O_RDONLY | O_DIRECTORY | O_CLOEXEC), fd = -1;
+	DIR *listing = dir < 0 ? NULL : fdopendir(dir);
+	const struct dirent *entry;
+
+	if (!listing) {
+		close_pointer(&dir);
+		return -ENOENT;
+	}
+	for (size_t i = 0; fd < 0 && i < MAX_DESCRIPTORS && (entry = readdir(listing)); i++)
+		fd = reopen_if_matching(dir, entry->d_name, glob);
+	closedir(listing);
+	return fd < 0 ? -ENOENT : fd;
 }
 
 char *target__program(const struct target *target)

@@ -41,6 +41,8 @@ int target__pages_in_use(const struct target *target, uint64_t start, size_t nr_
 			 bool *in_use);
 /* An O_PATH descriptor of the very file that is mapped, even if deleted or in a container. */
 int target__mapped_file(const struct target *target, const struct jit_mapping *mapping);
+/* Opens, for reading, the first regular file among its lowest descriptors whose path matches. */
+int target__reopen_file(const struct target *target, const char *glob);
 
 /* The program's file name, without its folder, or NULL. */
 char *target__program(const struct target *target);
