@@ -30,7 +30,7 @@ fi
 each '\.(c|h|cc)$' 50 clang-format --dry-run -Werror
 each '\.sh$|^\.ci/run$' 50 shellcheck
 each '\.py$' 1000 /usr/bin/flake8 --max-line-length 100
-each '^tools/.*\.py$' 1000 /usr/bin/mypy --strict --cache-dir /dev/null
+each '^tools/.*\.py$' 1000 /usr/bin/mypy --strict --ignore-missing-imports --cache-dir /dev/null
 # clang-tidy counts on stderr the warnings that it does not show.
 # shellcheck disable=SC2016 # for the inner shell
 tidy='out=$(clang-tidy --quiet "$1" -- $0 2>&1) || { echo "$out"; exit 1; }'

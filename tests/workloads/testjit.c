@@ -12,6 +12,7 @@
  *   churn PLACE COUNT  add and free churn_N there, again and again
  *   free PLACE         unregister
  *   run PLACE MS       spend that much CPU time in it. Answers its result
+ *   sweep COUNT LOOPS  call each function in the first places once, for that many loops
  *   remap, unmap       move or remove the arena
  *   fork               the child takes the orders from here, until it quits. Answers its PID
  *   exec PROGRAM       with the argument "-"
@@ -197,6 +198,9 @@ static bool obey_code_order(const char *order, unsigned long place, char *word, 
 			add_numbered(place, "churn", i);
 			unregister_entry(entries[place % PLACES]);
 		}
+	} else if (!strcmp(order, "sweep")) {
+		for (unsigned long i = 0; i < place; i++)
+			((uint32_t(*)(uint64_t))address_of(i))(count);
 	} else if (!strcmp(order, "free")) {
 		unregister_entry(entries[place % PLACES]);
 	} else {

@@ -2,10 +2,13 @@
 #include "observer/observer.h"
 
 #include <fcntl.h>
+#include <malloc.h>
 #include <sys/eventfd.h>
 
 #include "base/log.h"
 #include "observer/drain.h"
+
+#define LARGE_BLOCK_BYTES (1 << 20)
 
 struct observer {
 	const struct scope *scope;
@@ -15,6 +18,8 @@ struct observer {
 	int notify_fd;
 	const strings_t *expected;
 	bool warned_of_slots;
+	uint64_t seen_turns;
+	uint64_t trimmed_turns;
 };
 
 int observer__new(const struct observer_options *options, struct observer **result)
@@ -77,6 +82,9 @@ int observer__start(struct observer *observer, const strings_t *expected)
 	struct kernel *kernel = observer->context.kernel;
 	int err;
 
+	/* Setting them stops glibc from raising them with each large queue that is freed. */
+	mallopt(M_MMAP_THRESHOLD, LARGE_BLOCK_BYTES);
+	mallopt(M_TRIM_THRESHOLD, LARGE_BLOCK_BYTES);
 	observer->expected = expected;
 	write_shared(kernel->control->enabled, true);
 	scope__for_each(observer->scope, admit, observer);
@@ -101,8 +109,18 @@ bool observer__is_empty(struct observer *observer)
 	return scheduler__is_empty(observer->scheduler);
 }
 
+/* Queues and walks take memory in bursts, which glibc would keep. It goes back at the next lull. */
+static void return_memory(struct observer *observer)
+{
+	uint64_t turns = scheduler__turns(observer->scheduler);
+
+	if (take(observer->seen_turns, turns) == turns && take(observer->trimmed_turns, turns) != turns)
+		malloc_trim(0);
+}
+
 void observer__maintain(struct observer *observer)
 {
+	return_memory(observer);
 	if (catalog__maintain(observer->context.catalog))
 		observer__poke(observer);
 	scheduler__maintain(observer->scheduler);

@@ -36,6 +36,7 @@ struct scheduler {
 	struct mailbox *run_queue;
 	uint64_t earliest_ns;
 	uint64_t last_pick_ns;
+	uint64_t turns;
 	size_t awaited;
 	bool ending, quitting;
 	pthread_t workers[MAX_WORKERS];
@@ -193,6 +194,7 @@ static void run(struct scheduler *scheduler, struct mailbox *box)
 	box->queued = box->wanted = false;
 	box->running = true;
 	scheduler->nr_running++;
+	add_shared(scheduler->turns, !!events.count || box->awaited);
 	scheduler->last_pick_ns = now_ns();
 	pthread_mutex_unlock(&scheduler->lock);
 
@@ -333,6 +335,11 @@ void scheduler__poke_all(struct scheduler *scheduler)
 	DL_FOREACH2(scheduler->all, box, after)
 		give_turn(scheduler, box);
 	pthread_mutex_unlock(&scheduler->lock);
+}
+
+uint64_t scheduler__turns(const struct scheduler *scheduler)
+{
+	return read_shared(scheduler->turns);
 }
 
 bool scheduler__is_ready(struct scheduler *scheduler)

@@ -34,6 +34,8 @@ void scheduler__sweep(struct scheduler *scheduler);
 void scheduler__poke_all(struct scheduler *scheduler);
 /* Adds a worker if all are stuck while others wait. */
 void scheduler__maintain(struct scheduler *scheduler);
+/* How many turns have had events. */
+uint64_t scheduler__turns(const struct scheduler *scheduler);
 bool scheduler__is_ready(struct scheduler *scheduler);
 bool scheduler__is_empty(struct scheduler *scheduler);
 void scheduler__stats(struct scheduler *scheduler, struct stats *stats);

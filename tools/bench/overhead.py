@@ -1,0 +1,2 @@
+from measure import Benchmark
+BENCHMARKS: dict[str, Benchmark] = {}
