@@ -50,8 +50,8 @@ def make_initramfs(kernel, folder, arguments):
     (folder / "host").mkdir()
     shutil.copy("/bin/busybox", folder)
     # The checkout is mounted again, in case it lies under a folder that the guest covers.
-    (folder / "init").write_text(INIT.format(modules=" ".join(modules), command=shlex.quote(command),
-                                             root=shlex.quote(f"/host{ROOT}")))
+    (folder / "init").write_text(INIT.format(
+        modules=" ".join(modules), command=shlex.quote(command), root=shlex.quote(f"/host{ROOT}")))
     (folder / "init").chmod(0o755)
     return subprocess.run(["cpio", "--quiet", "-o", "-H", "newc"], cwd=folder, check=True,
                           input="\n".join(p.name for p in folder.iterdir()).encode(),

@@ -13,7 +13,8 @@ PAGES_AT_ONCE = 65536
 
 def copy_pages(start, end, wanted_anyway, source, saved):
     for first in range(start // PAGE, end // PAGE, PAGES_AT_ONCE):
-        entries = os.pread(source["pagemap"], min(PAGES_AT_ONCE, end // PAGE - first) * 8, first * 8)
+        count = min(PAGES_AT_ONCE, end // PAGE - first)
+        entries = os.pread(source["pagemap"], count * 8, first * 8)
         os.pwrite(saved["pagemap"], entries, first * 8)
         for page, (entry,) in enumerate(struct.iter_unpack("<Q", entries), first):
             if wanted_anyway or entry >> 62:
@@ -23,7 +24,7 @@ def copy_pages(start, end, wanted_anyway, source, saved):
 
 @contextlib.contextmanager
 def saved_image(pid):
-    """The process should be at rest. Only tmpfs takes a sparse file as large as an address space."""
+    """The process should be at rest. Only tmpfs takes a file as large as an address space."""
     with tempfile.TemporaryDirectory(dir="/dev/shm") as name:
         folder = Path(name)
         (folder / "map_files").mkdir()

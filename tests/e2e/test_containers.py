@@ -8,8 +8,9 @@ from pathlib import Path
 import pytest
 
 from containers import Container, make_layer
-from harness import (JITSNOOP, TESTJIT, WORKLOADS, Jit, Observer, PerfRecord, dump_loads, fails,
-                     final_names, jit_counts, jitsnoop, names, run, stats, symbols, wait_until)
+from harness import (JITSNOOP, SOURCES, TESTJIT, WORKLOADS, Jit, Observer, PerfRecord, dump_loads,
+                     fails, final_names, jit_counts, jitsnoop, names, run, stats, symbols,
+                     wait_until)
 
 FAST = "--interval", "0.05"
 
@@ -56,8 +57,7 @@ def test_container_by_id(cgroup, pattern):
 def test_two_containers_that_are_each_pid_1(cgroup):
     """They have different builds at one path, and the host's perf names them alive and dead."""
     Path("pad.c").write_text('__attribute__((used)) void pad(void) { asm(".skip 5001, 0x90"); }')
-    run("cc", "-static", "-D_GNU_SOURCE", "pad.c", Path(__file__).parents[1] / "workloads/testjit.c",
-        "-o", "other-build")
+    run("cc", "-static", "-D_GNU_SOURCE", "pad.c", SOURCES / "testjit.c", "-o", "other-build")
     jits = {"one": Container(make_layer("a"), *cgroup.enter),
             "two": Container(make_layer("b", Path("other-build").resolve()), *cgroup.enter)}
     for name, jit in jits.items():
@@ -163,7 +163,6 @@ def test_target_that_is_not_root():
     assert names("-i", "jitsnoop.data") == {"early", "churn_0"}
 
 
-@pytest.mark.also_in_guest
 @pytest.mark.parametrize("namespace,seconds", [("--pid --mount-proc", 0),
                                                ("--time --monotonic 5000", 5000)])
 def test_jitsnoop_inside_a_namespace(namespace, seconds):

@@ -159,7 +159,7 @@ def test_names_in_call_chains():
     record_reuse("-g")
     jitsnoop("export", "-o", "out.data")
     script = run("perf", "script", "-i", "out.data", "-F", "ip,sym").stdout
-    leaves = collections.Counter(chain.split()[1] for chain in script.split("\n\n") if chain.strip())
+    leaves = collections.Counter(c.split()[1] for c in script.split("\n\n") if c.strip())
     assert min(leaves[name] for name in RESULTS) > 50
 
 

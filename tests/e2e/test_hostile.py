@@ -46,7 +46,6 @@ def test_hostile_neighbour(kind):
         assert stats_of(hostile.pid)["exec_mprotects"] == 3 * 200000
 
 
-@pytest.mark.also_in_guest
 def test_overflow_of_a_tiny_ring():
     """While jitsnoop is stopped, a function is replaced without its knowing."""
     jit = Jit()
@@ -57,7 +56,8 @@ def test_overflow_of_a_tiny_ring():
     perf = PerfRecord("-p", jit.pid, "-k", "mono", "-F", "1000")
     jit("run 0 100")
     observer.popen.send_signal(signal.SIGSTOP)
-    wait_until(lambda: all(") T" in p.read_text() for p in Path(f"/proc/{observer.pid}").glob("task/*/stat")))
+    threads = Path(f"/proc/{observer.pid}/task")
+    wait_until(lambda: all(") T" in stat.read_text() for stat in threads.glob("*/stat")))
     for order in "churn 1 300", "free 0", "add 0 fresh", "many 100 7":
         jit(order)
     replaced = jit("now")

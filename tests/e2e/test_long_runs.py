@@ -9,6 +9,7 @@ from harness import (TESTJIT, Jit, Observer, PerfRecord, Process, dump_loads, fi
                      jit_counts, jitsnoop, names, run, stats, timeline, wait_until)
 
 FAST = "--interval", "0.05"
+SHORT_JIT = f"{TESTJIT} 'many 0 20' 'run 0 2' >/dev/null"
 LINK_KINDS = pytest.mark.parametrize("links", [(), ("--classic-links",)], ids=["best", "classic"])
 
 
@@ -33,7 +34,7 @@ def test_a_thousand_short_lived_processes(cgroup):
     idle_links = resources(observer.pid)["links"]
 
     def run_many(count):
-        run(*cgroup.enter, "sh", "-c", f"for i in $(seq {count}); do {TESTJIT} 'many 0 20' 'run 0 2'; done")
+        run(*cgroup.enter, "sh", "-c", f"for i in $(seq {count}); do {SHORT_JIT}; done")
         wait_until(lambda: resources(observer.pid)["links"] == idle_links)
 
     run_many(50)
@@ -47,7 +48,7 @@ def test_a_thousand_short_lived_processes(cgroup):
 
 def test_backlog_of_classic_links_is_capped(cgroup):
     observer = Observer("record", *FAST, "--classic-links", "--cgroup", cgroup.path)
-    churn = Process(*cgroup.enter, "sh", "-c", f"while {TESTJIT} 'add 0 f' 'run 0 2' >/dev/null; do :; done")
+    churn = Process(*cgroup.enter, "sh", "-c", f"while {SHORT_JIT}; do :; done")
     observer.wait_for_message("observed by walks alone")
     for _ in range(5):
         jit = Jit(*cgroup.enter)

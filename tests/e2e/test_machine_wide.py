@@ -1,12 +1,13 @@
 """`-a`, and perf on every CPU. These run only in a guest."""
+import collections
 import os
 import shutil
 
 import pytest
 
 from containers import Container, make_layer
-from harness import (TESTJIT, Jit, Observer, Process, dump_loads, final_names, jit_counts,
-                     json_lines, run, stats, wait_until)
+from harness import (TESTJIT, Jit, Observer, Process, dump_loads, final_names, in_jit_code,
+                     jit_counts, json_lines, run, samples, stats, wait_until)
 
 pytestmark = pytest.mark.guest
 
@@ -16,7 +17,7 @@ def test_profile_names_three_processes_at_once():
     before("add 0 started_before")
     contained = Container(make_layer("layer"))
     contained("add 0 in_a_container")
-    observer = Observer("profile", "-a", "-F", "200")
+    observer = Observer("profile", "-a", "-F", "200", "-e", "cpu-clock:u")
     during = Jit()
     during("add 0 started_during")
     jits = {"started_before": before.pid, "started_during": during.pid,
@@ -26,10 +27,8 @@ def test_profile_names_three_processes_at_once():
     for jit in before, during, contained:
         jit.read_line()
     observer.stop()
-    counts = jit_counts()
-    assert set(counts) == set(jits) and min(counts.values()) > 20
-    for name, pid in jits.items():
-        assert set(jit_counts(pid=pid)) == {name}
+    counts = collections.Counter((s.symbol, s.pid) for s in samples() if in_jit_code(s))
+    assert set(counts) == set(jits.items()) and min(counts.values()) > 20
 
 
 def test_profile_of_a_cgroup(cgroup):
@@ -60,8 +59,8 @@ def test_second_run_is_seen_from_its_first_function_and_others_leave_nothing():
 
 def test_programs_known_to_have_no_jit_cause_no_events():
     shutil.copy("/bin/sleep", "harmless")
-    observer = Observer("trace", "--json", "-a")
     long_lived = Jit()
+    observer = Observer("trace", "--json", "-a")
     sleeper = Process("./harmless", "1000")
 
     def starts_quietly():

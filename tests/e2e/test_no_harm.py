@@ -18,7 +18,7 @@ def text_is_unmodified(pid):
             start, end = (int(bound, 16) for bound in span.split("-"))
             with open(f"/proc/{pid}/mem", "rb", buffering=0) as memory:
                 memory.seek(start)
-                return memory.read(end - start) == TESTJIT.read_bytes()[int(offset, 16):][:end - start]
+                return TESTJIT.read_bytes().startswith(memory.read(end - start), int(offset, 16))
     raise AssertionError("the program is not mapped")
 
 

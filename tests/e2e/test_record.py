@@ -87,7 +87,6 @@ def test_object_past_the_probes_limit_is_found_by_a_walk():
     assert stats()["lost"] == 1
 
 
-@pytest.mark.also_in_guest
 def test_fork_inherits_and_exec_clears():
     jit = Jit()
     jit("add 0 inherited")

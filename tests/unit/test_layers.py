@@ -17,7 +17,8 @@ def test_includes_follow_the_table():
 
 
 def test_the_core_holds_no_runtimes_name():
-    runtimes = re.findall(r"^RUNTIME\((\w+)\)", (ROOT / "user/runtimes/registry.def").read_text(), re.M)
+    registry = (ROOT / "user/runtimes/registry.def").read_text()
+    runtimes = re.findall(r"^RUNTIME\((\w+)\)", registry, re.M)
     assert runtimes
     for source in (ROOT / "user/observer").glob("*.[ch]"):
         code = re.sub(r"/\*.*?\*/", "", source.read_text(), flags=re.S)

@@ -65,7 +65,8 @@ def export(rounds: int) -> Iterator[str]:
     yield row("10,000 functions: time of `perf inject --jit` / `export`",
               ratios(time["inject"], time["ours"]), "20")
     yield row("the same: disk", ratios(disk["inject"], disk["ours"]), "10")
-    yield row("`export`: time for 100,000 functions / 10,000", ratios(time["large"], time["ours"]), "10")
+    yield row("`export`: time for 100,000 functions / 10,000",
+              ratios(time["large"], time["ours"]), "10")
     larger = os.path.getsize("10001.data") // os.path.getsize("10000.data")
     peaks = alternate({"small": lambda: peak_kib(10000), "large": lambda: peak_kib(10001)}, rounds)
     yield row(f"`export`: peak memory with a perf.data {larger} times as large",

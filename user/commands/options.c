@@ -62,7 +62,7 @@ uint64_t parse_size(struct argp_state *state, const char *option, const char *te
 	const char *unit = text + strspn(text, "0123456789");
 	bool plain =
 		!unit[0] || !unit[1] || !strcasecmp(unit + 1, "B") || !strcasecmp(unit + 1, "iB");
-	uint64_t bytes;
+	uint64_t bytes = 0;
 
 	if (unit == text || !plain || expand_number(text, &bytes) || bytes < min)
 		argp_error(state,

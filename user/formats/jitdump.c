@@ -297,7 +297,7 @@ static int next_record(struct jitdump *dump, struct prefix *prefix, const uint8_
 int jitdump__next(struct jitdump *dump, struct jitdump_load *load)
 {
 	struct prefix prefix = {};
-	const uint8_t *body;
+	const uint8_t *body = NULL;
 	int result;
 
 	*load = (struct jitdump_load){ .offset = dump->offset };

@@ -114,7 +114,8 @@ static void return_memory(struct observer *observer)
 {
 	uint64_t turns = scheduler__turns(observer->scheduler);
 
-	if (take(observer->seen_turns, turns) == turns && take(observer->trimmed_turns, turns) != turns)
+	if (take(observer->seen_turns, turns) == turns &&
+	    take(observer->trimmed_turns, turns) != turns)
 		malloc_trim(0);
 }
 
