@@ -12,7 +12,7 @@ WARNINGS := -Wall -Wextra -Werror -Wshadow -Wno-unused-parameter -Wno-missing-fi
 USER_FLAGS = -std=gnu11 -D_GNU_SOURCE -DVERSION='"$(VERSION)"' -Iinclude -Iuser -isystem $(BUILD)/bpf \
 	$(shell $(PKG_CONFIG) --cflags $(LIBRARIES))
 BPF_FLAGS := -target bpf -mcpu=v3 -D__x86_64__ -Iinclude -idirafter /usr/include/x86_64-linux-gnu
-LDLIBS = $(shell $(PKG_CONFIG) --libs $(LIBRARIES)) -pthread
+LDLIBS = $(shell $(PKG_CONFIG) --libs $(LIBRARIES)) -liberty -pthread
 
 BPF_SOURCES := $(wildcard bpf/*.bpf.c)
 SKELETONS := $(BPF_SOURCES:bpf/%.bpf.c=$(BUILD)/bpf/%.skel.h)
