@@ -21,6 +21,17 @@
 #define TS_COMPAT 0x0002
 #define PAGE_SIZE 4096ULL
 
+/*
+ * Linux 6.1 verifies a single round of a bpf_loop(), and removes the branches that this round
+ * cannot take. So whatever one round leaves for the next must be forgotten before the loop: this
+ * keeps its value, and hides it from the verifier. It must hold no pointer.
+ */
+#define forget(variable)                                                   \
+	({                                                                 \
+		typeof(variable) known = (variable);                       \
+		bpf_probe_read_kernel(&(variable), sizeof(known), &known); \
+	})
+
 #pragma clang attribute push(__attribute__((preserve_access_index)), apply_to = record)
 
 struct pt_regs {

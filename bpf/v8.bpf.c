@@ -98,10 +98,14 @@ static __always_inline bool send_string(struct report *report, __u32 blob, __u64
 	report->copy = (struct blob_copy){ .hit = &report->hit, .blob = blob };
 	report->offset = 0;
 	v8_cursor_start(&report->heap, &report->cursor, string, V8_MAX_NAME_CHARS);
+	forget(report->cursor);
+	forget(report->copy.size);
+	forget(report->offset);
 	bpf_loop(MAX_STRING_STEPS, measure_piece, report, 0);
 	if (report->step != V8_STEP_END)
 		return false;
 	v8_cursor_seek(&report->cursor, 0);
+	forget(report->cursor);
 	bpf_loop(MAX_STRING_STEPS, send_piece, report, 0);
 	return report->offset == report->copy.size;
 }

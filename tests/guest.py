@@ -22,6 +22,8 @@ for module in {modules}; do /busybox insmod /$module; done
 /busybox mount -t proc proc /host/proc
 /busybox mount -t sysfs sysfs /host/sys
 /busybox mount -t cgroup2 cgroup2 /host/sys/fs/cgroup
+# Until a controller has been enabled, as any init does, new cgroups lack the one for perf.
+echo +pids > /host/sys/fs/cgroup/cgroup.subtree_control
 /busybox mount -t devtmpfs dev /host/dev
 /busybox mkdir -p /host/dev/shm /host/dev/pts /keep
 /busybox mount -t devpts devpts /host/dev/pts
