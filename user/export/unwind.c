@@ -47,7 +47,8 @@ static int step_by_shape(const struct walk *walk, enum shape shape, struct cfi_f
 /* A binary that is missing gets the benefit of the doubt: the walk ends there anyway. */
 static bool follows_call(const struct walk *walk, const struct cfi_frame *frame)
 {
-	const struct spot *spot = spots__find(walk->spots, walk->view, frame->registers[CFI_RIP] - 1);
+	const struct spot *spot =
+		spots__find(walk->spots, walk->view, frame->registers[CFI_RIP] - 1);
 
 	return spot->ends_call || spot->type == SPOT_MISSING;
 }
@@ -72,6 +73,19 @@ static enum shape guess_shape(const struct walk *walk, const struct cfi_frame *f
 	    follows_call(walk, &pushed))
 		return SHAPE_RBP_PUSHED;
 	return SHAPE_FRAME_POINTER;
+}
+
+/* Frame pointers end in the C library's start of a thread, which seldom has a symbol. */
+static bool starts_threads(const struct spot *spot)
+{
+	static const char *const patterns[] = { "libc.so*", "libc-*.so", "libpthread*", "ld-*" };
+
+	for (size_t i = 0; spot->path && i < ARRAY_SIZE(patterns); i++) {
+		if (!fnmatch(patterns[i], basename(spot->path), 0))
+			return true;
+	}
+	return starts_with(spot->name, "__libc_start") || !strcmp(spot->name, "start_thread") ||
+	       !strcmp(spot->name, "_start");
 }
 
 static enum stack_end blame(const struct spot *spot)
@@ -106,6 +120,9 @@ static enum stack_end walk_from(const struct walk *walk, struct cfi_frame frame,
 		/* Most native code has no frame pointer, and rbp would skip callers unnoticed. */
 		if (spot->type == SPOT_MISSING)
 			return cause;
+		/* The dynamic loader's entry has no rule to say that it is the root. */
+		if (!spot->rule && !frame.registers[CFI_RBP] && starts_threads(spot))
+			return STACK_COMPLETE;
 		if (spot->rule)
 			result = cfi_rule__apply(spot->rule, &walk->dump, &frame);
 		else
@@ -125,7 +142,8 @@ static enum stack_end walk_from(const struct walk *walk, struct cfi_frame frame,
 
 /*
  * A rule that a runtime works out from a frame's size is wrong while the frame is being built or
- * taken down. Another way out of the first frame is believed only if it leads to the root.
+ * taken down, and any rule is wrong just past a uprobe's breakpoint. Another way out of the first
+ * frame is believed only if it leads to the root.
  */
 static bool retry(const struct walk *walk, const struct cfi_frame *first, size_t at)
 {
@@ -181,24 +199,10 @@ static enum stack_end unwind_dump(struct walk *walk, const struct perf_sample *s
 					 sample->is_64_bit ? sample->stack_words * 8 : 0 };
 	walk->dump_is_full = sample->stack_words && sample->stack_words == sample->stack_room;
 	end = walk_from(walk, frame, true);
-	if (end != STACK_COMPLETE && walk->stack->chain.count > at &&
-	    spots__find(walk->spots, walk->view, frame.registers[CFI_RIP])->type == SPOT_JIT &&
+	if (end != STACK_COMPLETE && end != STACK_NO_BINARY && walk->stack->chain.count > at &&
 	    retry(walk, &frame, at))
 		return STACK_COMPLETE;
 	return end;
-}
-
-/* Frame pointers end in the C library's start of a thread, which seldom has a symbol. */
-static bool starts_threads(const struct spot *spot)
-{
-	static const char *const patterns[] = { "libc.so*", "libc-*.so", "libpthread*", "ld-*" };
-
-	for (size_t i = 0; spot->path && i < ARRAY_SIZE(patterns); i++) {
-		if (!fnmatch(patterns[i], basename(spot->path), 0))
-			return true;
-	}
-	return starts_with(spot->name, "__libc_start") || !strcmp(spot->name, "start_thread") ||
-	       !strcmp(spot->name, "_start");
 }
 
 /* The kernel follows rbp wherever it leads, so a chain may end in words that are not code. */

@@ -3,12 +3,14 @@
 #include <sys/mman.h>
 
 #include "runtimes/hotspot/loader.h"
+#include "runtimes/hotspot/names.h"
 #include "runtimes/hotspot/walk.h"
 
 #define COMMIT "_ZN9CodeCache6commitEP8CodeBlob"
 #define FREE "_ZN9CodeCache4freeEP8CodeBlob"
 /* The part of a blob that has its size, and that even the smallest blob has. */
 #define SHORT_HEADER_BYTES 96
+#define STACK_DUMP_BYTES 32768
 #define PLACEHOLDER "[jit hotspot]"
 
 /* Most stubs are made at start-up, so the looks for new ones grow rarer. */
@@ -256,4 +258,5 @@ const struct jit_runtime hotspot_runtime = {
 	.decode = hotspot_decode,
 	.tick = hotspot_tick,
 	.free = hotspot_free,
+	.stacks = { .dump_bytes = STACK_DUMP_BYTES, .stable_name = method__make_name_stable },
 };

@@ -155,3 +155,31 @@ char *method__file(const struct layout *layout, struct reader *reader, uint64_t 
 		return NULL;
 	return xasprintf("%.*s%s", slash ? (int)(slash + 1 - class) : 0, class, file);
 }
+
+void method__make_name_stable(char *name)
+{
+	/* Each is followed by digits, which go, and so does the end of the mark itself. */
+	static const struct {
+		const char *mark;
+		size_t kept;
+		const char *digits;
+	} changing[] = {
+		{ "/0x", 0, "0123456789abcdef" },
+		{ "$$Lambda$", sizeof("$$Lambda") - 1, "0123456789" },
+		{ "$Proxy", sizeof("$Proxy") - 1, "0123456789" },
+		{ "jdk.proxy", sizeof("jdk.proxy") - 1, "0123456789" },
+		{ ".GeneratedMethodAccessor", sizeof(".GeneratedMethodAccessor") - 1,
+		  "0123456789" },
+		{ "ConstructorAccessor", sizeof("ConstructorAccessor") - 1, "0123456789" },
+	};
+
+	for (size_t i = 0; i < ARRAY_SIZE(changing); i++) {
+		for (char *at = name; (at = strstr(at, changing[i].mark)); at += !!*at) {
+			char *digits = at + strlen(changing[i].mark);
+			char *rest = digits + strspn(digits, changing[i].digits);
+
+			if (rest > digits)
+				memmove(at + changing[i].kept, rest, strlen(rest) + 1);
+		}
+	}
+}

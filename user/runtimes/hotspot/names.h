@@ -9,5 +9,7 @@
 char *method__name(const struct layout *layout, struct reader *reader, uint64_t method);
 /* With the package as its folder: "java/lang/String.java". NULL if the class does not say. */
 char *method__file(const struct layout *layout, struct reader *reader, uint64_t method);
+/* Drops the numbers and addresses of the classes that the JVM makes as it runs. */
+void method__make_name_stable(char *name);
 
 #endif
