@@ -70,9 +70,11 @@ static const struct idiom interpreter_idioms[] = {
 	/* push rax; push rbp; mov rbp, rsp; push r13 */
 	{ BYTES("\x50\x55\x48\x8b\xec\x41\x55"),
 	  { { 1, ENTERING }, { 2, { IN(R13), AT(RSP, 8), AT(RSP, 0) } }, { 7, INTERPRETED } } },
-	/* leave; pop r13; mov rsp, rbx */
-	{ BYTES("\xc9\x41\x5d\x48\x8b\xe3"),
-	  { { 1, { IN(RBX), AT(RSP, 0) } }, { 3, { IN(RBX), IN(R13) } } } },
+	/* leave, then pop r13 or, in 25, first a mov byte [r15 + N], 0 */
+	{ BYTES("\xc9\x41\x5d"), { { 1, { IN(RBX), AT(RSP, 0) } } } },
+	{ BYTES("\xc9\x41\xc6\x87"), { { 1, { IN(RBX), AT(RSP, 0) } } } },
+	/* pop r13; mov rsp, rbx */
+	{ BYTES("\x41\x5d\x48\x8b\xe3"), { { 2, { IN(RBX), IN(R13) } } } },
 	/* jmp r13, which ends that */
 	{ BYTES("\x41\xff\xe5"), { { 3, INTERPRETED } } },
 	/* After a native method: leave; pop rdi; mov rsp, r11; jmp rdi */
@@ -290,6 +292,9 @@ static size_t skip_return_checks(const struct scan *scan, size_t at)
 			if (is_at(scan, at, return_checks[i].bytes, return_checks[i].size))
 				at += return_checks[i].length;
 		}
+		/* A native wrapper of 25 has its poll's slow path in line, and jumps over it: je */
+		if (is_at(scan, at, BYTES("\x74")) && at + 1 < scan->size)
+			at += 2 + (scan->code[at + 1] & INT8_MAX);
 	}
 	return at;
 }

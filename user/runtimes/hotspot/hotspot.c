@@ -35,6 +35,7 @@ struct hotspot {
 	} status;
 	struct layout layout;
 	walked_methods_t walked;
+	bool complete; /* the last walk of everything reached its end */
 	bool busy; /* a probe has fired since the last tick */
 };
 
@@ -169,9 +170,12 @@ static int hotspot_walk(struct jit *jit)
 
 	if (err)
 		return err == -ENOTSUP ? 0 : err;
-	if (jit->last_walk_ns && is_following(jit))
+	/* The probes keep the methods up to date, until an event is lost. */
+	if (vm->complete && jit->last_walk_ns && is_following(jit))
 		return walk__stubs(jit, &vm->layout);
-	return walk__code_cache(jit, &vm->layout, &vm->walked) ?: JIT_WALK_COMPLETE;
+	err = walk__code_cache(jit, &vm->layout, &vm->walked);
+	vm->complete = !err;
+	return err ?: JIT_WALK_COMPLETE;
 }
 
 /* A stub is assembled in a buffer that is then freed, so an idle JVM need not be looked at. */
