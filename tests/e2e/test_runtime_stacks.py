@@ -82,7 +82,7 @@ def java_chain(version, classes, *arguments):
 
 def js_chain(version, script=SOURCES / "stacks/chain.js"):
     flags = ["--no-turbo-inlining"] + ["--no-maglev-inlining"] * (version > 20)
-    return warmed_up(Process(node(version), *flags, script), r"JS:\W*(\w+) .*chain")
+    return warmed_up(Process(node(version), *flags, script), r"JS:\W*(\w+) /")
 
 
 def profile_chains(*processes):
@@ -122,6 +122,15 @@ def test_exact_chain_in_java(version, classes):
 def test_exact_chain_in_javascript(version):
     profile_chains(js_chain(version))
     assert_js_chain()
+
+
+@pytest.mark.conda
+def test_builtins_without_a_frame_keep_their_caller():
+    profile_chains(js_chain(22, SOURCES / "stacks/builtins.js"))
+    chains = [[name.split()[0] for name in stack if name.startswith("JS:")][-3:]
+              for stack in folded().elements() if re.match("Builtins_.*(IC|Array|Find)", stack[-1])]
+    exact = chains.count(["JS:outer", "JS:middle", "JS:inner"])
+    assert len(chains) >= 50 and exact >= 0.95 * len(chains)
 
 
 @pytest.mark.conda

@@ -242,7 +242,7 @@ const char *natives__kernel_symbol(struct natives *natives, uint64_t address)
 		if (kallsyms)
 			symbol_table__add_kallsyms(&natives->kernel_symbols, kallsyms);
 	}
-	return symbol_table__find(&natives->kernel_symbols, address);
+	return symbol_table__find(&natives->kernel_symbols, address, &(uint64_t){ 0 });
 }
 
 void natives__free(struct natives *natives)

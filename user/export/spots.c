@@ -7,7 +7,6 @@
 #define CACHE_BITS 15
 #define MAX_NAME_BYTES 1024
 #define CODE_WINDOW_BYTES 4096
-#define MAX_PROLOGUE_BYTES 16
 
 /* `end` is just past the last byte. A call is e8 and a distance, or ff with 2 in its ModRM byte. */
 static bool ends_in_call(const uint8_t *end, size_t size)
@@ -26,18 +25,28 @@ static bool ends_in_call(const uint8_t *end, size_t size)
 	return false;
 }
 
-/* Finds the last `push %rbp; mov %rsp,%rbp`, and the `sub $N,%rsp` that belongs to it. */
+/* The size of the frame after the last `push %rbp; mov %rsp,%rbp`, some pushes and `sub $N,%rsp`.
+ */
 static uint32_t find_locals(const uint8_t *code, size_t size)
 {
-	size_t at = size;
+	static const uint8_t prologue[] = { 0x55, 0x48, 0x89, 0xe5 };
+	size_t at = size, pushed = 0;
 
-	while (at && !(size - at >= 4 && !memcmp(code + at, "\x55\x48\x89\xe5", 4)))
+	while (at >= sizeof(prologue) &&
+	       memcmp(code + at - sizeof(prologue), prologue, sizeof(prologue)) != 0)
 		at--;
-	for (size_t i = at; i < at + MAX_PROLOGUE_BYTES && i + 4 <= size; i++) {
-		if (!memcmp(code + i, "\x48\x83\xec", 3))
-			return code[i + 3];
-		if (!memcmp(code + i, "\x48\x81\xec", 3) && i + 7 <= size)
-			return load_as(uint32_t, code + i + 3);
+	for (; at >= sizeof(prologue) && at + 4 <= size; pushed += 8) {
+		if (!memcmp(code + at, "\x48\x83\xec", 3))
+			return pushed + code[at + 3];
+		if (!memcmp(code + at, "\x48\x81\xec", 3) && at + 7 <= size)
+			return pushed + load_as(uint32_t, code + at + 3);
+		/* A push of a low register, of a high one, or of a byte. */
+		if ((code[at] & 0xf8) == 0x50)
+			at++;
+		else if ((code[at] == 0x41 && (code[at + 1] & 0xf8) == 0x50) || code[at] == 0x6a)
+			at += 2;
+		else
+			break;
 	}
 	return 0;
 }
@@ -86,13 +95,14 @@ static void describe_native(struct spots *spots, struct spot *spot, struct nativ
 	__cleanup_free char *name = NULL;
 	uint8_t code[CODE_WINDOW_BYTES];
 	const char *symbol = NULL;
-	uint64_t address;
+	uint64_t address, start;
 
 	natives__open(spots->natives, native);
 	spot->type = native->binary ? SPOT_NATIVE : SPOT_MISSING;
 	spot->path = native->path;
 	if (native__address(native, spot->offset, &address)) {
-		symbol = symbol_table__find(&native->symbols, address);
+		symbol = symbol_table__find(&native->symbols, address, &start);
+		size = symbol ? MIN(size, address - start + 1) : size;
 		spot->rule = cfi_rule__from_table(native->cfi, address);
 		if (!file__read_at(binary__fd(native->binary), code, size, spot->offset + 1 - size))
 			study_code(spot, code, size);

@@ -30,7 +30,7 @@ struct spot {
 	const char *path; /* of a native binary */
 	struct cfi_rule *rule; /* or NULL */
 	bool ends_call; /* the next byte is a return address */
-	uint32_t locals_bytes; /* with no rule: what the last prologue before it reserves */
+	uint32_t locals_bytes; /* with no rule: rbp - rsp after the last prologue before it */
 };
 
 /* A process at the time of a sample. */

@@ -4,8 +4,6 @@
 #include <asm/perf_regs.h>
 #include <fnmatch.h>
 
-/* What a prologue pushes besides its locals. */
-#define MAX_PUSHED_BYTES 32
 /* Past this, a frame pointer that leaves the dump is more likely no frame pointer at all. */
 #define MAX_FRAME_BYTES (1U << 20)
 
@@ -65,7 +63,7 @@ static enum shape guess_shape(const struct walk *walk, const struct cfi_frame *f
 	struct cfi_frame bare = *frame, pushed = *frame;
 
 	if (!frame->interrupted ||
-	    (locals_bytes && rbp - frame->registers[CFI_RSP] - locals_bytes <= MAX_PUSHED_BYTES))
+	    (locals_bytes && rbp - frame->registers[CFI_RSP] == locals_bytes))
 		return SHAPE_FRAME_POINTER;
 	if (!step_by_shape(walk, SHAPE_NO_FRAME, &bare) && follows_call(walk, &bare))
 		return SHAPE_NO_FRAME;
@@ -213,7 +211,7 @@ static enum stack_end judge_chain(struct walk *walk, const struct perf_sample *s
 
 	for (size_t i = 0; i < *count; i++)
 		frames += !is_context_mark(chain[i]);
-	if (frames >= (sample->attr->sample_max_stack ?: PERF_MAX_STACK_DEPTH))
+	if (frames >= (size_t)(sample->attr->sample_max_stack ?: PERF_MAX_STACK_DEPTH))
 		return STACK_TOO_DEEP;
 	for (size_t i = user + 2; i < *count; i++) {
 		enum spot_type type = spots__find(walk->spots, walk->view, chain[i])->type;

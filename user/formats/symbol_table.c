@@ -113,7 +113,7 @@ void symbol_table__add_kallsyms(struct symbol_table *table, FILE *kallsyms)
 	}
 }
 
-const char *symbol_table__find(const struct symbol_table *table, uint64_t address)
+const char *symbol_table__find(const struct symbol_table *table, uint64_t address, uint64_t *start)
 {
 	const struct table_symbol *symbols = table->symbols.items;
 	size_t low = 0, high = table->symbols.count;
@@ -126,9 +126,10 @@ const char *symbol_table__find(const struct symbol_table *table, uint64_t addres
 		else
 			high = middle;
 	}
-	return low && address < symbols[low - 1].end
-		       ? (const char *)table->names.items + symbols[low - 1].name
-		       : NULL;
+	if (!low || address >= symbols[low - 1].end)
+		return NULL;
+	*start = symbols[low - 1].start;
+	return (const char *)table->names.items + symbols[low - 1].name;
 }
 
 void symbol_table__free(struct symbol_table *table)

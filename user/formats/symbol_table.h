@@ -23,7 +23,7 @@ struct symbol_table {
 void symbol_table__add_elf(struct symbol_table *table, Elf *elf);
 void symbol_table__add_kallsyms(struct symbol_table *table, FILE *kallsyms);
 /* The name of the function that holds the address, or NULL. */
-const char *symbol_table__find(const struct symbol_table *table, uint64_t address);
+const char *symbol_table__find(const struct symbol_table *table, uint64_t address, uint64_t *start);
 void symbol_table__free(struct symbol_table *table);
 
 /* A copy as perf shows it: demangled, and without the parameters. */
