@@ -63,8 +63,9 @@ enum v8_string_shape {
 struct v8_layout {
 	__u16 major, minor;
 
-	/* Instance types, which the binary publishes. */
+	/* Instance types. */
 	__u16 code_type, stream_type, shared_type, script_type, scope_type, weak_list_type;
+	__u16 free_space_type;
 	__u16 regexp_type; /* of the object that holds a RegExp's source and code */
 
 	__u16 sparkplug_kind;
@@ -89,7 +90,6 @@ struct v8_layout {
 	__u16 wasm_wrappers; /* likewise, if import wrappers belong to no module, or 0 */
 	__u16 module_code_map, module_new_code, module_bytes;
 	__u16 wasm_size, wasm_index, wasm_flags;
-	__u16 reserved;
 };
 
 _Static_assert(sizeof(struct v8_layout) <= JIT_PROBE_CONFIG_BYTES, "it configures the probes");

@@ -1,8 +1,21 @@
-"""The Node.js versions under test, and their workloads."""
+"""The Node.js versions under test, their workloads, and V8's own perf map."""
+import bisect
+import contextlib
+import os
+import re
+import struct
+from pathlib import Path
+
 from harness import CACHE, SOURCES, conda
 
 VERSIONS = (20, 22, 24)
 SCRIPTS = SOURCES / "node"
+# The map does not tell what the collector has freed, so the heap is made too large to need one.
+WRITE_OWN_MAP = ["--perf-basic-prof", "--no-logfile-per-isolate", "--initial-old-space-size=1000",
+                 "--no-memory-reducer"]
+ON_HEAP = r"JS:[\^+*]|RegExp(:|\.>)|Stub:"
+# The map also lists bytecode, and the builtins of the binary.
+COMPILED = re.compile(ON_HEAP + r"|JS:.*-(liftoff|turbofan|none)$")
 
 
 def node(version):
@@ -14,3 +27,35 @@ def typecheck(*arguments):
     conda("typescript", "tsc")
     return [SCRIPTS / "typecheck.js", CACHE / "runtimes/typescript/lib/node_modules/typescript",
             *arguments]
+
+
+def own_map(pid):
+    """(start, size, name) of compiled code, oldest first. Wrappers go without their signature."""
+    text = Path(f"/tmp/perf-{pid}.map").read_text(errors="replace")
+    text = re.sub(r" (Stub:js-to-wasm|JS:wasm-to-js):\w*:\w*", r" \1", text)
+    return [(int(start, 16), int(size, 16), name)
+            for start, size, name in re.findall(r"^(?:0x)?([0-9a-f]+) ([0-9a-f]+) (.*)$", text, re.M)
+            if COMPILED.match(name)]
+
+
+def not_overlaid(entries):
+    ranges = []
+    for start, size, name in reversed(entries):
+        place = bisect.bisect(ranges, (start + size,))
+        if not place or ranges[place - 1][1] <= start:
+            ranges.insert(place, (start, start + size))
+            yield start, size, name
+
+
+def live_entries(pid, version):
+    """V8 never retracts an entry. One is live while its Code object still points at it."""
+    code_before_start, start_in_code = 8 if version == 20 else 24, 40 - 1
+    with open(f"/proc/{pid}/mem", "rb", buffering=0) as memory:
+        def word(address):
+            with contextlib.suppress(OSError, OverflowError):
+                return struct.unpack("<Q", os.pread(memory.fileno(), 8, address))[0]
+            return 0
+
+        return {(start, size, name) for start, size, name in not_overlaid(own_map(pid))
+                if not re.match(ON_HEAP, name)
+                or word(word(start - code_before_start) + start_in_code) == start}

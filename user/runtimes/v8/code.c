@@ -83,13 +83,15 @@ bool v8__report_js(struct v8 *v8, const struct v8_js_function *function)
 	struct jit_line line = { .file = function->script_name };
 	__cleanup_free char *name = NULL;
 	char place[sizeof(":-2147483648:-2147483648")] = "";
-	uint32_t column;
+	uint32_t column = 0;
+	int err = v8__locate(v8, function, &line.line, &column);
 
-	if (!tier) {
+	/* A probe's strings are right whatever has happened since. A walk's may be leftovers. */
+	if (!tier || (err == -ESTALE && v8->walking)) {
 		v8__report_unnamed(v8, &function->code, function->bytes);
-		return true;
+		return !tier;
 	}
-	if (!v8__locate(v8, function, &line.line, &column))
+	if (!err)
 		sprintf(place, ":%d:%d", (int)line.line, (int)column);
 	name = xasprintf(JS_PREFIX "%c%s%s %s%s", tier->mark,
 			 function->code.flags & v8->layout.code_specialized ? "'" : "",
@@ -101,7 +103,7 @@ bool v8__report_js(struct v8 *v8, const struct v8_js_function *function)
 					   .bytes = function->bytes,
 					   .lines = &line,
 					   .nr_lines = *line.file && (int)line.line > 0 });
-	return *place;
+	return err != -ESTALE;
 }
 
 char *v8__regexp_name(const struct v8 *v8, const char *source, uint32_t flags)

@@ -54,6 +54,7 @@ static const struct v8_layout known_layouts[] = {
 		/* Node 24 */
 		.major = 13,
 		.minor = 6,
+		.free_space_type = 268,
 		.code_deopt_data = 8,
 		.code_specialized = 0x20,
 		.scope_flags = 8,
@@ -94,6 +95,7 @@ static const struct published_field {
 	FIELD("type_Script__", script_type),
 	FIELD("type_ScopeInfo__", scope_type),
 	FIELD("type_WeakArrayList__", weak_list_type),
+	FIELD("type_FreeSpace__", free_space_type),
 	FIELD("type_FixedArray__", regexp_type),
 	FIELD("type_IrRegExpData__", regexp_type), /* where it exists, it overrides that */
 	FIELD("CodeKindBaseline", sparkplug_kind),

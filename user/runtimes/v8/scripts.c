@@ -89,7 +89,9 @@ int v8__locate(struct v8 *v8, const struct v8_js_function *function, uint32_t *l
 
 	if (!function->source || v8_string__parse(function->source, scan_lines, &scan))
 		table = line_starts(v8, function);
-	if (!table || origin->position > origin->source_length)
+	if (!table)
+		return current_source(v8, origin) ? -ENODATA : -ESTALE;
+	if (origin->position > origin->source_length)
 		return -ESTALE;
 	starts = (const uint32_t *)table->items;
 	for (high = table->count / sizeof(*starts); low < high;) {

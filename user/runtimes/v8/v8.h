@@ -51,12 +51,12 @@ struct v8_js_function {
 	const struct jit_blob *source; /* if a probe sent it */
 };
 
-/* False if the name has had to go without its line and column. */
+/* False if its script has moved or died, so that a later walk may name it better. */
 bool v8__report_js(struct v8 *v8, const struct v8_js_function *function);
 char *v8__regexp_name(const struct v8 *v8, const char *source, uint32_t flags);
 void v8__stable_name(char *name);
 
-/* scripts.c: both count from 1. */
+/* scripts.c: both count from 1. -ESTALE if the script has moved or died. */
 int v8__locate(struct v8 *v8, const struct v8_js_function *function, uint32_t *line,
 	       uint32_t *column);
 

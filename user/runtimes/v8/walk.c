@@ -25,6 +25,7 @@ struct walk {
 	struct v8_heap heap;
 	v8_found_t found;
 	addresses_t heaps;
+	uint64_t free_until;
 };
 
 int v8__compare_addresses(const void *a, const void *b)
@@ -83,6 +84,15 @@ static void note_code(struct walk *walk, const struct v8_found *found)
 		*vec_add(&walk->found) = *found;
 }
 
+/* What lies in there is dead, and what it points at may by now be some other function's. */
+static void note_free_space(struct walk *walk, uint64_t address, uint64_t size_smi)
+{
+	uint64_t size = size_smi >> 32;
+
+	if (address % V8_PAGE_BYTES + size <= V8_PAGE_BYTES)
+		walk->free_until = address + size;
+}
+
 /* Instructions are aligned, and come right after the header of their InstructionStream. */
 static int scan_code(void *context, uint64_t address, const uint8_t *bytes, size_t size)
 {
@@ -91,14 +101,18 @@ static int scan_code(void *context, uint64_t address, const uint8_t *bytes, size
 
 	for (size_t at = -layout->stream_header & (CODE_ALIGNMENT - 8);
 	     at + V8_STREAM_CODE + 8 <= size; at += CODE_ALIGNMENT) {
-		struct v8_found found = { load_as(uint64_t, bytes + at + V8_STREAM_CODE) };
-		uint64_t map = load_as(uint64_t, bytes + at);
+		uint64_t map = load_as(uint64_t, bytes + at), type;
+		uint64_t second = load_as(uint64_t, bytes + at + V8_STREAM_CODE);
+		struct v8_found found = { second };
 
-		if (v8_is_object(map) && v8_is_object(found.object) &&
-		    v8_load(&walk->heap, map - 1 + V8_MAP_INSTANCE_TYPE, 2) ==
-			    layout->stream_type &&
-		    read_code(walk->v8, found.object, address + at + layout->stream_header,
-			      &found.code))
+		if (address + at < walk->free_until || !v8_is_object(map) ||
+		    (!v8_is_object(second) && (uint32_t)second))
+			continue;
+		type = v8_load(&walk->heap, map - 1 + V8_MAP_INSTANCE_TYPE, 2);
+		if (type == layout->free_space_type)
+			note_free_space(walk, address + at, second);
+		else if (type == layout->stream_type &&
+			 read_code(walk->v8, second, address + at + layout->stream_header, &found.code))
 			note_code(walk, &found);
 	}
 	return walk->found.count > MAX_FOUND ? -E2BIG : 0;
@@ -129,11 +143,10 @@ static void report_function(struct walk *walk, struct v8_found *found, uint64_t 
 	if (!name || !script_name || !v8_found__is_current(walk->v8, found))
 		return;
 	found->reported = true;
-	if (!v8__report_js(walk->v8, &(struct v8_js_function){ .code = found->code,
+	v8__report_js(walk->v8, &(struct v8_js_function){ .code = found->code,
 							       .name = name,
 							       .script_name = script_name,
-							       .origin = function.origin }))
-		walk->v8->unnamed++;
+							       .origin = function.origin });
 }
 
 static uint32_t kind_after_sparkplug(const struct walk *walk, const struct v8_found *found)
