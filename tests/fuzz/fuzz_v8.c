@@ -38,7 +38,8 @@ int jit_read(struct jit *jit, uint64_t address, void *buffer, size_t size)
 
 int jit_each_mapping(struct jit *jit, jit_mapping_fn fn, void *context)
 {
-	struct jit_mapping data = { BASE, BASE + memory.count, .prot = PROT_READ | PROT_WRITE, .path = "" };
+	struct jit_mapping data = { BASE, BASE + memory.count, .prot = PROT_READ | PROT_WRITE,
+				    .path = "" };
 	struct jit_mapping code = data;
 
 	code.prot |= PROT_EXEC;

@@ -112,7 +112,8 @@ static int scan_code(void *context, uint64_t address, const uint8_t *bytes, size
 		if (type == layout->free_space_type)
 			note_free_space(walk, address + at, second);
 		else if (type == layout->stream_type &&
-			 read_code(walk->v8, second, address + at + layout->stream_header, &found.code))
+			 read_code(walk->v8, second, address + at + layout->stream_header,
+				   &found.code))
 			note_code(walk, &found);
 	}
 	return walk->found.count > MAX_FOUND ? -E2BIG : 0;
@@ -144,9 +145,9 @@ static void report_function(struct walk *walk, struct v8_found *found, uint64_t 
 		return;
 	found->reported = true;
 	v8__report_js(walk->v8, &(struct v8_js_function){ .code = found->code,
-							       .name = name,
-							       .script_name = script_name,
-							       .origin = function.origin });
+							  .name = name,
+							  .script_name = script_name,
+							  .origin = function.origin });
 }
 
 static uint32_t kind_after_sparkplug(const struct walk *walk, const struct v8_found *found)
