@@ -130,6 +130,14 @@ void kernel__close(struct kernel *kernel)
 	free(kernel);
 }
 
+/* A tracepoint runs its programs in the order in which they were attached. */
+int kernel__report_exits_last(struct kernel *kernel)
+{
+	bpf_link__destroy(kernel->tasks->links.on_exit);
+	kernel->tasks->links.on_exit = bpf_program__attach(kernel->tasks->progs.on_exit);
+	return kernel->tasks->links.on_exit ? 0 : -errno;
+}
+
 int kernel__ring_fd(const struct kernel *kernel)
 {
 	return bpf_map__fd(kernel->memory->maps.events);

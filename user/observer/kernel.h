@@ -34,6 +34,8 @@ int kernel__open(enum scope_kind scope, size_t ring_bytes, bool classic_links,
 void kernel__close(struct kernel *kernel);
 /* Makes an opened, not yet loaded object use the shared maps that it declares. */
 int kernel__share_maps(struct kernel *kernel, struct bpf_object *object);
+/* Lets programs that are now on sched_process_exit run before ours. Only before the start. */
+int kernel__report_exits_last(struct kernel *kernel);
 int kernel__ring_fd(const struct kernel *kernel);
 
 /* Puts a process in scope and returns its slot. -EEXIST if it has one, -ESRCH if it has ended. */
