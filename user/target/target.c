@@ -222,6 +222,17 @@ char *target__program(const struct target *target)
 	return length > 0 ? xstrdup(basename(end_path(path, length))) : NULL;
 }
 
+/* The kernel escapes a newline and a backslash here, and nowhere else that we get the name from. */
+static void parse_name(const char *text, char *name, size_t size)
+{
+	for (size_t i = 0; i + 1 < size && *text && *text != '\n'; i++, text++) {
+		bool escaped = *text == '\\' && text[1];
+
+		text += escaped;
+		name[i] = (char)(escaped && *text == 'n' ? '\n' : *text);
+	}
+}
+
 int target__status(pid_t tid, struct target_status *status)
 {
 	__cleanup_free char *path = xasprintf("/proc/%d/status", tid);
@@ -235,7 +246,8 @@ int target__status(pid_t tid, struct target_status *status)
 			sscanf(strrchr(line, '\t') ?: line, "%d", &status->ns_pid);
 		else if (starts_with(line, "VmSize:"))
 			status->has_memory = true;
-		sscanf(line, "Name:%*1[\t]%15[^\n]", status->comm);
+		else if (starts_with(line, "Name:\t"))
+			parse_name(line + strlen("Name:\t"), status->comm, sizeof(status->comm));
 		sscanf(line, "Tgid: %d", &status->tgid);
 		sscanf(line, "PPid: %d", &status->ppid);
 		sscanf(line, "Uid: %*u %u", &status->uid);
