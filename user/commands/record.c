@@ -1,22 +1,35 @@
 // SPDX-License-Identifier: BSD-2-Clause
+#include <signal.h>
+
+#include "base/files.h"
 #include "base/log.h"
 #include "commands/commands.h"
+#include "commands/counters.h"
 #include "commands/session.h"
 #include "recording/layout.h"
 #include "recording/recorder.h"
+#include "recording/stats_file.h"
 
 #define MIN_RECORDING_BYTES (64U << 10)
 
 enum {
 	OPT_MAX_SIZE = 0x100,
-	OPT_APPEND
+	OPT_APPEND,
+	OPT_PROM_FILE,
+	OPT_COUNTERS,
 };
 
 struct record {
 	struct target_options target;
 	struct record_options options;
+	struct counters_options counters_options;
+	const char *prom_file;
+	bool with_counters;
+	bool prom_file_fails;
+
 	struct session session;
 	struct recorder *recorder;
+	struct counters *counters; /* NULL without --counters */
 };
 
 static const struct argp_option options[] = {
@@ -25,6 +38,10 @@ static const struct argp_option options[] = {
 	{ "max-size", OPT_MAX_SIZE, "SIZE", 0,
 	  "Delete the oldest segments to stay within this size", 0 },
 	{ "append", OPT_APPEND, NULL, 0, "Keep an earlier recording as an old segment", 0 },
+	{ "prom-file", OPT_PROM_FILE, "PATH", 0,
+	  "Also write stats.prom here, readable by node_exporter", 0 },
+	{ "counters", OPT_COUNTERS, NULL, 0,
+	  "Also save the counters of programs built with LLVM's instrumentation", 0 },
 	{},
 };
 
@@ -36,6 +53,7 @@ static error_t parse(int key, char *arg, struct argp_state *state)
 	case ARGP_KEY_INIT:
 		state->child_inputs[0] = &record->target;
 		state->child_inputs[1] = &record->options;
+		state->child_inputs[2] = &record->counters_options;
 		break;
 	case 'o':
 		record->options.path = arg;
@@ -47,51 +65,143 @@ static error_t parse(int key, char *arg, struct argp_state *state)
 	case OPT_APPEND:
 		record->options.append = true;
 		break;
+	case OPT_PROM_FILE:
+		if (!*arg)
+			argp_error(state, "--prom-file is empty");
+		record->prom_file = arg;
+		break;
+	case OPT_COUNTERS:
+		record->with_counters = true;
+		break;
+	case ARGP_KEY_END:
+		if (!record->with_counters &&
+		    (record->counters_options.keep || record->counters_options.delta ||
+		     record->counters_options.final_bytes))
+			argp_error(state, "--keep, --delta and --final-size need --counters");
+		break;
 	default:
 		return ARGP_ERR_UNKNOWN;
 	}
 	return 0;
 }
 
+static struct record *record_of(struct session *session)
+{
+	return container_of(session, struct record, session);
+}
+
+static int publish_stats(struct record *record)
+{
+	struct stats stats;
+	int err;
+
+	if (!record->prom_file)
+		return 0;
+	observer__stats(record->session.observer, &stats);
+	err = stats_file__publish(record->prom_file, &stats);
+	vec_free(&stats.processes);
+	if (err && !record->prom_file_fails)
+		log_info("cannot write %s: %s", record->prom_file,
+			 err == -ENOENT ? "its folder does not exist; make it or give another path"
+					: file__explain(err));
+	record->prom_file_fails = err;
+	return err;
+}
+
+/* A --prom-file that worked at the start is tried again, and is no reason to stop recording. */
+static int write_stats(struct record *record)
+{
+	publish_stats(record);
+	return recorder__write_stats(record->recorder);
+}
+
+static int on_ready(struct session *session)
+{
+	if (record_of(session)->counters && session->options->has_scope)
+		counters__warn_if_none(record_of(session)->counters);
+	return write_stats(record_of(session));
+}
+
 static int on_tick(struct session *session)
 {
-	return recorder__tick(container_of(session, struct record, session)->recorder);
+	struct record *record = record_of(session);
+
+	return recorder__tick(record->recorder)
+		       ?: record->counters ? counters__error(record->counters)
+					   : 0;
 }
 
 static int on_interval(struct session *session)
 {
-	return recorder__write_stats(container_of(session, struct record, session)->recorder);
+	if (record_of(session)->counters)
+		counters__snapshot(record_of(session)->counters, false);
+	return write_stats(record_of(session));
+}
+
+static int on_signal(struct session *session, int number)
+{
+	if (number != SIGUSR1)
+		return 0;
+	if (record_of(session)->counters)
+		counters__snapshot(record_of(session)->counters, true);
+	return write_stats(record_of(session));
+}
+
+/* What can fail without touching DIR comes first. */
+static int prepare(struct record *record)
+{
+	struct observer *observer = record->session.observer;
+	int err = publish_stats(record);
+
+	if (!err && record->with_counters)
+		err = counters__new(&record->counters_options, observer, &record->counters);
+	err = err ?: recorder__new(&record->options, observer, &record->recorder);
+	if (!err && record->counters)
+		err = counters__write_to(record->counters, recorder__folder(record->recorder),
+					 record->options.path);
+	return err;
+}
+
+static int run(struct record *record)
+{
+	static const struct session_ops ops = {
+		.ready = on_ready, .tick = on_tick, .interval = on_interval, .signal = on_signal
+	};
+	int err;
+
+	record->session.interval_ns = record->options.interval_ns;
+	err = session__run(&record->session, &ops);
+	err = recorder__finish(record->recorder) ?: err;
+	err = publish_stats(record) ?: err;
+	if (!err && record->counters)
+		err = counters__error(record->counters);
+	if (err)
+		return err;
+	session__summarize(&record->session);
+	if (record->counters)
+		counters__summarize(record->counters);
+	log_info("wrote %s", record->options.path);
+	return 0;
 }
 
 int record_main(int argc, char **argv)
 {
 	static const struct argp_child children[] = { { &target_argp, 0, "Target:", 1 },
 						      { .argp = &record_argp },
+						      { &counters_argp, 0, "With --counters:", 2 },
 						      {} };
 	static const struct argp argp = {
 		options, parse, TARGET_USAGE,
 		"Observes JIT compilers, and writes a jitdump and a perf map for each process.\v" TARGET_HELP,
 		.children = children
 	};
-	static const struct session_ops ops = { .ready = on_interval,
-						.tick = on_tick,
-						.interval = on_interval };
 	struct record record = { .options.path = DEFAULT_RECORDING };
 	int err, status;
 
 	argp_parse(&argp, argc, argv, ARGP_IN_ORDER, NULL, &record);
-	err = session__open(&record.session, &record.target);
-	err = err ?: recorder__new(&record.options, record.session.observer, &record.recorder);
-	if (!err) {
-		record.session.interval_ns = record.options.interval_ns;
-		err = session__run(&record.session, &ops);
-		err = recorder__finish(record.recorder) ?: err;
-	}
-	if (!err) {
-		session__summarize(&record.session);
-		log_info("wrote %s", record.options.path);
-	}
+	err = session__open(&record.session, &record.target) ?: prepare(&record) ?: run(&record);
 	status = session__close(&record.session, err);
+	counters__free(record.counters);
 	recorder__free(record.recorder);
 	return status;
 }

@@ -22,7 +22,7 @@ static const char *const export_files[] = { "marker", "jit-[0-9]*.so", NULL };
 
 struct contents {
 	size_t entries;
-	bool has_timeline;
+	bool is_recording;
 	bool only_exported;
 	bool only_ours;
 };
@@ -43,11 +43,10 @@ char *folder__trim(const char *path)
 	return trimmed;
 }
 
-static bool has_timeline(int dir)
+static bool has_our_header(int dir, const char *name)
 {
 	static const char expected[] = "{\"format\":\"" RECORDING_FORMAT "\"";
-	__cleanup_close int fd =
-		openat(dir, TIMELINE_FILE, O_RDONLY | O_NOFOLLOW | O_NONBLOCK | O_CLOEXEC);
+	__cleanup_close int fd = openat(dir, name, O_RDONLY | O_NOFOLLOW | O_NONBLOCK | O_CLOEXEC);
 	char start[sizeof(expected)] = "";
 
 	return !file__read_at(fd, start, sizeof(start) - 1, 0) && !strcmp(start, expected);
@@ -55,7 +54,8 @@ static bool has_timeline(int dir)
 
 static struct contents survey(int dir)
 {
-	struct contents contents = { .has_timeline = has_timeline(dir),
+	struct contents contents = { .is_recording = has_our_header(dir, TIMELINE_FILE) ||
+						     has_our_header(dir, COUNTERS_INDEX_FILE),
 				     .only_exported = true,
 				     .only_ours = true };
 	__cleanup_strings strings_t names = {};
@@ -67,7 +67,7 @@ static struct contents survey(int dir)
 		contents.only_ours &= matches(*name, segment_files) || matches(*name, other_files);
 	}
 	/* A kill in the middle of a rotation leaves the timeline among the old segments. */
-	if (!contents.has_timeline && contents.only_ours && !faccessat(dir, OLD_FOLDER, F_OK, 0)) {
+	if (!contents.is_recording && contents.only_ours && !faccessat(dir, OLD_FOLDER, F_OK, 0)) {
 		__cleanup_strings strings_t segments = {};
 
 		file__list(dir, OLD_FOLDER, &segments);
@@ -75,7 +75,7 @@ static struct contents survey(int dir)
 			__cleanup_free char *path = xasprintf(OLD_FOLDER "/%s", *name);
 			__cleanup_close int segment = openat(dir, path, O_PATH | O_CLOEXEC);
 
-			contents.has_timeline |= has_timeline(segment);
+			contents.is_recording |= has_our_header(segment, TIMELINE_FILE);
 		}
 	}
 	return contents;
@@ -120,7 +120,7 @@ static int move_aside(const char *path)
 		if (dir < 0)
 			return dir;
 		contents = survey(dir);
-		if (!contents.only_exported && !(contents.has_timeline && contents.only_ours))
+		if (!contents.only_exported && !(contents.is_recording && contents.only_ours))
 			return log_error(
 				-EEXIST,
 				"cannot move the earlier recording to %s: that holds other files; move them or give another folder with -o",
@@ -150,7 +150,7 @@ int folder__claim(const char *given, bool append)
 	if (dir < 0)
 		return dir;
 	contents = survey(dir);
-	if (!contents.has_timeline && !contents.only_exported)
+	if (!contents.is_recording && !contents.only_exported)
 		return log_error(
 			-EEXIST,
 			"cannot record into %s: it holds other files; give a new or empty folder with -o",

@@ -8,6 +8,9 @@
 #define DEFAULT_RECORDING "jitsnoop.data"
 
 #define TIMELINE_FILE "timeline.jsonl"
+#define COUNTERS_INDEX_FILE "counters-index.jsonl"
+#define COUNTERS_FOLDER "counters"
+#define HISTORY_FOLDER "counters-history"
 #define OLD_FOLDER "old"
 #define DUMP_FILE "jit-%d.dump"
 #define EARLIER_DUMP_FILE "jit-%d.%u.dump"

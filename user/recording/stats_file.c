@@ -1,10 +1,39 @@
 // SPDX-License-Identifier: BSD-2-Clause
 #include "recording/stats_file.h"
 
+#include <inttypes.h>
+#include <sys/stat.h>
+
 #include "base/files.h"
 #include "base/json.h"
 
 #define STATS_VERSION 1
+
+/* As in Prometheus, a name that ends in _total is a counter's, and any other a gauge's. */
+struct metric {
+	const char *name;
+	const char *help;
+	size_t offset; /* in struct process_stats */
+	bool summed; /* the total over all processes is kept too */
+};
+
+#define FIELD(name) offsetof(struct process_stats, name)
+
+static const struct metric metrics[] = {
+	{ "loads_total", "JIT functions that were loaded.", FIELD(loads), true },
+	{ "unloads_total", "JIT functions that were unloaded.", FIELD(unloads), true },
+	{ "moves_total", "JIT functions that were moved.", FIELD(moves), true },
+	{ "live_functions", "JIT functions that exist.", FIELD(live_functions) },
+	{ "live_bytes", "Size of the JIT functions that exist.", FIELD(live_bytes) },
+	{ "exec_mprotects_total", "Calls of mprotect that made JIT memory executable.",
+	  FIELD(exec_mprotects), true },
+	{ "probe_hits_total", "Calls of probed functions.", FIELD(probe_hits), true },
+	{ "lost_events_total", "Events that were dropped.", FIELD(lost), true },
+	{ "failed_reads_total", "Reads of target memory that failed in a probe.",
+	  FIELD(failed_reads), true },
+	{ "zero_filled_total", "Functions that are stored with zeros for their code.",
+	  FIELD(zero_filled), true },
+};
 
 static json_object *describe(const struct process_stats *stats)
 {
@@ -29,7 +58,7 @@ static json_object *describe(const struct process_stats *stats)
 	return object;
 }
 
-int stats_file__write(int dir, const struct stats *stats)
+static int write_json(int dir, const struct stats *stats)
 {
 	__cleanup_json json_object *root = json_object_new_object();
 	json_object *processes = json_object_new_array();
@@ -50,4 +79,112 @@ int stats_file__write(int dir, const struct stats *stats)
 		return err;
 	fprintf(file.stream, "%s\n", json__line(root));
 	return new_file__commit(&file);
+}
+
+static void print_family(FILE *stream, const char *prefix, const char *name, const char *help)
+{
+	fprintf(stream, "# HELP %s%s %s\n# TYPE %s%s %s\n", prefix, name, help, prefix, name,
+		strstr(name, "_total") ? "counter" : "gauge");
+}
+
+static void print_single(FILE *stream, const char *name, const char *help, uint64_t value)
+{
+	print_family(stream, "jitsnoop_", name, help);
+	fprintf(stream, "jitsnoop_%s %" PRIu64 "\n", name, value);
+}
+
+/* The text is clean, so it has no newline. */
+static void print_escaped(FILE *stream, const char *text)
+{
+	for (; *text; text++) {
+		if (*text == '"' || *text == '\\')
+			fputc('\\', stream);
+		fputc(*text, stream);
+	}
+}
+
+static void print_sample(FILE *stream, const char *name, const struct process_stats *process)
+{
+	fprintf(stream, "jitsnoop_process_%s{pid=\"%d\",comm=\"", name, process->pid);
+	print_escaped(stream, process->comm);
+	fputc('"', stream);
+}
+
+/* Ended processes come first. One whose PID is in use again would make a series appear twice. */
+static bool is_superseded(const struct stats *stats, const struct process_stats *process)
+{
+	vec_for_each(other, &stats->processes) {
+		if (other > process && other->pid == process->pid)
+			return true;
+	}
+	return false;
+}
+
+typedef VEC(const struct process_stats *) listed_t;
+
+static void print_info(FILE *stream, const listed_t *listed)
+{
+	print_family(stream, "jitsnoop_process_", "info", "A JIT process and its runtimes.");
+	vec_for_each(process, listed) {
+		print_sample(stream, "info", *process);
+		fputs(",runtimes=\"", stream);
+		for (size_t i = 0; i < MAX_LISTED_RUNTIMES && (*process)->runtimes[i]; i++) {
+			fputs(i ? "," : "", stream);
+			print_escaped(stream, (*process)->runtimes[i]);
+		}
+		fputs("\"} 1\n", stream);
+	}
+	print_family(stream, "jitsnoop_process_", "ended", "1 if the process has ended.");
+	vec_for_each(process, listed) {
+		print_sample(stream, "ended", *process);
+		fprintf(stream, "} %d\n", (*process)->ended);
+	}
+}
+
+static void print_metric(FILE *stream, const struct metric *metric, const struct stats *stats,
+			 const listed_t *listed)
+{
+	if (metric->summed)
+		print_single(stream, metric->name, metric->help,
+			     load_as(uint64_t, (const char *)&stats->total + metric->offset));
+	print_family(stream, "jitsnoop_process_", metric->name, metric->help);
+	vec_for_each(process, listed) {
+		print_sample(stream, metric->name, *process);
+		fprintf(stream, "} %" PRIu64 "\n",
+			load_as(uint64_t, (const char *)*process + metric->offset));
+	}
+}
+
+static int write_prometheus(int dir, const char *path, mode_t mode, const struct stats *stats)
+{
+	__cleanup_new_file struct new_file file = {};
+	__cleanup_vec listed_t listed = {};
+	int err = new_file__open(&file, dir, path);
+
+	if (err)
+		return err;
+	vec_for_each(process, &stats->processes) {
+		if (process >=
+			    stats->processes.items + MIN(stats->processes.count, MAX_ENDED_STATS) ||
+		    !is_superseded(stats, process))
+			*vec_add(&listed) = process;
+	}
+	print_single(file.stream, "jit_processes_total", "JIT processes that were observed.",
+		     stats->jit_processes);
+	print_single(file.stream, "untracked_total",
+		     "Times that a process was not observed for lack of room.", stats->untracked);
+	print_info(file.stream, &listed);
+	for (size_t i = 0; i < ARRAY_SIZE(metrics); i++)
+		print_metric(file.stream, &metrics[i], stats, &listed);
+	return fchmod(fileno(file.stream), mode) ? -errno : new_file__commit(&file);
+}
+
+int stats_file__write(int dir, const struct stats *stats)
+{
+	return write_prometheus(dir, "stats.prom", 0600, stats) ?: write_json(dir, stats);
+}
+
+int stats_file__publish(const char *path, const struct stats *stats)
+{
+	return write_prometheus(AT_FDCWD, path, 0644, stats);
 }

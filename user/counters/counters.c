@@ -1,0 +1,316 @@
+// SPDX-License-Identifier: BSD-2-Clause
+#include "counters/counters.h"
+
+#include <inttypes.h>
+
+#include "base/log.h"
+#include "counters/member.h"
+
+/* 64 MiB of counters, and their records. */
+#define DEFAULT_FINAL_BYTES (80U << 20)
+#define MAX_FILES_PER_PROCESS 4096
+#define START_TIME_FIELD 22
+
+#define HOW_TO_BUILD                                                                             \
+	"build it with clang -fprofile-instr-generate (add -fcoverage-mapping for coverage) or " \
+	"-fprofile-generate, or with rustc -C instrument-coverage"
+
+struct counters {
+	struct sink sink;
+	struct counters_options options;
+	struct observer *observer;
+	struct counting counting;
+	uint64_t requests;
+	uint64_t forced_requests;
+	bool warned_of_none;
+};
+
+/* One process. */
+struct counted {
+	struct counters *counters;
+	struct process *process;
+	uint64_t start_ticks;
+	strings_t folders; /* one for each file that it has had */
+	uint64_t requests;
+	uint64_t forced_requests;
+	bool attaching; /* it was there before us, and has not been read yet */
+
+	struct image_key image;
+	VEC(struct member) members; /* by BPF's index */
+	uint64_t due_ns;
+};
+
+static bool on_wants(struct sink *sink, struct jit_binary *binary)
+{
+	struct counters *counters = container_of(sink, struct counters, sink);
+	struct file_id id;
+
+	return program__is_instrumented(binary) &&
+	       !kernel__identify(observer__kernel(counters->observer), binary__fd(binary), &id) &&
+	       tracker__learn(counters->counting.tracker, binary, &id);
+}
+
+/* As /proc/PID/stat has it. */
+static uint64_t read_start_ticks(const struct process *process)
+{
+	uint64_t start_ns = read_shared(process->slot->start_boottime_ns);
+	__cleanup_free char *path = xasprintf("/proc/%d/stat", process->pid);
+	__cleanup_fclose FILE *file = start_ns ? NULL : fopen(path, "re");
+	char text[1024] = "";
+	const char *field =
+		file && fread(text, 1, sizeof(text) - 1, file) ? strrchr(text, ')') : NULL;
+
+	for (int number = 2; field && number < START_TIME_FIELD; number++)
+		field = strchr(field + 1, ' ');
+	return field ? strtoull(field, NULL, 10) : start_ns / (NS_PER_SEC / sysconf(_SC_CLK_TCK));
+}
+
+static struct counted *begin(struct counters *counters, struct process *process)
+{
+	struct counted *counted = xcalloc(1, sizeof(*counted));
+
+	*counted = (struct counted){
+		.counters = counters,
+		.process = process,
+		.start_ticks = read_start_ticks(process),
+		.requests = read_shared(counters->requests),
+		.forced_requests = read_shared(counters->forced_requests),
+		.attaching = !read_shared(process->slot->start_boottime_ns),
+		.image = { process->pid, process->slot - process->context->kernel->slots },
+		.due_ns = NEVER,
+	};
+	return counted;
+}
+
+/* A binary that the process runs or loads again counts from zero, and so gets another file. */
+static char *name_series(struct counted *counted, const struct program *program)
+{
+	size_t earlier = 0;
+
+	if (counted->folders.count > MAX_FILES_PER_PROCESS)
+		return NULL;
+	vec_for_each(folder, &counted->folders)
+		earlier += !strcmp(*folder, program->folder);
+	*vec_add(&counted->folders) = xstrdup(program->folder);
+	if (counted->folders.count > MAX_FILES_PER_PROCESS) {
+		counting__warn(&counted->counters->counting, counted->process,
+			       "it has had too many counter files, and gets no more");
+		return NULL;
+	}
+	return xasprintf(earlier ? "%s/%d-%" PRIu64 ".%zu" : "%s/%d-%" PRIu64, program->folder,
+			 counted->process->pid, counted->start_ticks, earlier);
+}
+
+static void add_member(struct counted *counted, const struct image *image, uint32_t index)
+{
+	struct counting *counting = &counted->counters->counting;
+	struct member *member = &counted->members.items[index];
+	__cleanup_free char *name = NULL;
+	struct counted_module module;
+	struct program *program;
+
+	if (!tracker__module(counting->tracker, counted->image, index, &module))
+		return;
+	program = tracker__program(counting->tracker, &module.file);
+	if (!program)
+		return;
+	*member = (struct member){
+		.counting = counting,
+		.process = counted->process,
+		.program = program,
+		.key = { counted->image, index },
+		.needs_baseline = counted->attaching && counted->counters->options.delta,
+		.inherited = image->forked,
+	};
+	name = name_series(counted, program);
+	member__begin(member, module.code_start, name);
+}
+
+/* BPF's list is the one that counts: it has modules that came and went before we could look. */
+static struct image find_members(struct counted *counted)
+{
+	struct image image = {};
+
+	if (!tracker__image(counted->counters->counting.tracker, counted->image, &image) ||
+	    image.borrowed)
+		return image;
+	for (uint32_t i = 0; i < MIN(image.nr_modules, MAX_IMAGE_MODULES); i++) {
+		struct member *member = i < counted->members.count ? &counted->members.items[i]
+								   : vec_add(&counted->members);
+
+		if (!member->program && !member->ended)
+			add_member(counted, &image, i);
+	}
+	return image;
+}
+
+static void end_image(struct counted *counted, bool alive)
+{
+	struct counting *counting = &counted->counters->counting;
+
+	if (find_members(counted).nr_modules > MAX_IMAGE_MODULES)
+		counting__warn(
+			counting, counted->process,
+			"it loaded over 256 instrumented modules; the later ones are left out");
+	vec_for_each(member, &counted->members) {
+		if (member->program)
+			member__end(member, alive);
+	}
+	vec_free(&counted->members);
+	tracker__forget(counting->tracker, counted->image);
+	counted->attaching = false;
+}
+
+/* An exec whose event was lost has left an image behind. */
+static void catch_up(struct counted *counted, uint16_t execs)
+{
+	for (; counted->image.execs != execs; counted->image.execs++)
+		end_image(counted, false);
+}
+
+static void adopt(struct counted *counted, const struct jit_module *public)
+{
+	const struct file *file = container_of(public, struct module, public)->file;
+	struct tracker *tracker = counted->counters->counting.tracker;
+	uint64_t offset, address;
+
+	if (!program__is_instrumented(file->binary) ||
+	    !tracker__learn(tracker, file->binary, &file->id))
+		return;
+	binary__first_code_page(file->binary, &offset, &address);
+	tracker__adopt(tracker, &(struct module_request){ counted->image, public->bias + address,
+							  file->id });
+	counted->due_ns = MIN(counted->due_ns, now_ns() + FIRST_SNAPSHOT_NS);
+}
+
+static void end_unmapped(struct counted *counted)
+{
+	find_members(counted);
+	vec_for_each(member, &counted->members) {
+		if (member->program && member__is_unmapped(member))
+			member__end(member, false);
+	}
+}
+
+static void on_change(struct sink *sink, struct process *process, const struct change *change)
+{
+	struct counted *counted = process->sink_state[sink->index];
+
+	switch (change->type) {
+	case CHANGE_START:
+		process->sink_state[sink->index] =
+			begin(container_of(sink, struct counters, sink), process);
+		break;
+	case CHANGE_MODULE:
+		catch_up(counted, process->execs);
+		adopt(counted, change->module);
+		break;
+	case CHANGE_MODULE_END:
+		end_unmapped(counted);
+		break;
+	case CHANGE_EXEC:
+		catch_up(counted, process->execs + 1);
+		break;
+	case CHANGE_EXIT:
+		catch_up(counted, read_shared(process->slot->execs));
+		end_image(counted, change->alive);
+		strings__free(&counted->folders);
+		free(counted);
+		break;
+	default:
+		break;
+	}
+}
+
+static bool is_new(uint64_t *seen, uint64_t now)
+{
+	return take(*seen, now) != now;
+}
+
+static uint64_t on_flush(struct sink *sink, struct process *process)
+{
+	struct counters *counters = container_of(sink, struct counters, sink);
+	struct counted *counted = process->sink_state[sink->index];
+	bool forced = is_new(&counted->forced_requests, read_shared(counters->forced_requests));
+	bool asked = is_new(&counted->requests, read_shared(counters->requests));
+	bool due = counted->attaching || now_ns() >= counted->due_ns;
+	enum writing writing = counters->options.only_at_end ? WRITE_NOTHING : WRITE_IF_CHANGED;
+	uint64_t wait_ns = NEVER;
+
+	if (!forced && !asked && !due)
+		return counted->due_ns;
+	catch_up(counted, process->execs);
+	find_members(counted);
+	vec_for_each(member, &counted->members) {
+		if (member->program && (forced || asked || !member->settled))
+			member__snapshot(member, forced ? WRITE_ALWAYS : writing);
+		wait_ns = MIN(wait_ns, member__retry_after_ns(member));
+	}
+	counted->attaching = false;
+	return counted->due_ns = wait_ns == NEVER ? NEVER : now_ns() + wait_ns;
+}
+
+int counters__new(const struct counters_options *options, struct observer *observer,
+		  struct counters **result)
+{
+	struct counters *counters;
+	struct tracker *tracker;
+	int err =
+		tracker__new(observer__kernel(observer),
+			     options->final_bytes ?: DEFAULT_FINAL_BYTES, options->delta, &tracker);
+
+	if (err)
+		return err;
+	counters = *result = xcalloc(1, sizeof(*counters));
+	counters->sink = (struct sink){ .change = on_change, .flush = on_flush, .wants = on_wants };
+	counters->options = *options;
+	counters->observer = observer;
+	counters->counting.tracker = tracker;
+	observer__add_sink(observer, &counters->sink);
+	return 0;
+}
+
+int counters__write_to(struct counters *counters, int dir, const char *path)
+{
+	return shelf__new(dir, path, counters->options.keep, &counters->counting.shelf);
+}
+
+void counters__snapshot(struct counters *counters, bool always)
+{
+	add_shared(*(always ? &counters->forced_requests : &counters->requests), 1);
+	if (tracker__files_met(counters->counting.tracker))
+		observer__poke(counters->observer);
+}
+
+int counters__error(struct counters *counters)
+{
+	return shelf__error(counters->counting.shelf);
+}
+
+void counters__warn_if_none(struct counters *counters)
+{
+	counters->warned_of_none = !tracker__files_met(counters->counting.tracker);
+	if (counters->warned_of_none)
+		log_warn("no program in the target is instrumented so far; " HOW_TO_BUILD);
+}
+
+bool counters__summarize(struct counters *counters)
+{
+	bool found = shelf__summarize(counters->counting.shelf);
+
+	if (!found && (counters->warned_of_none || tracker__files_met(counters->counting.tracker)))
+		log_info("no counters were written");
+	else if (!found)
+		log_info("found no instrumented program in the target; " HOW_TO_BUILD);
+	counting__summarize(&counters->counting);
+	return found;
+}
+
+void counters__free(struct counters *counters)
+{
+	if (!counters)
+		return;
+	shelf__free(counters->counting.shelf);
+	tracker__free(counters->counting.tracker);
+	free(counters);
+}
