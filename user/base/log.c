@@ -3,6 +3,7 @@
 
 #include <stdarg.h>
 
+#include "base/progress.h"
 #include "base/text.h"
 
 #define MAX_LINE_BYTES 4096
@@ -19,5 +20,8 @@ void log_line(const char *prefix, const char *format, ...)
 	vsnprintf(line, sizeof(line), format, args);
 	va_end(args);
 	clean = text__clean(line, sizeof(line));
+	flockfile(stderr);
+	progress__erase();
 	fprintf(stderr, "jitsnoop: %s%s\n", prefix, clean);
+	funlockfile(stderr);
 }

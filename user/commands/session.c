@@ -9,6 +9,7 @@
 
 #include "base/files.h"
 #include "base/log.h"
+#include "base/progress.h"
 
 /* One stalled target must not keep the others from being profiled. */
 #define MAX_READY_WAIT_NS (60 * NS_PER_SEC)
@@ -102,6 +103,7 @@ static int become_ready(struct session *session, const struct session_ops *ops,
 {
 	int result;
 
+	progress__end();
 	if (!observer__is_ready(session->observer))
 		log_warn("some processes are still being read; their code is named as that ends");
 	result = call(ops, ready, session);
@@ -126,6 +128,17 @@ static bool is_due(uint64_t *due_ns, uint64_t period_ns, uint64_t now)
 	return true;
 }
 
+static void show_progress(struct session *session, const struct timers *timers)
+{
+	struct stats stats;
+
+	observer__stats(session->observer, &stats);
+	progress__show("attaching, and reading existing code: %llu s, %" PRIu64 " functions so far",
+		       (now_ns() + MAX_READY_WAIT_NS - timers->ready_ns) / NS_PER_SEC,
+		       stats.total.loads);
+	vec_free(&stats.processes);
+}
+
 static int handle_time(struct session *session, const struct session_ops *ops,
 		       struct timers *timers)
 {
@@ -139,6 +152,8 @@ static int handle_time(struct session *session, const struct session_ops *ops,
 	}
 	if (!result && is_due(&timers->tick_ns, NS_PER_SEC, now)) {
 		observer__maintain(session->observer);
+		if (!session->ready_ns)
+			show_progress(session, timers);
 		result = call(ops, tick, session);
 	}
 	if (!result && now >= timers->end_ns)
@@ -159,8 +174,11 @@ static int wait_for_end(struct session *session, const struct session_ops *ops)
 {
 	struct timers timers = { now_ns() + NS_PER_SEC, NEVER, now_ns() + MAX_READY_WAIT_NS,
 				 NEVER };
-	int result = handle_time(session, ops, &timers);
+	int result;
 
+	if (!session->prints_early)
+		progress__begin();
+	result = handle_time(session, ops, &timers);
 	while (!result && !targets_are_gone(session)) {
 		uint64_t next = MIN(MIN(timers.tick_ns, timers.interval_ns), timers.end_ns),
 			 now = now_ns();
@@ -201,6 +219,7 @@ int session__run(struct session *session, const struct session_ops *ops)
 	int ending;
 	sigset_t interrupt;
 
+	progress__end();
 	session->ended_ns = now_ns();
 	ending = call(ops, ending, session);
 	if (observer__stop(session->observer))

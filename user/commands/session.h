@@ -23,8 +23,10 @@ struct session_ops {
 struct session {
 	struct target_options *options;
 	struct observer *observer;
-	uint64_t interval_ns; /* the command sets these two after session__open() */
+	uint64_t interval_ns; /* the command sets these three after session__open() */
 	int input_fd;
+	bool prints_early; /* on the terminal, before it is ready: a progress line would garble it
+			    */
 
 	struct child command;
 	char *command_path;

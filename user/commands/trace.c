@@ -180,6 +180,7 @@ int trace_main(int argc, char **argv)
 	argp_parse(&argp, argc, argv, ARGP_IN_ORDER, NULL, &trace);
 	err = session__open(&trace.session, &trace.target) ?: spool__start();
 	if (!err) {
+		trace.session.prints_early = !trace.summary && isatty(STDOUT_FILENO);
 		observer__add_sink(trace.session.observer, &trace.sink);
 		err = session__run(&trace.session, &ops);
 		if (!err && trace.summary)

@@ -5,8 +5,11 @@
  */
 #include "export/export.h"
 
+#include <inttypes.h>
+
 #include "base/files.h"
 #include "base/log.h"
+#include "base/progress.h"
 #include "export/archive.h"
 #include "export/outputs.h"
 #include "export/routes.h"
@@ -25,6 +28,7 @@ struct export
 	struct call_tree tree;
 	unsigned int edits; /* enum perf_attr_edits */
 	FILE *out;
+	uint64_t copied_samples;
 };
 
 static int input_error(const struct export *export, int err)
@@ -134,6 +138,7 @@ static int survey_record(void *context, const struct perf_record *record)
 		return -EBADMSG;
 	view = view_of(export, &sample);
 	result->samples++;
+	progress__show("reading sample %" PRIu64, result->samples);
 	result->unobserved_samples +=
 		view.time_ns < export->from_ns || view.time_ns > export->to_ns;
 	stacks__add(&export->stacks, &view, &sample);
@@ -203,6 +208,9 @@ static int copy_record(void *context, const struct perf_record *record)
 	struct stack *stack = &export->stacks.stack;
 	struct perf_sample sample;
 
+	export->copied_samples += record->type == PERF_RECORD_SAMPLE;
+	progress__show("writing sample %" PRIu64 " of %" PRIu64, export->copied_samples,
+		       export->result->samples);
 	if (record->type == PERF_RECORD_SAMPLE &&
 	    !perf_record__parse_sample(&export->data, record, &sample) &&
 	    is_unwound(export, &sample)) {
@@ -227,6 +235,7 @@ static int add_names(struct export *export, struct companion *companion)
 	int err = 0;
 
 	for (size_t i = 0; !err && i < count; i++) {
+		progress__show("writing the code of process %zu of %zu", i + 1, count);
 		if (export->covered[i].overlay.layers.count && !export->options->marker)
 			err = route__write_images(&route, &export->covered[i]);
 		else if (export->covered[i].overlay.layers.count)
@@ -291,9 +300,12 @@ int export__run(const struct export_options *options, struct export_result *resu
 			 : options->keep_dumps ? 0
 					       : PERF_CLAIM_UNWOUND,
 	};
-	__cleanup_close int fd = open_input(options->input);
-	int err = fd < 0 ? fd : perf_data__open(&export.data, fd);
+	__cleanup_close int fd = -1;
+	int err;
 
+	progress__begin();
+	fd = open_input(options->input);
+	err = fd < 0 ? fd : perf_data__open(&export.data, fd);
 	*result = (struct export_result){};
 	err = err ? input_error(&export, err) : history__open(&export.history, options->recording);
 	err = err
@@ -301,6 +313,7 @@ int export__run(const struct export_options *options, struct export_result *resu
 					options->input);
 	err = err ?: survey(&export);
 	err = err ?: write_output(&export);
+	progress__end();
 	result->lost_events = export.history.lost;
 
 	for (size_t i = 0; export.covered && i < export.resolver.lives.count; i++)
