@@ -169,6 +169,19 @@ def test_name_that_is_not_resident_is_read_later_only_if_constant():
     assert "2 reads failed in probes" in messages and "cannot be read" in messages
 
 
+@pytest.mark.parametrize("spec, name", [
+    (LOAD, "constant"),
+    ("tinyvm_published:addr=+8(+0(arg1)),size=16,name=arg2,namelen=arg3", "cons"),
+])
+def test_name_in_another_file_is_read_later(spec, name):
+    Path("name").write_text("constant")
+    jit = Jit(program=TINYVM)
+    observer = Observer("trace", "--json", "-e", "load", "--probe", spec, "-p", jit.pid)
+    jit("mapped 0 name")
+    assert brief(json_lines(observer.read_line())) == [("load", name)]
+    assert "1 reads failed in probes" in observer.stop()
+
+
 def test_probe_option_tells_of_mistakes():
     events, messages = trace(["add 0 f"], "--probe", "tinyvm_compild:free=arg1",
                              "--probe", "tinyvm_compiled:addr=arg1,end=arg2,name=arg3")

@@ -41,7 +41,8 @@ def terminal(jits):
     Path("run.sh").write_text(f"""
         trap : INT
         echo earlier text; stty -g >before
-        sh -c 'echo $$ >pid; exec "$@"' sh {JITSNOOP} top --interval 0.2 -p {jits[0].pid},{jits[1].pid}
+        sh -c 'echo $$ >pid; exec "$@"' sh {JITSNOOP} top --interval 0.2 \
+            -p {jits[0].pid},{jits[1].pid}
         status=$?; stty -g >after; echo "status $status"; read line""")
     tmux("new-session", "-d", "-x", 100, "-y", 20, "sh run.sh")
     try:

@@ -5,9 +5,11 @@
  *
  *   add PLACE NAME      compile
  *   literal PLACE       add cold_literal, a name on a page that nothing has touched
+ *   mapped PLACE FILE   add the name in that file, which is mapped and not touched
  *   shared PLACE        add a name on a page that is not resident, but could change
  *   move PLACE TO, free PLACE, bail PLACE REASON, run PLACE MS
  */
+#include <fcntl.h>
 #include <stdint.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -93,6 +95,8 @@ static void obey(uint8_t *arena, uint8_t *code, const char *order, const char *w
 		add(code, strdup(word));
 	else if (!strcmp(order, "literal"))
 		add(code, page_out(cold));
+	else if (!strcmp(order, "mapped"))
+		add(code, mmap(NULL, PAGE, PROT_READ, MAP_PRIVATE, open(word, O_RDONLY), 0));
 	else if (!strcmp(order, "shared"))
 		add(code, page_out(memcpy(map(0, MAP_SHARED), "volatile", sizeof("volatile"))));
 	else if (!strcmp(order, "move"))
