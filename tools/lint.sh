@@ -28,7 +28,7 @@ if $format; then
 	exit $status
 fi
 each '\.(c|h|cc)$' 50 clang-format --dry-run -Werror
-each '\.sh$|^\.ci/run$' 50 shellcheck
+each '\.(ba)?sh$|^\.ci/run$' 50 shellcheck
 each '\.py$' 1000 /usr/bin/flake8 --max-line-length 100
 each '^tools/.*\.py$' 1000 /usr/bin/mypy --strict --ignore-missing-imports --cache-dir /dev/null
 # clang-tidy counts on stderr the warnings that it does not show.

@@ -1,0 +1,110 @@
+"""The systemd unit."""
+import os
+import re
+import shutil
+from pathlib import Path
+
+import pytest
+
+import harness
+from harness import JITSNOOP, ROOT, TESTJIT, Jit, Observer, Process, run, wait_until
+
+UNIT = (ROOT / "tools/packaging/jitsnoop.service.in").read_text()
+AS_NOBODY = ["setpriv", "--reuid=65534", "--regid=65534", "--clear-groups"]
+
+
+def test_systemd_accepts_it(tmp_path):
+    harness.make("install", f"PREFIX={tmp_path}")
+    unit = tmp_path / "lib/systemd/system/jitsnoop.service"
+    result = run("systemd-analyze", "verify", unit,
+                 env=os.environ | {"MANPATH": f"{tmp_path}/share/man"})
+    assert "jitsnoop" not in result.stderr
+    run("systemd-analyze", "security", "--offline=true", "--threshold=40", unit)
+
+
+def foreign_jit(*prefix):
+    """Another user's process, from a file that only that user may read."""
+    os.chmod(".", 0o755)
+    os.chown(shutil.copy(TESTJIT, "theirs"), 65534, 65534)
+    os.chmod("theirs", 0o700)
+    jit = Jit(*prefix, *AS_NOBODY, program="./theirs")
+    jit("add 0 earlier")
+    return jit
+
+
+def is_leased(path):
+    return re.search(rf"LEASE +ACTIVE .*:{os.stat(path).st_ino} ", Path("/proc/locks").read_text())
+
+
+@pytest.mark.parametrize("links", [[], ["--classic-links"]])
+def test_its_capabilities_are_enough(links):
+    names = re.search("^CapabilityBoundingSet=(.*)", UNIT, re.M)[1].lower().replace("cap_", "+")
+    jit = foreign_jit()
+    observer = Observer("record", "-p", jit.pid, *links, prefix=[
+        "setpriv", "--no-new-privs", f"--bounding-set=-all,{names.replace(' ', ',')}"])
+    assert is_leased("theirs")
+    # Only a probe can see a function that is gone so soon.
+    jit("churn 1 1")
+    assert "warning" not in observer.stop()
+    assert harness.names("-i", "jitsnoop.data") == {"earlier", "churn_0"}
+
+
+class Systemd:
+    """The real one, as PID 1 of namespaces of its own, with no unit but ours."""
+
+    def __init__(self, units):
+        script = """mount -t tmpfs tmpfs /run; mount -t tmpfs tmpfs /var/lib
+                    mount -t tmpfs tmpfs /var/tmp; mount -t tmpfs tmpfs /etc/systemd/system
+                    cp -r "$0"/. /etc/systemd/system; mkdir /run/bin; cp "$1" /run/bin
+                    exec env -i container=test SYSTEMD_UNIT_PATH=/etc/systemd/system \\
+                        SYSTEMD_GENERATOR_PATH=/none /lib/systemd/systemd --unit=sysinit.target"""
+        (units / "sysinit.target").write_text("[Unit]\n")
+        outer = Process("unshare", "--pid", "--mount-proc", "--kill-child", "sh", "-ec", script,
+                        units, JITSNOOP, stdout=None)
+        children = Path(f"/proc/{outer.pid}/task/{outer.pid}/children")
+        pid = wait_until(children.read_text).strip()
+        self.root = Path(f"/proc/{pid}/root")
+        self.in_its_pids = ["nsenter", "--target", pid, "--pid"]
+        self.inside = [*self.in_its_pids, "--mount"]
+        wait_until((self.root / "run/systemd/private").exists)
+
+    def control(self, *argv):
+        return run(*self.inside, "systemctl", *argv, "jitsnoop").stdout.strip()
+
+
+@pytest.mark.guest
+def test_it_records_under_systemd_and_survives_a_kill():
+    units = Path("units").absolute()
+    units.mkdir()
+    (units / "jitsnoop.service").write_text(UNIT.replace("@PREFIX@", "/run") + """
+        [Service]
+        StandardOutput=append:/run/log.txt
+        RestartSec=0""")
+    systemd = Systemd(units)
+    log = systemd.root / "run/log.txt"
+    jit = foreign_jit(*systemd.in_its_pids)
+
+    def wait_for_start(count):
+        def is_ready():
+            text = log.read_text()
+            assert set(text.splitlines()) <= {"jitsnoop: ready"}, text
+            return len(text.splitlines()) == count
+        wait_until(is_ready)
+
+    def names():
+        return harness.names("-i", systemd.root / "var/lib/jitsnoop/data")
+
+    systemd.control("start")
+    wait_for_start(1)
+    assert is_leased("theirs")
+    jit("churn 1 1")
+    wait_until(lambda: names() == {"earlier", "churn_0"})
+    systemd.control("kill", "--signal=KILL")
+    wait_for_start(2)
+    jit("add 2 later")
+    metrics = systemd.root / "run/jitsnoop/stats.prom"
+    assert 'comm="theirs"' in metrics.read_text()
+    assert all(path.stat().st_mode & 0o004 for path in (metrics, metrics.parent))
+    systemd.control("stop")
+    assert systemd.control("show", "--value", "-p", "Result") == "success"
+    assert names() == {"earlier", "churn_0", "later"}
