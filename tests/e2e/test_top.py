@@ -59,7 +59,7 @@ def test_screen_sorts_and_follows_resizes(jits, terminal):
     assert lines[1].split() == HEADINGS
     assert rows(lines) == [
         [str(large.pid), "1000", "16K", "0.0", "0.0", "0", "gdb", "testjit"],
-        [str(small.pid), "3", "48", "0.0", "0.0", "0", "gdb", "\u00e9" + r"\x1b[2J\n\xff"],
+        [str(small.pid), "3", "48", "0.0", "0.0", "0", "gdb", "\u00e9" + r"\x1b[2J\x0a\xff"],
     ]
     assert "q quit" in lines[19]
 

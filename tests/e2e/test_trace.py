@@ -123,7 +123,7 @@ def test_hostile_names_stay_text():
     orders, before = [f"add 0 {HOSTILE}"], ["comm x%0A%1B[2J%FF"]
     output, _, _ = trace(orders, "-e", "load", before=before)
     assert output.endswith(f"name={INERT}\n") and output[:-1].isprintable()
-    assert output.split()[0] == r"x\n\x1b[2J\xff"
+    assert output.split()[0] == r"x\x0a\x1b[2J\xff"
     output, _, _ = trace(orders, "--json", "-e", "load")
     assert [event["name"] for event in json_lines(output)] == [INERT]
     output, _, _ = trace(orders, "--summary")
