@@ -319,6 +319,13 @@ static void match_epilogue(struct scan *scan, size_t at)
 	}
 }
 
+/* push rbp, leave, or arithmetic with a constant. This spares most bytes the closer look. */
+static bool may_change_frame(const struct scan *scan, size_t at)
+{
+	return scan->code[at] == 0x55 || scan->code[at] == 0xc9 ||
+	       (at + 1 < scan->size && (scan->code[at + 1] | 2) == 0x83);
+}
+
 static void match_frame(struct scan *scan, size_t at, const struct frame_shape *shape)
 {
 	/* The JVM writes a jump over the prologue of a method that must not be entered again. */
@@ -330,8 +337,10 @@ static void match_frame(struct scan *scan, size_t at, const struct frame_shape *
 		if (at == shape->call_stubs_end)
 			set_rule(scan, at, scan->body);
 	}
-	match_prologue(scan, at);
-	match_epilogue(scan, at);
+	if (may_change_frame(scan, at)) {
+		match_prologue(scan, at);
+		match_epilogue(scan, at);
+	}
 }
 
 void frame_shape__put_cfi(const struct frame_shape *shape, const uint8_t *code, size_t size,
