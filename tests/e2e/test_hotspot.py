@@ -25,7 +25,7 @@ class Jdk:
 
 
 class Jvm(Process):
-    """A program of tests/workloads/java. Calling it gives an order, and waits until that is done."""
+    """A program of tests/workloads/java. Calling it gives an order, and waits for its end."""
 
     def __init__(self, jdk, classes, main, library=None):
         prefix = ["unshare", "-m", "sh", "-c", 'mount --bind "$0" "$1" && shift && exec "$@"',
