@@ -116,6 +116,7 @@ struct jit_code {
 	 */
 	const void *cfi;
 	size_t cfi_size;
+	uint32_t entry_offset; /* of the instruction that every call comes to, and `calls` counts */
 };
 
 enum jit_detection {

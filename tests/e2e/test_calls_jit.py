@@ -5,7 +5,7 @@ import signal
 
 import pytest
 
-from harness import SOURCES, Jit, Observer, Process, jitsnoop, json_lines, run
+from harness import SOURCES, Jit, Observer, Process, conda, jitsnoop, json_lines, run
 
 
 def attach(target, *patterns):
@@ -46,6 +46,32 @@ def test_present_and_future_threads_under_lli(version):
         target.send("go")
         assert int(target.read_line()) == turn * first
     assert counts(observer) == {(target.pid, "step"): (6006, False)}
+
+
+def count_one_turn(target, *patterns):
+    """The counts that are not 0. By its second turn the target has compiled all that it will."""
+    target.expect("done")
+    target.send("go")
+    target.expect("done")
+    observer = attach(target, *patterns)
+    target.send("go")
+    target.expect("done")
+    return {name: calls for (_, name), (calls, _) in counts(observer).items() if calls}
+
+
+@pytest.mark.parametrize("jdk", ["debian", pytest.param("jdk25", marks=pytest.mark.conda)])
+def test_java_methods_are_counted_at_their_verified_entry(jdk):
+    run("javac", "-d", ".", SOURCES / "calls/Counted.java")
+    target = Process("java" if jdk == "debian" else conda(jdk, "java"), "-Xbatch",
+                     "-XX:CompileCommand=dontinline,Counted::*", "Counted")
+    assert count_one_turn(target, "* Counted.add*") == {
+        "void Counted.addToField(long)": 30001, "void Counted.addToStatic(long)": 30001}
+
+
+def test_a_javascript_function():
+    target = Process("node", "--no-turbo-inlining", "--no-concurrent-recompilation",
+                     SOURCES / "calls/counted.js")
+    assert sum(count_one_turn(target, "*step *").values()) == 30001
 
 
 def test_a_function_is_followed_as_it_is_compiled_recompiled_moved_and_forked():

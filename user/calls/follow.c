@@ -104,7 +104,7 @@ static void consider(struct follower *follower, const struct function *function,
 			     : patterns__match(&follower->calls->options->patterns, function->name);
 
 	if (name)
-		add_match(follower, start, name);
+		add_match(follower, start + function->entry_offset, name);
 }
 
 static void inherit(struct follower *child, const struct follower *parent)

@@ -99,8 +99,12 @@ static int stage(struct process *process, const struct kind *kind, struct jit_co
 			code->bytes = bytes;
 	}
 	if (merge->held_bytes > MAX_HELD_BYTES)
-		*code = (struct jit_code){ code->start, code->size, code->name,
-					   .flags = code->flags, .time_ns = code->time_ns };
+		*code = (struct jit_code){ code->start,
+					   code->size,
+					   code->name,
+					   .flags = code->flags,
+					   .time_ns = code->time_ns,
+					   .entry_offset = code->entry_offset };
 	code->time_ns = code->time_ns ?: merge->valid_from_ns;
 	function = function__new(kind, code);
 	if (code->bytes || code->nr_lines || code->cfi || code->flags) {

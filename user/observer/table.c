@@ -85,6 +85,7 @@ struct function *function__new(const struct kind *kind, const struct jit_code *c
 		.range = { .start = code->start, .end = code->start + code->size },
 		.kind = kind,
 		.time_ns = code->time_ns,
+		.entry_offset = code->entry_offset < code->size ? code->entry_offset : 0,
 	};
 	memcpy(function->name, code->name, size);
 	return function;

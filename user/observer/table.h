@@ -25,6 +25,7 @@ struct function {
 	uint64_t time_ns;
 	struct jit_code *held; /* bytes, lines and unwind data that are not on disk yet */
 	uint64_t stored_at; /* where the recorder has put them, or 0 */
+	uint32_t entry_offset;
 	char name[];
 };
 

@@ -79,6 +79,7 @@ static int load_method(struct loader *loader, const struct blob *blob)
 	const struct layout *layout = loader->layout;
 	uint64_t method = blob__get(blob, layout, NMETHOD_METHOD);
 	uint64_t level = blob__get(blob, layout, NMETHOD_LEVEL);
+	uint64_t entry = blob__get(blob, layout, NMETHOD_ENTRY);
 	uint64_t code_offset = blob->code_start - blob->address;
 	struct frame_shape shape = shape_of(layout, blob, FRAME_COMPILED);
 	__cleanup_free char *name = method__name(layout, &loader->reader, method);
@@ -89,6 +90,8 @@ static int load_method(struct loader *loader, const struct blob *blob)
 	if (!name)
 		return -ESTALE;
 	code.tier = level == LEVEL_NONE ? "native" : level < LEVEL_C2 ? "c1" : "c2";
+	code.entry_offset =
+		entry ? entry - blob->code_start : blob__get(blob, layout, NMETHOD_ENTRY_OFFSET);
 	if (level != LEVEL_NONE) {
 		shape.call_stubs_begin = blob__get(blob, layout, NMETHOD_STUB_OFFSET) - code_offset;
 		shape.call_stubs_end =
