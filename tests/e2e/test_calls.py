@@ -11,9 +11,10 @@ from pathlib import Path
 
 import pytest
 
-from harness import SOURCES, Observer, Process, jitsnoop, json_lines, run
+from harness import SOURCES, WORKLOADS, Observer, Process, jitsnoop, json_lines, run
 
 MS = 1_000_000
+THOUSAND = WORKLOADS / "xray-thousand"
 LEAF, TAIL, RECURSE = "work::leaf(long)", "work::tail(long)", "work::recurse(long)"
 NAP, HOLD = "work::nap(long, char)", "work::hold()"
 
@@ -22,10 +23,10 @@ NAP, HOLD = "work::nap(long, char)", "work::hold()"
 def build(tmp_path_factory):
     folder = tmp_path_factory.mktemp("xray")
 
-    def build(version=14, source="sleds.cc"):
-        program = folder / f"{Path(source).stem}-{version}"
+    def build(version=14):
+        program = folder / f"sleds-{version}"
         if not program.exists():
-            run(f"clang-{version}", "-O1", "-fxray-instrument", SOURCES / "calls" / source,
+            run(f"clang-{version}", "-O1", "-fxray-instrument", SOURCES / "calls/sleds.cc",
                 "-fxray-instruction-threshold=100000", "-lstdc++", "-pthread", "-o", program)
         return program
     return build
@@ -185,14 +186,26 @@ def test_a_forked_child_is_counted_by_itself(build):
         (child, 5, True), (target.pid, 3, False)}
 
 
-def test_a_thousand_sleds_need_uprobe_multi(build):
-    program = build(source="thousand.c")
-    result = jitsnoop("calls", "--json", "-f", "f???", "--", program, input="go\ngo\ngo\n")
+def test_a_thousand_sleds_need_uprobe_multi():
+    result = jitsnoop("calls", "--json", "-f", "f???", "--", THOUSAND, input="go\ngo\ngo\n")
     rows = json_lines(result.stdout.replace("done\n", ""))
     assert collections.Counter(row["calls"] for row in rows) == {3: 500}
     assert "through 1000 sleds" in result.stderr
-    refused = jitsnoop("calls", "--classic-links", "-f", "f???", "--", program, status=1)
+    refused = jitsnoop("calls", "--classic-links", "-f", "f???", "--", THOUSAND, status=1)
     assert "1000 sleds would take 110 s to detach" in refused.stderr and not refused.stdout
+
+
+@pytest.mark.guest
+@pytest.mark.parametrize("scope", ["-p", "-a"])
+def test_sleds_on_an_older_kernel(scope):
+    target = Process(THOUSAND)
+    target.expect("done")
+    observer = Observer("calls", "--json", "-f", "f10[01]", scope, *[target.pid] * (scope == "-p"))
+    for _ in range(3):
+        target.send("go")
+        target.expect("done")
+    assert {name: (row["calls"], row["timed"]) for name, row in results(observer).items()} == {
+        "f100": (3, 3), "f101": (3, 3)}
 
 
 def test_a_stripped_binarys_functions_go_by_their_ids(build):
@@ -204,7 +217,11 @@ def test_a_stripped_binarys_functions_go_by_their_ids(build):
 
 def test_sleds_that_xray_has_patched_are_left_alone(build):
     target = Target(build())
+    observer = attach(target, "-f", "work::*")
+    target("mix 1")
     target("patch")
+    assert results(observer)[LEAF]["partial"]
+    assert "its calls since then are missing" in observer.messages
     refused = jitsnoop("calls", "-p", target.pid, "-f", "work::*", status=1)
     assert "XRay's own runtime patches its sleds" in refused.stderr
     assert target("mix 1") == 9

@@ -21,7 +21,7 @@ static void on_change(struct sink *sink, struct process *process, const struct c
 {
 	follow__change(calls_of(sink), process, change);
 	if (change->type == CHANGE_EXIT)
-		sleds__process_ended(calls_of(sink)->sleds, process->pid);
+		sleds__end_process(calls_of(sink)->sleds, process, change->alive);
 }
 
 static uint64_t on_flush(struct sink *sink, struct process *process)

@@ -6,6 +6,7 @@
 #include "base/log.h"
 #include "calls.skel.h"
 #include "calls/sled_file.h"
+#include "observer/process.h"
 
 #define MAX_SLEDS 200000
 /* The kernel takes this long to remove a classic link, and removes one at a time. */
@@ -21,9 +22,10 @@ struct probed_binary {
 	uint32_t first_function;
 };
 
-struct late_link {
+/* A binary that was, for some time, not probed in a process. */
+struct gap {
 	UT_hash_handle hh;
-	struct late_key {
+	struct gap_key {
 		const char *file;
 		uint64_t pid;
 	} key;
@@ -36,7 +38,7 @@ struct sleds {
 	VEC(struct sled_function) functions;
 	size_t nr_sleds;
 	pids_t classic; /* the process of each classic link */
-	struct late_link *late;
+	struct gap *gaps;
 	bool warned_of_classic;
 	bool warned_of_patch;
 };
@@ -58,11 +60,11 @@ void sleds__free(struct sleds *sleds)
 		sled_file__free(&(*binary)->file);
 		free(*binary);
 	}
-	while (sleds->late) {
-		struct late_link *late = sleds->late;
+	while (sleds->gaps) {
+		struct gap *gap = sleds->gaps;
 
-		HASH_DEL(sleds->late, late);
-		free(late);
+		HASH_DEL(sleds->gaps, gap);
+		free(gap);
 	}
 	vec_free(&sleds->binaries);
 	vec_free(&sleds->functions);
@@ -88,23 +90,23 @@ static bool reserve_classic(struct sleds *sleds, const struct sled_file *file, p
 	return false;
 }
 
-static struct late_link *find_late(struct sleds *sleds, const struct late_key *key)
+static struct gap *find_gap(struct sleds *sleds, const struct gap_key *key)
 {
-	struct late_link *found;
+	struct gap *found;
 
-	HASH_FIND(hh, sleds->late, key, sizeof(*key), found);
+	HASH_FIND(hh, sleds->gaps, key, sizeof(*key), found);
 	return found;
 }
 
-static void note_late(struct sleds *sleds, const struct late_key *key)
+static void note_gap(struct sleds *sleds, const struct gap_key *key)
 {
-	struct late_link *late;
+	struct gap *gap;
 
-	if (find_late(sleds, key) || HASH_COUNT(sleds->late) >= MAX_CALL_TOTALS)
+	if (find_gap(sleds, key) || HASH_COUNT(sleds->gaps) >= MAX_CALL_TOTALS)
 		return;
-	late = xcalloc(1, sizeof(*late));
-	late->key = *key;
-	HASH_ADD(hh, sleds->late, key, sizeof(*key), late);
+	gap = xcalloc(1, sizeof(*gap));
+	gap->key = *key;
+	HASH_ADD(hh, sleds->gaps, key, sizeof(*key), gap);
 }
 
 /* Removing a uprobe puts back the file's first byte, which would wreck a patched sled. */
@@ -120,7 +122,7 @@ static bool may_link(struct sleds *sleds, const struct sled_file *file, pid_t pi
 			pid, file->name);
 	allowed = !patched && (multi || reserve_classic(sleds, file, pid));
 	if (allowed && read_shared(sleds->calls->started))
-		note_late(sleds, &(struct late_key){ file->name, pid });
+		note_gap(sleds, &(struct gap_key){ file->name, pid });
 	pthread_mutex_unlock(&sleds->lock);
 	return allowed;
 }
@@ -223,11 +225,31 @@ struct extra_probes *sleds__choose(struct sleds *sleds, const struct probes *pro
 	return binary ? &binary->extra : NULL;
 }
 
-void sleds__process_ended(struct sleds *sleds, pid_t pid)
+/* A patch overwrites the probe. */
+static void check_patch(struct sleds *sleds, const struct extra_probes *extra, pid_t pid)
 {
+	const struct sled_file *file = &container_of(extra, struct probed_binary, extra)->file;
+
+	if (!sled_file__is_patched(file, pid))
+		return;
+	pthread_mutex_lock(&sleds->lock);
+	note_gap(sleds, &(struct gap_key){ file->name, pid });
+	if (!take(sleds->warned_of_patch, true))
+		log_warn(
+			"PID %d has patched the sleds of %s itself; its calls since then are missing",
+			pid, file->name);
+	pthread_mutex_unlock(&sleds->lock);
+}
+
+void sleds__end_process(struct sleds *sleds, const struct process *process, bool alive)
+{
+	vec_for_each(probed, &process->probed) {
+		if (alive && probed->file->probes.extra)
+			check_patch(sleds, probed->file->probes.extra, process->pid);
+	}
 	pthread_mutex_lock(&sleds->lock);
 	for (size_t i = sleds->classic.count; i--;) {
-		if (sleds->classic.items[i] == pid)
+		if (sleds->classic.items[i] == process->pid)
 			sleds->classic.items[i] = sleds->classic.items[--sleds->classic.count];
 	}
 	pthread_mutex_unlock(&sleds->lock);
@@ -243,15 +265,15 @@ struct sled_function sleds__function(struct sleds *sleds, uint32_t number)
 	return function;
 }
 
-bool sleds__came_late(struct sleds *sleds, const struct call_key *call)
+bool sleds__had_gap(struct sleds *sleds, const struct call_key *call)
 {
-	struct late_key key = { sleds__function(sleds, call->function).file, call->pid };
-	bool late;
+	struct gap_key key = { sleds__function(sleds, call->function).file, call->pid };
+	bool found;
 
 	pthread_mutex_lock(&sleds->lock);
-	late = find_late(sleds, &key);
+	found = find_gap(sleds, &key);
 	pthread_mutex_unlock(&sleds->lock);
-	return late;
+	return found;
 }
 
 void sleds__count(struct sleds *sleds, size_t *nr_functions, size_t *nr_sleds)

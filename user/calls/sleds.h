@@ -16,11 +16,12 @@ struct sleds *sleds__new(struct calls *calls);
 void sleds__free(struct sleds *sleds);
 /* NULL if nothing in the file is chosen. */
 struct extra_probes *sleds__choose(struct sleds *sleds, const struct probes *probes);
-void sleds__process_ended(struct sleds *sleds, pid_t pid);
+/* `alive` if it is only the observing that ends. */
+void sleds__end_process(struct sleds *sleds, const struct process *process, bool alive);
 
 struct sled_function sleds__function(struct sleds *sleds, uint32_t number);
-/* Was the process already running, after the start, when this function was probed in it? */
-bool sleds__came_late(struct sleds *sleds, const struct call_key *call);
+/* Could the process call this function at a time, after the start, when it was not probed? */
+bool sleds__had_gap(struct sleds *sleds, const struct call_key *call);
 /* How many functions and sleds are chosen. */
 void sleds__count(struct sleds *sleds, size_t *nr_functions, size_t *nr_sleds);
 

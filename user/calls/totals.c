@@ -79,7 +79,7 @@ void totals__read(struct calls *calls, rows_t *rows)
 		*vec_add(rows) = (struct row){
 			.pid = (pid_t)function->key.pid,
 			.name = xstrdup(sleds__function(calls->sleds, function->key.function).name),
-			.partial = sleds__came_late(calls->sleds, &function->key),
+			.partial = sleds__had_gap(calls->sleds, &function->key),
 			.totals = function->totals,
 			.median_ns = percentile(first, end, &function->totals, 50),
 			.p99_ns = percentile(first, end, &function->totals, 99),
