@@ -9,6 +9,8 @@
 #define MAX_OPERATIONS 64
 #define MAX_STEPS 256 /* an expression may loop */
 #define MAX_DEPTH 16
+#define MAX_REGISTER 127
+#define MAX_REMEMBERED 64
 /* Any address that is clear of the made-up file's own bytes. */
 #define FUNCTION_ADDRESS (1U << 24)
 
@@ -62,6 +64,66 @@ struct cfi_rule *cfi_rule__from_table(Dwarf_CFI *table, uint64_t address)
 	return table && !dwarf_cfi_addrframe(table, address, &frame) ? copy_rule(frame) : NULL;
 }
 
+/* Past its end it reads as one that is too large for any use. */
+static uint64_t take_leb128(const uint8_t **at, const uint8_t *end)
+{
+	uint64_t value = 0;
+
+	for (unsigned int shift = 0; *at < end && shift < 64; shift += 7) {
+		value |= (uint64_t)(**at & 0x7f) << shift;
+		if (!(*(*at)++ & 0x80))
+			return value;
+	}
+	return UINT64_MAX;
+}
+
+/* r is a register, n another LEB128 number, b a block, and a digit so many bytes. */
+static const char *operands_of(uint8_t opcode)
+{
+	/* clang-format off */
+	static const char *const operands[] = {
+		[DW_CFA_nop] = "", [DW_CFA_remember_state] = "", [DW_CFA_restore_state] = "",
+		[DW_CFA_advance_loc1] = "1", [DW_CFA_advance_loc2] = "2", [DW_CFA_advance_loc4] = "4",
+		[DW_CFA_restore_extended] = "r", [DW_CFA_undefined] = "r", [DW_CFA_same_value] = "r",
+		[DW_CFA_offset_extended] = "rn", [DW_CFA_offset_extended_sf] = "rn",
+		[DW_CFA_val_offset] = "rn", [DW_CFA_val_offset_sf] = "rn", [DW_CFA_register] = "rr",
+		[DW_CFA_def_cfa] = "rn", [DW_CFA_def_cfa_sf] = "rn", [DW_CFA_def_cfa_register] = "r",
+		[DW_CFA_def_cfa_offset] = "n", [DW_CFA_def_cfa_offset_sf] = "n",
+		[DW_CFA_def_cfa_expression] = "b", [DW_CFA_GNU_args_size] = "n",
+		[DW_CFA_expression] = "rb", [DW_CFA_val_expression] = "rb",
+	};
+	/* clang-format on */
+
+	if (opcode >= DW_CFA_advance_loc)
+		return (opcode & 0xc0) == DW_CFA_offset ? "n" : "";
+	return opcode < ARRAY_SIZE(operands) ? operands[opcode] : NULL;
+}
+
+/* libdw makes room for every register up to the highest named, and copies that for each state. */
+static bool is_modest(const uint8_t *at, const uint8_t *end)
+{
+	for (int remembered = 0; at < end;) {
+		const char *operand = operands_of(*at);
+
+		remembered += (*at == DW_CFA_remember_state) - (*at == DW_CFA_restore_state);
+		if (!operand || remembered > MAX_REMEMBERED)
+			return false;
+		for (at++; *operand; operand++) {
+			uint64_t value = *operand <= '9' ? (uint64_t)(*operand - '0')
+							 : take_leb128(&at, end);
+
+			if (*operand == 'r' && value > MAX_REGISTER)
+				return false;
+			if (*operand == 'r' || *operand == 'n')
+				continue;
+			if (value > (size_t)(end - at))
+				return false;
+			at += value;
+		}
+	}
+	return true;
+}
+
 /* libdw reads tables only from ELF files, so this makes the least file that holds one. */
 static void wrap_in_elf(bytes_t *file, const struct jit_code *code)
 {
@@ -95,7 +157,8 @@ struct cfi_rule *cfi_rule__from_code(const struct jit_code *code, uint64_t offse
 	Dwarf_CFI *table;
 	Elf *elf;
 
-	if (!code->cfi || code->cfi_size > JIT_MAX_CFI_BYTES)
+	if (!code->cfi || code->cfi_size > JIT_MAX_CFI_BYTES ||
+	    !is_modest(code->cfi, (const uint8_t *)code->cfi + code->cfi_size))
 		return NULL;
 	wrap_in_elf(&file, code);
 	elf = elf_memory((char *)file.items, file.count);

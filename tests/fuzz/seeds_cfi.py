@@ -1,0 +1,11 @@
+SEEDS = {
+    "frame-pointer": "41 0e10 8602 43 0d06 48 0a 0c0708 41 0b",
+    "interpreter": "0f03 7678 06 1010 02 7608 1006 02 7600 44 0910 00",
+    "plt": "0f0b 7708 8000 3f 1a 3b 2a 33 24 22",
+    "branch": "0f0b 7708 12 28 0300 2f 0100 16 96 1610 02 30 1f 0710",
+}
+
+
+def write_seeds(folder):
+    for name, text in SEEDS.items():
+        (folder / name).write_bytes(bytes.fromhex(text) + bytes(24))
