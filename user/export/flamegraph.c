@@ -13,6 +13,7 @@
 #define CHARACTER_WIDTH 6.7 /* of a monospaced font of 11 pixels */
 #define MIN_FRAME_WIDTH 0.1
 #define MIN_LABEL_CHARACTERS 4
+#define ELLIPSIS "\u2026"
 #define NO_TIER_COLOUR "#d5d8dc"
 
 struct legend_entry {
@@ -118,21 +119,32 @@ static void write_text(FILE *out, const char *text, size_t characters)
 	}
 }
 
-/* The end of a qualified name says more than its start, and than its parameters. */
+/*
+ * Of a qualified name the last part says most: more than the package, and than the parameters. A
+ * name that is followed by other words, such as its file, is simply cut.
+ */
 static void write_label(FILE *out, const char *name, size_t room)
 {
-	const char *end = strchrnul(name + !!*name, '('), *start = end;
+	const char *end = strchrnul(name + !!*name, '('), *start = end, *last = end;
 	size_t characters = 0;
 
 	if (count_characters(name) <= room) {
 		write_text(out, name, room);
 		return;
 	}
+	while (last > name && !strchr(".:", last[-1]))
+		last--;
+	if (!*end && strchr(name, ' '))
+		last = name;
 	while (start > name && characters < room - 1)
 		characters += !continues_character(*--start);
-	if (start > name)
-		fputs("\u2026", out);
-	write_text(out, start, characters);
+	if (start >= last && start > name) {
+		write_text(out, last, characters);
+		fputs(start > last ? ELLIPSIS : "", out);
+	} else {
+		fputs(start > name ? ELLIPSIS : "", out);
+		write_text(out, start, characters);
+	}
 }
 
 static void write_tooltip(const struct graph *graph, const struct call_node *node, const char *name)

@@ -211,7 +211,7 @@ static enum stack_end judge_chain(struct walk *walk, const struct perf_sample *s
 
 	for (size_t i = 0; i < *count; i++)
 		frames += !is_context_mark(chain[i]);
-	if (frames >= (size_t)(sample->attr->sample_max_stack ?: PERF_MAX_STACK_DEPTH))
+	if (frames == (size_t)(sample->attr->sample_max_stack ?: PERF_MAX_STACK_DEPTH))
 		return STACK_TOO_DEEP;
 	for (size_t i = user + 2; i < *count; i++) {
 		enum spot_type type = spots__find(walk->spots, walk->view, chain[i])->type;
