@@ -2,7 +2,6 @@
 import itertools
 import re
 import shutil
-import time
 from pathlib import Path
 
 import pytest
@@ -11,6 +10,7 @@ import dotnet
 from dotnet import give
 from harness import (Observer, dump_loads, jit_counts, named_share, names, run, samples, stats,
                      symbols, timeline, wait_until)
+from watching import bytes_read_in, recorded
 
 pytestmark = pytest.mark.conda
 
@@ -28,11 +28,6 @@ def assembly(tmp_path_factory):
 @pytest.fixture(params=[8, 10])
 def root(request):
     return dotnet.root(request.param)
-
-
-def recorded(pid, folder="jitsnoop.data"):
-    path = Path(folder, f"jit-{pid}.dump")
-    return dump_loads(path) if path.exists() and path.stat().st_size else []
 
 
 def wait_for_name(pid, name, folder="jitsnoop.data"):
@@ -190,14 +185,5 @@ def test_without_the_probe_it_is_polled(assembly):
 def test_an_idle_process_is_not_walked(assembly):
     target = dotnet.start(dotnet.root(10), assembly, "library")
     observer = Observer("record", "-p", target.pid, "--interval", "600")
-
-    def bytes_read():
-        return int(Path(f"/proc/{observer.pid}/io").read_text().split()[1])
-
-    def reads_less_than_a_page():
-        before = bytes_read()
-        time.sleep(1.2)
-        return bytes_read() - before < 4096
-
-    wait_until(reads_less_than_a_page)
+    wait_until(lambda: bytes_read_in(observer, 1.2) < 4096, "ticks that read only counters")
     observer.stop()
