@@ -16,7 +16,9 @@ show() {
 
 report() {
 	echo "\$ perf report -i $1"
-	perf report -i "$1" --stdio -q --sort symbol | awk 'NF && ++n <= 8 { sub(/ +$/, ""); print }'
+	# The dashes are perf's empty columns for instructions per cycle.
+	perf report -i "$1" --stdio -q --sort symbol |
+		awk 'NF && ++n <= 8 { sub(/[ -]+$/, ""); print }'
 }
 
 if [ "$(id -u)" != 0 ]; then
