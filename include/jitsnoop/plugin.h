@@ -227,11 +227,16 @@ uint64_t jit_event_time(struct jit *jit);
 
 /* A new function evicts whatever it overlaps. One that is known already is left as it is. */
 int jit_load(struct jit *jit, const struct jit_code *code);
+/* These are the final bytes of the pending functions, of any runtime, that the blob covers. */
+void jit_finish_code(struct jit *jit, const struct jit_blob *code);
 /* Ends every function that overlaps the range. */
 void jit_unload(struct jit *jit, uint64_t start, uint64_t size);
 /* The function that starts at `from` now starts at `to`. -ENOENT if there is none. */
 int jit_move(struct jit *jit, uint64_t from, uint64_t to);
-/* The name of the live function that holds an address, or NULL. `range` may be NULL. */
+/*
+ * The name of the live function that holds an address, or NULL. `range` may be NULL. A walk also
+ * sees what walks have just found; those that are due together run in the order of the registry.
+ */
 const char *jit_lookup(struct jit *jit, uint64_t address, struct jit_symbol *range);
 /* Asks for a walk soon. Walks are spaced so that they take at most a tenth of the time. */
 void jit_request_walk(struct jit *jit);

@@ -158,6 +158,15 @@ static void retire_range(struct process *process, uint64_t start, uint64_t end)
 		retire(process, function, process->time_ns, false);
 }
 
+void code__finish(struct process *process, const struct jit_blob *code)
+{
+	if (code->data)
+		process__report(process, &(struct change){ .type = CHANGE_FINAL_CODE,
+							   .start = code->address,
+							   .size = code->size,
+							   .bytes = code->data });
+}
+
 void code__unload(struct process *process, uint64_t start, uint64_t end)
 {
 	if (process->merge.found)

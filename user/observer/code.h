@@ -11,6 +11,7 @@
 
 /* `code` has been checked and cleaned. */
 int code__load(struct process *process, const struct kind *kind, const struct jit_code *code);
+void code__finish(struct process *process, const struct jit_blob *code);
 void code__unload(struct process *process, uint64_t start, uint64_t end);
 /* The memory has been unmapped, or mapped afresh. */
 void code__unmap(struct process *process, uint64_t start, uint64_t end);

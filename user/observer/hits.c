@@ -3,6 +3,7 @@
 
 #include <utlist.h>
 
+#include "observer/code.h"
 #include "observer/instances.h"
 #include "observer/late_reads.h"
 #include "observer/modules.h"
@@ -97,13 +98,8 @@ static void attach_blobs(struct jit_hit *hit, const struct partial_hit *partial)
 
 static void report_final_code(struct process *process, const struct jit_hit *hit)
 {
-	for (const struct jit_blob *blob = hit->blobs; blob < hit->blobs + JIT_MAX_BLOBS; blob++) {
-		if (blob->data)
-			process__report(process, &(struct change){ .type = CHANGE_FINAL_CODE,
-								   .start = blob->address,
-								   .size = blob->size,
-								   .bytes = blob->data });
-	}
+	for (size_t i = 0; i < JIT_MAX_BLOBS; i++)
+		code__finish(process, &hit->blobs[i]);
 }
 
 static void decode(struct process *process, const struct hit_event *event, struct jit_hit *hit)

@@ -149,6 +149,11 @@ int jit_load(struct jit *jit, const struct jit_code *given)
 	return err;
 }
 
+void jit_finish_code(struct jit *jit, const struct jit_blob *code)
+{
+	code__finish(instance_of(jit)->process, code);
+}
+
 void jit_unload(struct jit *jit, uint64_t start, uint64_t size)
 {
 	code__unload(instance_of(jit)->process, start, start + MIN(size, UINT64_MAX - start));
@@ -163,9 +168,12 @@ int jit_move(struct jit *jit, uint64_t from, uint64_t to)
 
 const char *jit_lookup(struct jit *jit, uint64_t address, struct jit_symbol *range)
 {
-	const struct function *function =
-		table__first_in(instance_of(jit)->process->table, address, address + 1);
+	const struct process *process = instance_of(jit)->process;
+	const struct function *function = NULL;
 
+	if (process->merge.walking)
+		function = table__first_in(process->merge.found, address, address + 1);
+	function = function ?: table__first_in(process->table, address, address + 1);
 	if (function && range)
 		*range =
 			(struct jit_symbol){ function->range.start, range__size(&function->range) };

@@ -233,12 +233,14 @@ static void run_walks(struct process *process)
 {
 	uint64_t now = now_ns();
 
-	vec_for_each(instance, &process->instances) {
-		if ((*instance)->walk_at_ns > now)
+	vec_for_each(runtime, &process->context->runtimes) {
+		struct instance *instance = find_any(process, *runtime);
+
+		if (!instance || instance->walk_at_ns > now)
 			continue;
 		if (!process->merge.found)
 			code__open_merge(process);
-		walk(*instance);
+		walk(instance);
 	}
 	if (!process->merge.found)
 		return;
