@@ -2,19 +2,16 @@
 /* __jit_debug_register_code: copies the symfile, and the code that an ELF symfile describes. */
 #include <linux/elf.h>
 
+#include "code_runs.h"
 #include "gdb_jit.h"
-#include "hit.h"
 
 #define ELF_MAGIC 0x464c457f
 #define MAX_SECTIONS 4096
-#define MAX_SECTION_GAP 256
 
 struct section_scan {
 	struct hit hit;
 	__u64 headers;
-	__u64 start; /* of the run of adjacent code sections that is not sent yet */
-	__u64 end;
-	__u32 blob;
+	struct code_runs runs;
 	__u32 count;
 };
 
@@ -30,15 +27,8 @@ static long scan_section(__u32 n, struct section_scan *scan)
 			return 1;
 		if (!(section.sh_flags & SHF_EXECINSTR) || !section.sh_addr || !section.sh_size)
 			return 0;
-		if (section.sh_addr - scan->end <= MAX_SECTION_GAP) {
-			scan->end = section.sh_addr + section.sh_size;
-			return 0;
-		}
 	}
-	if (scan->end > scan->start && scan->blob < JIT_MAX_BLOBS)
-		hit_announce_code(&scan->hit, scan->blob++, scan->start, scan->end - scan->start);
-	scan->start = section.sh_addr;
-	scan->end = section.sh_addr + section.sh_size;
+	code_runs_add(&scan->runs, &scan->hit, section.sh_addr, section.sh_size, false);
 	return 0;
 }
 
@@ -51,7 +41,7 @@ static __always_inline void send_code(struct section_scan *scan, __u64 symfile)
 		return;
 	scan->headers = symfile + header.e_shoff;
 	scan->count = header.e_shnum;
-	scan->blob = GDB_BLOB_SYMFILE + 1;
+	zero_unknown_to_verifier(&scan->runs, sizeof(scan->runs));
 	bpf_loop(scan->count + 1, scan_section, scan, 0);
 }
 

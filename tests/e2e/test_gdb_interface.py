@@ -90,3 +90,12 @@ def test_numba():
     profile_second_half(target)
     assert_named("__main__5early", "__main__4late")
     assert all(in_jit_code(s) for s in samples() if "__main__" in s.symbol)
+
+
+def test_corrupt_objects_and_dwarf_are_harmless():
+    run("clang-14", "-O1", "-g", "-c", SOURCES / "llvm/chain.c", "-o", "chain.o")
+    run("gcc", SOURCES / "llvm/corrupt.c", "-o", "corrupt")
+    messages = jitsnoop("record", "--", "./corrupt", "chain.o", input="\n").stderr
+    assert messages.count("corrupt ELF object") == 1
+    [dump] = glob.glob("jitsnoop.data/jit-*.dump")
+    assert {"leaf", "sound"} <= {f.name for f in dump_loads(dump)}

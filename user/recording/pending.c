@@ -52,6 +52,11 @@ static void store_held(struct pending *pending, struct life *life, struct functi
 }
 
 /* Julia announces code in read-only memory, and then writes it through /proc/self/mem. */
+static bool is_written(const void *bytes)
+{
+	return bytes && *(const uint8_t *)bytes;
+}
+
 static bool is_final(const struct life *life, const struct change *change)
 {
 	const struct jit_code *code = change->code;
@@ -59,7 +64,7 @@ static bool is_final(const struct life *life, const struct change *change)
 
 	if (!(code->flags & JIT_CODE_PENDING))
 		return true;
-	if (!(prot & PROT_EXEC) || !code->bytes || !*(const uint8_t *)code->bytes)
+	if (!(prot & PROT_EXEC) || !is_written(code->bytes))
 		return false;
 	return change->walked || !(prot & PROT_WRITE);
 }
@@ -125,14 +130,17 @@ static struct function *still_held(const struct life *life, const struct waiting
  * its way, so otherwise the copy from the announcement is better, provided that it could run.
  */
 static bool store_from_memory(struct pending *pending, struct life *life, struct function *function,
-			      bool overdue)
+			      uint64_t age_ns)
 {
 	bool had_copy =
 		function->held->bytes && (protection_at(life, function->range.start) & PROT_WRITE);
+	bool overdue = age_ns > MAX_BUSY_NS;
 	__cleanup_free void *bytes = NULL;
 
 	if (process__is_caught_up(life->process) || (overdue && !had_copy))
 		bytes = read_code(life, function->range.start, range__size(&function->range));
+	if (bytes && !is_written(bytes) && age_ns <= MAX_WAIT_NS)
+		return false;
 	if (process__is_caught_up(life->process))
 		store_held(pending, life, function, bytes);
 	else if (overdue)
@@ -146,7 +154,7 @@ void pending__store_all(struct pending *pending, struct life *life, bool readabl
 		struct function *function = still_held(life, waiting);
 
 		if (function && readable)
-			store_from_memory(pending, life, function, true);
+			store_from_memory(pending, life, function, NEVER);
 		else if (function)
 			pending__release(pending, life, function);
 	}
@@ -166,7 +174,7 @@ uint64_t pending__store_due(struct pending *pending, struct life *life)
 		bool executable = function && (protection_at(life, waiting->start) & PROT_EXEC);
 
 		if (function && !(age > (executable ? SETTLE_NS : MAX_WAIT_NS) &&
-				  store_from_memory(pending, life, function, age > MAX_BUSY_NS)))
+				  store_from_memory(pending, life, function, age)))
 			pending->functions.items[kept++] = *waiting;
 	}
 	pending->functions.count = kept;

@@ -90,7 +90,7 @@ static int gdb_decode(struct jit *jit, const struct jit_hit *hit)
 	if (hit->values[GDB_VALUE_ACTION] == GDB_REGISTER)
 		decode_symfile(jit, symfile->data, symfile->size, load_function);
 	else if (hit->values[GDB_VALUE_ACTION] == GDB_UNREGISTER)
-		decode_symfile(jit, symfile->data, symfile->size, unload_function);
+		jit_object__each_range(symfile->data, symfile->size, unload_function, jit);
 	return 0;
 }
 

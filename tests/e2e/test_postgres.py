@@ -1,0 +1,163 @@
+"""PostgreSQL, whose JIT tells no debugger, in a private cluster on a Unix socket."""
+import collections
+import glob
+import os
+import shutil
+import subprocess
+import tempfile
+from pathlib import Path
+
+import pytest
+
+from harness import (Observer, Process, dump_loads, has_name, in_jit_code, named_share, run,
+                     samples, stats, symbols, wait_until)
+
+BIN = Path("/usr/lib/postgresql/15/bin")
+NOBODY = {"user": "nobody", "group": "nogroup", "extra_groups": []}
+# The planner compiles a query that it expects to cost over 100,000, and optimises it from 500,000.
+# `costly` is never called: it gives the query such a cost without a large table.
+QUERY = ("select sum(a * {0} + b), max(b - c * {0}), count(*) from t where a % 7 <> {0} and "
+         "(c >= 0 or costly(a))")
+
+
+class Cluster:
+    def __init__(self, folder):
+        self.folder = folder
+        self.server = Process(BIN / "postgres", "-D", folder / "data", "-k", folder, "-h", "", "-F",
+                              stderr=subprocess.STDOUT, cwd=folder,
+                              env={"JITDUMPDIR": str(folder)}, **NOBODY)
+        self.server.expect("ready to accept connections")
+        self.pid = self.server.pid
+
+    def stop(self):
+        self.server.popen.send_signal(2)
+        self.server.wait()
+
+
+class Session(Process):
+    def __init__(self, cluster, *settings):
+        options = " ".join(f"-c {setting}" for setting in settings)
+        super().__init__(BIN / "psql", "-XAtq", "-v", "ON_ERROR_STOP=1", "-h", cluster.folder,
+                         "-U", "nobody", "postgres", env={"PGOPTIONS": options})
+        self.backend = int(self.ask("select pg_backend_pid()"))
+
+    def ask(self, query):
+        self.send(query + ";")
+        answer = self.read_line()
+        assert answer is not None, query
+        return answer
+
+
+@pytest.fixture(scope="module")
+def data():
+    with tempfile.TemporaryDirectory() as name:
+        shutil.chown(name, "nobody")
+        run(BIN / "initdb", "-N", "-A", "trust", "--no-locale", f"{name}/data", cwd=name, **NOBODY)
+        run(BIN / "postgres", "--single", "-F", "-D", f"{name}/data", "postgres", cwd=name, input="""
+create unlogged table t as select i::int8 a, i % 99 b, i % 7 c from generate_series(1, 1500000) i
+create function costly(int8) returns bool language plpgsql parallel safe cost 40 as 'begin end'
+vacuum analyze t
+""", **NOBODY)
+        yield Path(name)
+
+
+@pytest.fixture
+def cluster(data):
+    cluster = Cluster(data)
+    yield cluster
+    cluster.stop()
+    shutil.rmtree(data / ".debug", ignore_errors=True)
+
+
+SERIAL = "max_parallel_workers_per_gather=0"
+OPTIMISED = "set jit_optimize_above_cost = 0; set jit_inline_above_cost = 0; select 1"
+
+
+def oracle(cluster, pid):
+    [path] = glob.glob(f"{cluster.folder}/.debug/jit/*/jit-{pid}.dump")
+    return [(f.name, f.start, f.size, f.code) for f in dump_loads(path)]
+
+
+def test_equals_its_own_jitdump(cluster):
+    session = Session(cluster, SERIAL, "jit_profiling_support=on")
+    session.ask(QUERY.format(1))
+    earlier = len(oracle(cluster, session.backend))
+    observer = Observer("record", "-p", cluster.pid)
+    session.ask(QUERY.format(2))
+    session.ask(f"select count(*) from ({QUERY.format(3)} group by b order by 1) q")
+    session.ask(OPTIMISED)
+    session.ask(QUERY.format(4))
+    observer.stop()
+    theirs = oracle(cluster, session.backend)[earlier:]
+    ours = dump_loads(f"jitsnoop.data/jit-{session.backend}.dump")
+    assert {name.split("_")[0] for name, *_ in theirs} == {"evalexpr", "deform"}
+    assert sorted((f.name, f.start, f.size, f.code) for f in ours) == sorted(theirs)
+    assert stats()["lost"] == 0 and not symbols("-i", "jitsnoop.data", "--at", 1 << 62)
+    print(len(ours), "functions")
+
+
+def test_consecutive_queries_that_reuse_addresses(cluster):
+    session = Session(cluster, SERIAL)
+    session.ask(QUERY.format(0))
+    observer = Observer("profile", "-p", cluster.pid, "-F", "2000")
+    for number in range(1, 6):
+        session.ask(QUERY.format(number))
+    observer.stop()
+    assert named_share() >= 0.99
+    jit = sorted((s for s in samples() if in_jit_code(s) and has_name(s)), key=lambda s: s.time_ns)
+    modules = [int(s.symbol.split("_")[1]) for s in jit]
+    assert modules == sorted(modules) and set(modules) == {1, 2, 3, 4, 5}
+    uses = collections.Counter(f.start for f in dump_loads(f"perf.data.jit/jit-{session.backend}.dump"))
+    assert max(uses.values()) > 1, "no address was used again"
+    print(named_share(), len(jit))
+
+
+def cpu_seconds(pid):
+    fields = Path(f"/proc/{pid}/stat").read_text().rsplit(")", 1)[1].split()
+    return (int(fields[11]) + int(fields[12])) / os.sysconf("SC_CLK_TCK")
+
+
+def test_first_query_of_a_fresh_backend(cluster):
+    observer = Observer("profile", "-p", cluster.pid, "-F", "4000")
+    session = Session(cluster, SERIAL)
+    session.ask(QUERY.format(1))
+    used = cpu_seconds(session.backend)
+    observer.stop()
+    print(named_share(), used)
+    assert named_share() >= 0.99
+    assert {s.symbol.split("_")[0] for s in samples() if in_jit_code(s)} >= {"evalexpr", "deform"}
+
+
+def test_parallel_workers(cluster):
+    session = Session(cluster, "parallel_leader_participation=off", "jit_above_cost=1000")
+    observer = Observer("profile", "-p", cluster.pid, "-F", "4000")
+    for number in range(3):
+        session.ask(QUERY.format(number))
+    observer.stop()
+    workers = {s.pid for s in samples() if s.symbol.startswith("evalexpr_")} - {session.backend}
+    print(named_share(), len(workers))
+    assert len(workers) >= 4 and named_share() >= 0.99
+
+
+@pytest.mark.parametrize("optimised", [False, True])
+def test_query_that_is_already_running(cluster, optimised):
+    session = Session(cluster, SERIAL, "jit_profiling_support=on")
+    # Earlier queries leave outdated entries on the heap, for the same addresses.
+    session.ask(f"select count(*) from ({QUERY.format(3)} group by b order by 1) q")
+    session.ask(QUERY.format(1))
+    if optimised:
+        session.ask(OPTIMISED)
+    earlier = len(oracle(cluster, session.backend))
+    session.send(QUERY.format(2).replace("from t", "from t, generate_series(1, 100000)")
+                 .replace("costly(a)", "a = 5") + ";")
+    wait_until(lambda: len(oracle(cluster, session.backend)) > earlier, "the query's code")
+    began = cpu_seconds(session.backend)
+    wait_until(lambda: cpu_seconds(session.backend) > began + 0.1, "the query to run")
+    observer = Observer("profile", "-p", cluster.pid, "-F", "4000")
+    began = cpu_seconds(session.backend)
+    wait_until(lambda: cpu_seconds(session.backend) > began + 0.4, "samples")
+    observer.stop()
+    ours = dump_loads(f"perf.data.jit/jit-{session.backend}.dump")
+    assert sorted((f.name, f.start, f.size, f.code) for f in ours) == sorted(
+        oracle(cluster, session.backend)[earlier:])
+    assert named_share() >= 0.99
