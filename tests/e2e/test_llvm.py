@@ -178,11 +178,12 @@ def test_dwarf_call_graph_through_frameless_functions(command, late):
 @pytest.mark.parametrize("version,kind", [(19, "orc"), (14, "orc"), (19, "mcjit")])
 def test_annotate_interleaves_the_source(version, kind):
     export_one_round(lli(version, f"-jit-kind={kind}"))
-    for name, constant, source in (("leaf", "0x1234567", "sink += i * 0x1234567;"),
-                                   ("beside", "0x7654321", "sink ^= i + 0x7654321;")):
+    for name, source in ("leaf", "sink += i * 0x1234567;"), ("beside", "sink ^= i + 0x7654321;"):
         text = run("perf", "annotate", "-i", "out.data", "--stdio", "-s", name).stdout
-        assert re.search(rf": +{line_of(source)} +{re.escape(source)}\n.*: +[0-9a-f]+: ", text), text
-        assert constant in text and len(re.findall("0x1234567;|0x7654321;", text)) == 1
+        # The function's one store is that statement's.
+        store = re.search(r"(mov|add|xor) +%r\w+,(0x\w+)?\(%r\w+\)", text)
+        shown = re.findall(r"^ +: (\d+) +(\S.*)$", text[:store.start()], re.MULTILINE)
+        assert shown[-1] == (str(line_of(source)), source), text
     report = run("perf", "report", "-i", "out.data", "--stdio", "--sort", "srcline").stdout
     assert f"chain.c:{line_of('sink += i *')}" in report
     assert f"chain.c:{line_of('sink ^= i +')}" in report

@@ -131,8 +131,8 @@ def test_first_query_of_a_fresh_backend(cluster):
 def test_parallel_workers(cluster):
     session = Session(cluster, "parallel_leader_participation=off", "jit_above_cost=1000")
     observer = Observer("profile", "-p", cluster.pid, "-F", "4000")
-    for number in range(3):
-        session.ask(QUERY.format(number))
+    for number in range(2):
+        session.ask(QUERY.format(number).replace("from t", "from t, (values (1), (2), (3), (4)) v"))
     observer.stop()
     workers = {s.pid for s in samples() if s.symbol.startswith("evalexpr_")} - {session.backend}
     print(named_share(), len(workers))
