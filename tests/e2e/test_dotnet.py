@@ -59,7 +59,10 @@ def test_perf_names_earlier_and_later_code(root, assembly, settings):
 def test_as_a_command(root, assembly):
     observer = Observer("profile", "-F", "2000", "--", root / "dotnet", assembly,
                         env=dotnet.environment())
-    give(observer, "early", "late", "early")
+    give(observer, "early", "late")
+    [dump] = wait_until(lambda: list(Path("perf.data.jit").glob("jit-*.dump")))
+    wait_for_name(int(dump.stem[4:]), LATE, "perf.data.jit")
+    give(observer, "early")
     observer.popen.stdin.close()
     assert "warning" not in observer.finish()
     counts = jit_counts()

@@ -300,7 +300,7 @@ static void spell_type(struct signature *signature, int depth)
 int ecma335__add_parameters(const struct ecma335 *metadata, uint32_t method,
 			    struct ecma335_text *text)
 {
-	uint8_t blob[MAX_SIGNATURE_BYTES];
+	uint8_t blob[MAX_SIGNATURE_BYTES] = {};
 	struct signature signature = { metadata, text, blob };
 	uint32_t columns[ECMA335_MAX_COLUMNS], length;
 	int size = ecma335__row(metadata, ECMA335_METHOD_DEF, method, columns)

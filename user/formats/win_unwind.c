@@ -65,8 +65,9 @@ static size_t slots_of(const uint8_t *code)
 		[PUSH] = 1, [ALLOCATE_LARGE] = 2, [ALLOCATE_SMALL] = 1, [SET_FRAME] = 1,
 		[SAVE] = 2, [SAVE_XMM] = 2,	  [SET_FRAME_LARGE] = 3
 	};
+	uint8_t operation = code[1] & 15, argument = code[1] >> 4;
 
-	return slots[code[1] & 15] + (code[1] == (0x10 | ALLOCATE_LARGE));
+	return slots[operation] + (operation == ALLOCATE_LARGE && argument);
 }
 
 static int apply(struct frame *frame, const uint8_t *info, const uint8_t *code)
