@@ -7,7 +7,9 @@ struct node { long value, count; struct node *next; };
 IN("vnds") struct node nodes[2] = { { 1, 5, &nodes[1] }, { 2, 7, &nodes[0] } };
 IN("vals") struct node *heads[3] = { &nodes[0], 0, &nodes[1] };
 IN("cnts") long counters[3] = { 1, 2, 3 };
+#if VERSION > 8
 IN("bits") char bits[3] = { 1 };
+#endif
 IN("names") char names[] = "names";
 IN("data") struct { long before[WORDS]; void *values; int count; short sites[2]; char end[TAIL]; }
     __attribute__((packed)) record = { { 11, 12 }, heads, 3, { 2, 1 } };

@@ -100,7 +100,7 @@ static int read_layout(struct program *program)
 		total += section.size;
 		layout->sections[part] = (struct profraw_section){ section.address, section.size };
 	}
-	if (data->size % profraw__version(layout->version_word)->record_bytes ||
+	if (!profraw__fits(layout) ||
 	    (data->size && jit_binary_read(program->binary, data->address, program->fingerprint,
 					   FINGERPRINT_BYTES)))
 		return -ENOEXEC;

@@ -227,6 +227,18 @@ static bool has_field(const struct profraw *profile, enum field field)
 	return field_since[field] <= (uint32_t)profile->version_word;
 }
 
+bool profraw__fits(const struct profraw *profile)
+{
+	uint64_t fields[NR_FIELDS];
+
+	describe(profile, fields);
+	return (has_field(profile, NUM_BITMAP_BYTES) || !fields[NUM_BITMAP_BYTES]) &&
+	       (has_field(profile, NUM_VTABLES) ||
+		!(fields[NUM_VTABLES] || fields[VTABLE_NAMES_SIZE])) &&
+	       fields[NUM_DATA] * profraw__version(profile->version_word)->record_bytes ==
+		       profile->sections[PROFRAW_DATA].size;
+}
+
 static void write_padded(const void *bytes, size_t size, FILE *stream)
 {
 	if (size)

@@ -62,6 +62,8 @@ typedef int (*profraw_read_fn)(const void *context, uint64_t address, void *buff
 
 /* NULL for an unknown one. */
 const struct profraw_version *profraw__version(uint64_t version_word);
+/* Can the version's file hold sections of these sizes? */
+bool profraw__fits(const struct profraw *profile);
 /*
  * Adds the value profiles to `values`. `read` is for lists outside the sections. -EFAULT if some
  * could not be read, and were left out. After -E2BIG, `values` is of no use.

@@ -52,9 +52,6 @@ static void hide_page(void)
 {
 	mprotect((void *)((uintptr_t)&big[BIG_COUNTERS / 2] & -PAGE), PAGE, PROT_NONE);
 }
-#else
-#define count_big abort
-#define hide_page abort
 #endif
 
 NOINLINE void work(long n)
@@ -183,16 +180,19 @@ static void obey(const char *line)
 		run_child(n);
 	else if (!strcmp(order, "spawn"))
 		spawn();
+#ifdef BIG_COUNTERS
 	else if (!strcmp(order, "big"))
 		count_big();
 	else if (!strcmp(order, "hide"))
 		hide_page();
+#endif
 	else if (!strcmp(order, "pause"))
 		stop_and_exit();
 	else if (!strcmp(order, "exec"))
 		execl(word, word, "-", NULL);
 	else if (!strcmp(order, "segv"))
-		*(volatile long *)n = 0;
+		*(volatile long *)mmap(NULL, PAGE, PROT_NONE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0) =
+			0;
 	else if (!strcmp(order, "abort"))
 		abort();
 	else if (!strcmp(order, "kill"))
