@@ -189,6 +189,19 @@ def test_a_stripped_node_20_exports_all_that_is_needed():
 
 
 @each_version
+def test_large_code_and_streamed_webassembly(version):
+    target = start(node(version), *WRITE_OWN_MAP, "--no-wasm-lazy-compilation",
+                   SCRIPTS / "streaming.mjs")
+    observer = Observer("record", "--interval", "0.1", "-p", target.pid)
+    run_on(target)
+    wait_until(lambda: any("late_streamed" in f[2] for f in recorded(target.pid)), "its names")
+    observer.stop()
+    theirs = live_entries(target.pid, version)
+    assert sum(size > 256 << 10 for _, size, _ in theirs) >= 2
+    assert_match(theirs, last_state("jitsnoop.data", target.pid), 50)
+
+
+@each_version
 def test_walk_of_a_saved_image(version):
     target = start(node(version), *WRITE_OWN_MAP, *KINDS)
     # V8's map garbles these two.
