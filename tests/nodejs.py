@@ -33,8 +33,8 @@ def own_map(pid):
     """(start, size, name) of compiled code, oldest first. Wrappers go without their signature."""
     text = Path(f"/tmp/perf-{pid}.map").read_text(errors="replace")
     text = re.sub(r" (Stub:js-to-wasm|JS:wasm-to-js):\w*:\w*", r" \1", text)
-    return [(int(start, 16), int(size, 16), name)
-            for start, size, name in re.findall(r"^(?:0x)?([0-9a-f]+) ([0-9a-f]+) (.*)$", text, re.M)
+    entries = re.findall(r"^(?:0x)?([0-9a-f]+) ([0-9a-f]+) (.*)$", text, re.M)
+    return [(int(start, 16), int(size, 16), name) for start, size, name in entries
             if COMPILED.match(name)]
 
 

@@ -59,7 +59,8 @@ def recorded(pid):
 
 
 def last_state(folder, pid):
-    lines = (line.split(" ", 2) for line in Path(folder, f"perf-{pid}.map").read_text().splitlines())
+    text = Path(folder, f"perf-{pid}.map").read_text()
+    lines = (line.split(" ", 2) for line in text.splitlines())
     return {(int(start, 16), int(size, 16), name) for start, size, name in lines}
 
 
@@ -153,10 +154,11 @@ def expected_names(version, tag):
           f"{tag}_locals {tag}.js:1:{18 + len(tag)}",
           " :1:20"]
     optimized = "*'" if version == 24 else "*"
-    regexp = rf"{tag}+[é€]\d"
+    source = rf"{tag}+[é€]\d"
+    regexp = f"RegExp.> src: '{source}' flags: 'gi'" if version == 24 else f"RegExp:{source}"
     return {**{f"JS:^{name}": "sparkplug" for name in js},
             **{f"JS:{optimized}{name}": "turbofan" for name in js},
-            f"RegExp.> src: '{regexp}' flags: 'gi'" if version == 24 else f"RegExp:{regexp}": "regexp",
+            regexp: "regexp",
             f"JS:{tag}_späť-1-liftoff": "liftoff",
             f"JS:{tag}_späť-1-turbofan": "wasm-turbofan",
             "JS:wasm-function[2]-2-liftoff": "liftoff",
@@ -249,7 +251,8 @@ def test_an_unknown_version_gets_one_warning_and_labels():
 @pytest.mark.conda
 def test_a_known_version_with_another_layout_does_too():
     def claim_compressed_pointers(library):
-        [address] = re.findall(r"(\w+) D v8dbg_class_Map__instance_type", run("nm", "-D", library).stdout)
+        [address] = re.findall(r"(\w+) D v8dbg_class_Map__instance_type",
+                               run("nm", "-D", library).stdout)
         _, data, offset = re.search(r"( \.data) +PROGBITS +(\w+) (\w+)",
                                     run("readelf", "-SW", library).stdout).groups()
         with open(library, "r+b") as file:

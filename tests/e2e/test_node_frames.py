@@ -60,7 +60,7 @@ def disassemble(codes):
 
 
 def expectations(instructions):
-    """(offset, rule) where an instruction proves one. Tables in the code can look like single ones."""
+    """(offset, rule) where two instructions prove one. A table in the code can look like one."""
     for (_, _, before), (offset, end, text) in zip([(0, 0, "")] + instructions, instructions):
         if (before, text) == ("push %rbp", "mov %rsp,%rbp"):
             yield from ((offset - 1, AT_ENTRY), (offset, RBP_PUSHED), (end, FRAMED))
@@ -82,7 +82,8 @@ def test_rules_agree_with_the_instructions(version, flags):
     target.send("go")
     target.expect("done")
     observer.stop()
-    found = [f for f in functions(f"jitsnoop.data/jit-{target.pid}.dump") if "jump-table" not in f[0]]
+    found = [f for f in functions(f"jitsnoop.data/jit-{target.pid}.dump")
+             if "jump-table" not in f[0]]
     checked = collections.Counter()
     for (name, _, rules), instructions in zip(found, disassemble([f[1] for f in found])):
         for offset, rule in expectations(instructions):

@@ -70,4 +70,5 @@ def write_seeds(folder):
     add_javascript(heap)
     add_wasm(heap)
     (folder / "heap").write_bytes(heap.memory)
-    (folder / "pieces").write_bytes(struct.pack("<II2sII4s", 2, 1, b"ab", 2, 2, "😀".encode("utf-16-le")))
+    pieces = struct.pack("<II2sII4s", 2, 1, b"ab", 2, 2, "😀".encode("utf-16-le"))
+    (folder / "pieces").write_bytes(pieces)
