@@ -1,8 +1,6 @@
 // SPDX-License-Identifier: BSD-2-Clause
 #include "calls/sleds.h"
 
-#include <uthash.h>
-
 #include "base/log.h"
 #include "calls.skel.h"
 #include "calls/sled_file.h"
@@ -12,6 +10,7 @@
 /* The kernel takes this long to remove a classic link, and removes one at a time. */
 #define CLASSIC_DETACH_SECONDS 0.11
 #define MAX_CLASSIC_LINKS 32
+#define PID_LIMIT (4U << 20)
 
 /* A binary outlives the catalog's memory of it, so that its functions keep their numbers. */
 struct probed_binary {
@@ -20,15 +19,7 @@ struct probed_binary {
 	struct stat parsed;
 	struct sled_file file;
 	uint32_t first_function;
-};
-
-/* A binary that was, for some time, not probed in a process. */
-struct gap {
-	UT_hash_handle hh;
-	struct gap_key {
-		const char *file;
-		uint64_t pid;
-	} key;
+	uint8_t *gaps; /* a bit for each PID in which it was, for some time, not probed */
 };
 
 struct sleds {
@@ -38,7 +29,6 @@ struct sleds {
 	VEC(struct sled_function) functions;
 	size_t nr_sleds;
 	pids_t classic; /* the process of each classic link */
-	struct gap *gaps;
 	bool warned_of_classic;
 	bool warned_of_patch;
 };
@@ -58,13 +48,8 @@ void sleds__free(struct sleds *sleds)
 		return;
 	vec_for_each(binary, &sleds->binaries) {
 		sled_file__free(&(*binary)->file);
+		free((*binary)->gaps);
 		free(*binary);
-	}
-	while (sleds->gaps) {
-		struct gap *gap = sleds->gaps;
-
-		HASH_DEL(sleds->gaps, gap);
-		free(gap);
 	}
 	vec_free(&sleds->binaries);
 	vec_free(&sleds->functions);
@@ -90,28 +75,11 @@ static bool reserve_classic(struct sleds *sleds, const struct sled_file *file, p
 	return false;
 }
 
-static struct gap *find_gap(struct sleds *sleds, const struct gap_key *key)
-{
-	struct gap *found;
-
-	HASH_FIND(hh, sleds->gaps, key, sizeof(*key), found);
-	return found;
-}
-
-static void note_gap(struct sleds *sleds, const struct gap_key *key)
-{
-	struct gap *gap;
-
-	if (find_gap(sleds, key) || HASH_COUNT(sleds->gaps) >= MAX_CALL_TOTALS)
-		return;
-	gap = xcalloc(1, sizeof(*gap));
-	gap->key = *key;
-	HASH_ADD(hh, sleds->gaps, key, sizeof(*key), gap);
-}
-
 /* Removing a uprobe puts back the file's first byte, which would wreck a patched sled. */
-static bool may_link(struct sleds *sleds, const struct sled_file *file, pid_t pid, bool multi)
+static bool may_link(const struct probed_binary *binary, pid_t pid, bool multi)
 {
+	const struct sled_file *file = &binary->file;
+	struct sleds *sleds = binary->owner;
 	bool patched = sled_file__is_patched(file, pid), allowed;
 
 	pthread_mutex_lock(&sleds->lock);
@@ -122,7 +90,7 @@ static bool may_link(struct sleds *sleds, const struct sled_file *file, pid_t pi
 			pid, file->name);
 	allowed = !patched && (multi || reserve_classic(sleds, file, pid));
 	if (allowed && read_shared(sleds->calls->started))
-		note_gap(sleds, &(struct gap_key){ file->name, pid });
+		setbit(binary->gaps, pid % PID_LIMIT);
 	pthread_mutex_unlock(&sleds->lock);
 	return allowed;
 }
@@ -138,7 +106,7 @@ static void link_sleds(struct extra_probes *extra, pid_t pid, struct uprobes upr
 	uint64_t began_ns = now_ns();
 	int err;
 
-	if (!may_link(binary->owner, file, pid, uprobes.multi))
+	if (!may_link(binary, pid, uprobes.multi))
 		return;
 	vec_for_each(chosen, &file->sleds) {
 		uint32_t function = binary->first_function + chosen->function;
@@ -188,7 +156,8 @@ static struct probed_binary *add_binary(struct sleds *sleds, const struct stat *
 					  .owner = sleds,
 					  .parsed = *st,
 					  .file = take(*file, (struct sled_file){}),
-					  .first_function = sleds->functions.count };
+					  .first_function = sleds->functions.count,
+					  .gaps = xcalloc(PID_LIMIT / NBBY, 1) };
 	vec_for_each(function, &binary->file.functions)
 		*vec_add(&sleds->functions) =
 			(struct sled_function){ function->name, binary->file.name, function->id };
@@ -228,12 +197,13 @@ struct extra_probes *sleds__choose(struct sleds *sleds, const struct probes *pro
 /* A patch overwrites the probe. */
 static void check_patch(struct sleds *sleds, const struct extra_probes *extra, pid_t pid)
 {
-	const struct sled_file *file = &container_of(extra, struct probed_binary, extra)->file;
+	const struct probed_binary *binary = container_of(extra, struct probed_binary, extra);
+	const struct sled_file *file = &binary->file;
 
 	if (!sled_file__is_patched(file, pid))
 		return;
 	pthread_mutex_lock(&sleds->lock);
-	note_gap(sleds, &(struct gap_key){ file->name, pid });
+	setbit(binary->gaps, pid % PID_LIMIT);
 	if (!take(sleds->warned_of_patch, true))
 		log_warn(
 			"PID %d has patched the sleds of %s itself; its calls since then are missing",
@@ -267,11 +237,13 @@ struct sled_function sleds__function(struct sleds *sleds, uint32_t number)
 
 bool sleds__had_gap(struct sleds *sleds, const struct call_key *call)
 {
-	struct gap_key key = { sleds__function(sleds, call->function).file, call->pid };
-	bool found;
+	bool found = false;
 
 	pthread_mutex_lock(&sleds->lock);
-	found = find_gap(sleds, &key);
+	vec_for_each(binary, &sleds->binaries) {
+		if (call->function - (*binary)->first_function < (*binary)->file.functions.count)
+			found = isset((*binary)->gaps, call->pid % PID_LIMIT);
+	}
 	pthread_mutex_unlock(&sleds->lock);
 	return found;
 }

@@ -17,9 +17,16 @@
 static volatile long sink;
 static std::jmp_buf landing;
 
-namespace work {
-TRACED long leaf(long n) { return sink = n + 1; }
-TRACED long tail(long n) { [[clang::musttail]] return leaf(n * 2); }
+namespace work
+{
+TRACED long leaf(long n)
+{
+	return sink = n + 1;
+}
+TRACED long tail(long n)
+{
+	[[clang::musttail]] return leaf(n * 2);
+}
 
 TRACED long recurse(long depth)
 {
@@ -48,7 +55,7 @@ TRACED long hold()
 	std::puts("0");
 	return sink = !!std::fgets(line, sizeof(line), stdin);
 }
-}
+} // namespace work
 
 PLAIN static long now_ns()
 {
@@ -104,6 +111,7 @@ PLAIN int main()
 
 	std::setvbuf(stdin, nullptr, _IONBF, 0);
 	std::setvbuf(stdout, nullptr, _IOLBF, 0);
-	while (std::fgets(line, sizeof(line), stdin) && std::sscanf(line, "%15s %ld", order, &count))
+	while (std::fgets(line, sizeof(line), stdin) &&
+	       std::sscanf(line, "%15s %ld", order, &count))
 		std::printf("%ld\n", obey(order, count));
 }
