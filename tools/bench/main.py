@@ -6,9 +6,11 @@ import tempfile
 import exporting
 import observer
 import overhead
+import startup
 from harness import Process
 
-BENCHMARKS = {**overhead.BENCHMARKS, **observer.BENCHMARKS, **exporting.BENCHMARKS}
+BENCHMARKS = {**overhead.BENCHMARKS, **observer.BENCHMARKS, **exporting.BENCHMARKS,
+              **startup.BENCHMARKS}
 
 
 def main() -> None:
