@@ -13,15 +13,6 @@ struct code_runs {
 	__u32 last_blob; /* blob 0 is left to the program */
 };
 
-/*
- * Linux 6.1 verifies a loop's callback once, and removes the branches that the first round cannot
- * take. A failed read leaves zeros of which it knows nothing.
- */
-static __always_inline void zero_unknown_to_verifier(void *state, __u32 size)
-{
-	bpf_probe_read_user(state, size, (void *)-1L);
-}
-
 /* A piece at address 0 sends the last run. Code that is not `final` is sent again when it is. */
 static __always_inline void code_runs_add(struct code_runs *runs, struct hit *hit, __u64 start,
 					  __u64 size, bool final)

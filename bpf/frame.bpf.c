@@ -91,8 +91,8 @@ int frame_register(struct pt_regs *ctx)
 	if (!config)
 		return 0;
 	if (!config->takes_range || !bpf_probe_read_user(table, sizeof(table), (void *)ctx->di)) {
-		zero_unknown_to_verifier(
-			&scan.runs, sizeof(scan) - __builtin_offsetof(struct frame_scan, runs));
+		forget(scan.runs);
+		forget(scan.encoding);
 		scan.at = table[0];
 		scan.limit = table[1];
 		bpf_loop(MAX_ENTRIES, scan_entry, &scan, 0);

@@ -41,7 +41,7 @@ static __always_inline void send_code(struct section_scan *scan, __u64 symfile)
 		return;
 	scan->headers = symfile + header.e_shoff;
 	scan->count = header.e_shnum;
-	zero_unknown_to_verifier(&scan->runs, sizeof(scan->runs));
+	forget(scan->runs);
 	bpf_loop(scan->count + 1, scan_section, scan, 0);
 }
 

@@ -42,6 +42,8 @@ def test_hostile_neighbour(kind):
     listed = json_lines(jitsnoop("symbols", "--json", "-i", "jitsnoop.data").stdout)
     if kind == "long_name":
         assert "n" * 65536 + "..." in {f["name"] for f in listed}
+    if kind == "giant":
+        assert os.path.getsize(f"jitsnoop.data/jit-{hostile.pid}.dump") < 1 << 20
     if kind == "flood":
         assert stats_of(hostile.pid)["exec_mprotects"] == 3 * 200000
 

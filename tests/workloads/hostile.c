@@ -78,14 +78,20 @@ static void long_name(void)
 	free(name);
 }
 
-/* A function that claims to fill all the memory that there is room for. */
-static void giant(void)
+static void claim(uint64_t size)
 {
-	struct jit_code_entry *entry = make_entry("giant", map(1ULL << 40, RWX), 0);
+	struct jit_code_entry *entry = make_entry("giant", map(size, RWX), 0);
 	struct object *object = (void *)entry->symfile;
 
-	object->sections[1].sh_size = object->symbols[1].st_size = 1ULL << 40;
+	object->sections[1].sh_size = object->symbols[1].st_size = size;
 	register_entry(entry);
+}
+
+/* Functions that are past the limit, and just within it. */
+static void giant(void)
+{
+	claim(1ULL << 40);
+	claim(200 << 20);
 }
 
 static void *unmap_and_scribble(void *argument)

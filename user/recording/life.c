@@ -98,7 +98,7 @@ static void put(struct life *life, struct function *function, struct jitdump_loa
 	load->code.time_ns = MAX(load->code.time_ns, life->start_ns);
 	if (options->max_bytes)
 		count_code(life, life->process->table->code_bytes + load->code.size);
-	if (!store__keeps_code(life->store))
+	if (!store__keeps_code(life->store, load->code.size))
 		load->code.bytes = NULL;
 	if (options->no_lines)
 		load->code.nr_lines = 0;

@@ -22,7 +22,7 @@ static void *read_code(struct life *life, uint64_t start, size_t size)
 {
 	__cleanup_free void *bytes = NULL;
 
-	if (!store__keeps_code(life->store))
+	if (!store__keeps_code(life->store, size))
 		return NULL;
 	bytes = xrealloc(NULL, size);
 	return target__read(process__target(life->process), start, bytes, size) ? NULL
@@ -35,7 +35,7 @@ static void store(struct life *life, struct function *function, struct jit_code 
 	__cleanup_free void *zeros = NULL;
 
 	detail.bytes = bytes ?: detail.bytes;
-	if (!detail.bytes && store__keeps_code(life->store)) {
+	if (!detail.bytes && store__keeps_code(life->store, range__size(&function->range))) {
 		detail.bytes = zeros = xcalloc(range__size(&function->range), 1);
 		life->process->stats.zero_filled++;
 	}

@@ -8,6 +8,8 @@
 
 /* A segment may grow by this share of the limit beyond the live code that it starts with. */
 #define SEGMENTS 4
+/* No compiler makes such a function, and a target could fill the disk by claiming them. */
+#define MAX_STORED_CODE_BYTES (16U << 20)
 
 int store__check(struct store *store, int err)
 {
@@ -85,13 +87,14 @@ void store__enforce_limit(struct store *store)
 	pthread_mutex_unlock(&store->lock);
 }
 
-bool store__keeps_code(struct store *store)
+bool store__keeps_code(struct store *store, uint64_t size)
 {
 	uint64_t limit = store->options.max_bytes;
 
-	if (!limit || store->options.no_code ||
-	    read_shared(store->live_code_bytes) <= limit - limit / SEGMENTS)
-		return !store->options.no_code;
+	if (store->options.no_code || size > MAX_STORED_CODE_BYTES)
+		return false;
+	if (!limit || read_shared(store->live_code_bytes) <= limit - limit / SEGMENTS)
+		return true;
 	if (!__atomic_exchange_n(&store->warned_of_size, true, __ATOMIC_RELAXED))
 		log_warn(
 			"live code does not fit in --max-size, so code bytes are left out; names work, annotation does not");

@@ -38,7 +38,7 @@ int store__check(struct store *store, int err);
 struct segment *store__current(struct store *store);
 /* Rotates and deletes segments as the size limit demands. */
 void store__enforce_limit(struct store *store);
-/* False if code bytes are to be left out. */
-bool store__keeps_code(struct store *store);
+/* False if the bytes of a function of that size are to be left out. */
+bool store__keeps_code(struct store *store, uint64_t size);
 
 #endif
