@@ -10,7 +10,7 @@ from xml.etree import ElementTree
 import pytest
 
 from harness import JITSNOOP, SOURCES, TESTJIT, Jit, Observer, PerfRecord, jitsnoop, run
-from stacks import folded, perf_stacks, reaches_root
+from stacks import folded, is_jit, perf_stacks, reaches_root
 
 CHAIN = SOURCES / "stacks" / "chain.c"
 SVG = "{http://www.w3.org/2000/svg}"
@@ -36,6 +36,17 @@ def stacks_in(name, path="perf.data"):
 
 def callers_of(name):
     return {stack[1:-1] for stack in folded() if stack[-1] == name}
+
+
+@pytest.mark.parametrize("arguments", [[], ["from a signal"]])
+def test_exact_chain_under_lli(arguments):
+    run("clang-19", "-O2", "-fomit-frame-pointer", "-S", "-emit-llvm", CHAIN, "-o", "chain.ll")
+    jitsnoop("profile", "-g", "-F", "2000", "--", "lli-19", "--jit-kind=mcjit", "chain.ll",
+             *arguments)
+    for stack in stacks_in("inner"):
+        assert [f.symbol for f in stack if is_jit(f)] == ["inner", "middle", "outer", "main"]
+        assert any("raise" in frame.symbol for frame in stack) == bool(arguments)
+        assert reaches_root(stack)
 
 
 @pytest.mark.parametrize("options", [
@@ -134,8 +145,8 @@ def test_a_changed_binary_gives_no_names(build_id, options):
 
 def test_flame_graph():
     hostile = "</text><script>alert(1)</script>&\u00e9"
-    orders = [f"add 0 {hostile}", "add 1 semi;colon", "add 2 esc%1b%ef%bf%bf", "run 0 300", "run 1 100",
-              "run 2 100"]
+    orders = [f"add 0 {hostile}", "add 1 semi;colon", "add 2 esc%1b%ef%bf%bf", "run 0 300",
+              "run 1 100", "run 2 100"]
     jitsnoop("profile", "-F", "1000", *FOLD, "--flamegraph", "graph.svg", "--", TESTJIT, *orders)
     run("rsvg-convert", "graph.svg", "-o", "graph.png")
     expected = collections.Counter()

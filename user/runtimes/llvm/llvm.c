@@ -223,6 +223,16 @@ static int llvm_decode(struct jit *jit, const struct jit_hit *hit)
 	return 0;
 }
 
+/* PostgreSQL counts its modules and their functions: evalexpr_M_N and deform_M_N. */
+static void llvm_stable_name(char *name)
+{
+	char *counters = strchr(name, '_');
+
+	if ((starts_with(name, "evalexpr_") || starts_with(name, "deform_")) &&
+	    !counters[strspn(counters, "_0123456789")])
+		*counters = '\0';
+}
+
 const struct jit_runtime llvm_runtime = {
 	.version = JIT_INTERFACE_VERSION,
 	.name = "llvm",
@@ -234,4 +244,5 @@ const struct jit_runtime llvm_runtime = {
 	.decode = llvm_decode,
 	.fork = llvm_fork,
 	.free = llvm_free,
+	.stacks = { .stable_name = llvm_stable_name },
 };
