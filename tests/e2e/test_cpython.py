@@ -152,8 +152,8 @@ def test_a_python_that_makes_no_code_is_left_alone(python):
     assert "cpython" not in jitsnoop("check", "-p", target.pid).stdout
 
 
-def test_an_idle_jit_is_not_read(python):
-    target = Process(python, HOT, env=with_jit())
+def test_an_idle_jit_is_not_read():
+    target = Process(conda("python314", "python3"), HOT, env=with_jit())
     observer = Observer("record", "-p", target.pid, "--interval", "600")
     give(target, "many warm")
     wait_until(lambda: spelt("warm99") in {f.name for f in recorded(target.pid)})

@@ -41,9 +41,10 @@ def profile(target, *orders, last, options=()):
     assert "warning" not in observer.stop()
 
 
-@pytest.mark.parametrize("settings", [{}, {"EnableWriteXorExecute": 0}], ids=["default", "rwx"])
-def test_perf_names_earlier_and_later_code(root, assembly, settings):
-    target = dotnet.start(root, assembly, "early", **settings)
+@pytest.mark.parametrize("version,settings", [(8, {}), (10, {}), (8, {"EnableWriteXorExecute": 0})],
+                         ids=["8", "10", "8-rwx"])
+def test_perf_names_earlier_and_later_code(version, assembly, settings):
+    target = dotnet.start(dotnet.root(version), assembly, "early", **settings)
     assert LATE not in names("-p", target.pid), "it must be compiled after the attach"
     hot = ["early", "late", "emitted", "library"] + ([] if settings else ["dispatch"])
     profile(target, *hot, "made", last="dynamicClass::made")
@@ -111,7 +112,9 @@ def test_live_and_walked_methods_equal_the_runtimes_own(root, assembly, settings
         # A precompiled method's exception handlers are left out of its size.
         assert mismatches(precompiled, ours, sized=False) == []
         assert sum(name == EARLY for _, _, name in ours) >= 2, "each tier has its own code"
-    assert len(live()) == len({method[0] for method in live()}), "reported twice"
+    # A block of stubs is reported again when its size changes.
+    starts = [start for start, _, name in live() if not name.startswith("stub<")]
+    assert len(starts) == len(set(starts)), "a method was reported twice"
 
 
 def test_reused_addresses_get_the_new_name_and_freed_code_is_retired(root, assembly):
