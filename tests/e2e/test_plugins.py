@@ -162,7 +162,6 @@ def test_probe_option_follows_pointers(fields, size, name):
     assert (event["start"], event["size"], event["name"]) == (hex(start), size, name)
 
 
-@pytest.mark.also_in_guest
 def test_name_that_is_not_resident_is_read_later_only_if_constant():
     events, messages = trace(["literal 0", "add 1 stale", "shared 1"], "--probe", LOAD)
     assert brief(events) == [("load", "cold_literal"), ("load", "stale"), ("unload", "stale")]

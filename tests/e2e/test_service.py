@@ -50,12 +50,13 @@ def test_its_capabilities_are_enough(links):
 
 
 class Systemd:
-    """The real one, as PID 1 of namespaces of its own, with no unit but ours."""
+    """The real one, as PID 1 in namespaces and a cgroup of its own, with no unit but ours."""
 
     def __init__(self, units):
         script = """mount -t tmpfs tmpfs /run; mount -t tmpfs tmpfs /var/lib
                     mount -t tmpfs tmpfs /var/tmp; mount -t tmpfs tmpfs /etc/systemd/system
                     cp -r "$0"/. /etc/systemd/system; mkdir /run/bin; cp "$1" /run/bin
+                    mkdir /sys/fs/cgroup/own; echo $$ >/sys/fs/cgroup/own/cgroup.procs
                     exec env -i container=test SYSTEMD_UNIT_PATH=/etc/systemd/system \\
                         SYSTEMD_GENERATOR_PATH=/none /lib/systemd/systemd --unit=sysinit.target"""
         (units / "sysinit.target").write_text("[Unit]\n")
