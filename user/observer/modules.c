@@ -129,6 +129,9 @@ static bool examine_file(struct process *process, const struct found_mapping *fo
 			(struct examined){ mapping->start, mapping->end, mapping->inode };
 	if (!file)
 		return err != -ENOEXEC;
+	/* Its probes are attached only once there is JIT code, and by then they are urgent. */
+	if (file->incidental)
+		probes__preload(&file->probes);
 	/* Other parts of its code may be mapped again elsewhere, as V8 does with its builtins. */
 	binary__first_code_page(file->binary, &offset, &address);
 	if (mapping->offset == offset)

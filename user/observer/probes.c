@@ -176,6 +176,15 @@ static int link_program(struct probes *probes, const struct site *first, pid_t p
 	return uprobes.program ? links__attach(links, &uprobes) : -ENOTSUP;
 }
 
+void probes__preload(const struct probes *probes)
+{
+	vec_for_each(site, &probes->sites) {
+		if (probes->kernel)
+			kernel__uprobe_program(probes->kernel, site->object, site->program,
+					       probes->kernel->multi);
+	}
+}
+
 static int attach_locked(struct probes *probes, pid_t pid, pid_t tid, struct attachment **result)
 {
 	links_t links = {};

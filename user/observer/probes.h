@@ -62,6 +62,8 @@ struct probes {
 void probes__init(struct probes *probes, struct kernel *kernel, struct jit_binary *binary,
 		  const struct stat *parsed);
 void probes__add(struct probes *probes, const struct jit_runtime *runtime);
+/* Loads their programs, each of which takes the verifier some 50 ms, ahead of an attach. */
+void probes__preload(const struct probes *probes);
 void probes__free(struct probes *probes);
 const struct site *probes__site(const struct probes *probes, uint32_t id);
 bool probes__include(const struct probes *probes, const struct jit_probe *probe);
