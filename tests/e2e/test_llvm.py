@@ -117,9 +117,8 @@ def test_jitlink_with_no_flag_and_no_dwarf(command):
     observer.expect("running")
     [child] = run("pgrep", "-P", observer.pid).stdout.split()
     with open(f"/proc/{child}/mem", "rb", buffering=0) as memory:
-        found = symbols("-p", child)
-        running = {int(f["start"], 16): (memory.seek(int(f["start"], 16)), memory.read(f["size"]))[1]
-                   for f in found}
+        sizes = {int(f["start"], 16): f["size"] for f in symbols("-p", child)}
+        running = {at: (memory.seek(at), memory.read(size))[1] for at, size in sizes.items()}
     observer.popen.stdin.close()
     observer.finish()
     ours = dump_loads(our_dump())
@@ -131,8 +130,8 @@ def test_jitlink_with_no_flag_and_no_dwarf(command):
 def test_jitlink_attached_late_has_its_global_functions_named():
     target = Process(*jitlink())
     target.expect("running")
-    found = names("-p", target.pid)
-    assert {name for name in found if not name.startswith("[jit function 0x")} == FUNCTIONS - {"middle"}
+    named = {name for name in names("-p", target.pid) if not name.startswith("[jit function 0x")}
+    assert named == FUNCTIONS - {"middle"}
 
 
 def test_objects_that_differ_only_in_name_get_no_wrong_one():
@@ -181,12 +180,13 @@ def test_annotate_interleaves_the_source(version, kind):
     for name, source in ("leaf", "sink += i * 0x1234567;"), ("beside", "sink ^= i + 0x7654321;"):
         text = run("perf", "annotate", "-i", "out.data", "--stdio", "-s", name).stdout
         # The function's one store is that statement's.
-        store = re.search(r"(mov|add|xor) +%r\w+,(0x\w+)?\(%r\w+\)", text)
+        store = re.search(r"(mov|add|xor) +%r\w+,(-?0x\w+)?\(%r\w+\)", text)
         shown = re.findall(r"^ +: (\d+) +(\S.*)$", text[:store.start()], re.MULTILINE)
         assert shown[-1] == (str(line_of(source)), source), text
     report = run("perf", "report", "-i", "out.data", "--stdio", "--sort", "srcline").stdout
-    assert f"chain.c:{line_of('sink += i *')}" in report
-    assert f"chain.c:{line_of('sink ^= i +')}" in report
+    # A timer's samples fall on the statement, or slide on to its loop.
+    for line in line_of("sink += i *"), line_of("sink ^= i +"):
+        assert re.search(rf"chain\.c:({line}|{line - 1})\b", report), report
 
 
 @pytest.mark.parametrize("option,kinds,sections", [

@@ -53,7 +53,7 @@ def data():
     with tempfile.TemporaryDirectory() as name:
         shutil.chown(name, "nobody")
         run(BIN / "initdb", "-N", "-A", "trust", "--no-locale", f"{name}/data", cwd=name, **NOBODY)
-        run(BIN / "postgres", "--single", "-F", "-D", f"{name}/data", "postgres", cwd=name, input="""
+        run(BIN / "postgres", "--single", "-F", "-D", "data", "postgres", cwd=name, input="""
 create unlogged table t as select i::int8 a, i % 99 b, i % 7 c from generate_series(1, 1500000) i
 create function costly(int8) returns bool language plpgsql parallel safe cost 40 as 'begin end'
 vacuum analyze t
@@ -107,7 +107,8 @@ def test_consecutive_queries_that_reuse_addresses(cluster):
     jit = sorted((s for s in samples() if in_jit_code(s) and has_name(s)), key=lambda s: s.time_ns)
     modules = [int(s.symbol.split("_")[1]) for s in jit]
     assert modules == sorted(modules) and set(modules) == {1, 2, 3, 4, 5}
-    uses = collections.Counter(f.start for f in dump_loads(f"perf.data.jit/jit-{session.backend}.dump"))
+    loads = dump_loads(f"perf.data.jit/jit-{session.backend}.dump")
+    uses = collections.Counter(f.start for f in loads)
     assert max(uses.values()) > 1, "no address was used again"
     print(named_share(), len(jit))
 
