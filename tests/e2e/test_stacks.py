@@ -49,6 +49,14 @@ def test_exact_chain_under_lli(arguments):
         assert reaches_root(stack)
 
 
+def test_perf_unwinds_kept_dumps_by_itself():
+    run("clang-19", "-O2", "-fomit-frame-pointer", "-S", "-emit-llvm", CHAIN, "-o", "chain.ll")
+    jitsnoop("profile", "-g", "-F", "1000", "--keep-dumps", "--", "lli-19", "--jit-kind=mcjit",
+             "chain.ll")
+    for stack in stacks_in("inner"):
+        assert [frame.symbol for frame in stack[:4]] == ["inner", "middle", "outer", "main"]
+
+
 @pytest.mark.parametrize("options", [
     "", "-z", "--buildid-mmap -k mono", "-R -d -W --sample-cpu", "-e cpu-clock -e task-clock"])
 def test_dumps_become_call_chains(options):
