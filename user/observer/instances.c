@@ -198,7 +198,7 @@ static void walk(struct instance *instance)
 {
 	struct process *process = instance->process;
 	struct merge *merge = &process->merge;
-	uint64_t began_ns = now_ns(), ended_ns;
+	uint64_t began_ns = now_ns(), cpu_ns = kernel_clock_ns(CLOCK_THREAD_CPUTIME_ID), ended_ns;
 	int result;
 
 	process->time_ns = began_ns;
@@ -211,12 +211,13 @@ static void walk(struct instance *instance)
 	result = instance->runtime->walk(&instance->jit);
 	merge->walking = NULL;
 	ended_ns = now_ns();
+	/* By the wall clock, a busy machine would put the next walk off for seconds. */
+	cpu_ns = kernel_clock_ns(CLOCK_THREAD_CPUTIME_ID) - cpu_ns;
 
 	/* A walk that could not read to its end may look complete to the runtime. */
 	result = instance->walk_error ?: result;
 	instance->walk_complete = result == JIT_WALK_COMPLETE;
-	instance->rested_ns =
-		ended_ns + MAX(MIN_REST_NS, (ended_ns - began_ns) * REST_PER_WALK_TIME);
+	instance->rested_ns = ended_ns + MAX(MIN_REST_NS, cpu_ns * REST_PER_WALK_TIME);
 	if (instance->walk_at_ns != NEVER)
 		instance->walk_at_ns = instance->rested_ns;
 	if (result != -EAGAIN) {
