@@ -45,6 +45,7 @@ def test_pcre2():
 
 @pytest.mark.conda
 def test_wasmer():
+    """It registers unwind tables, which give each function's bounds but no name."""
     jitsnoop("profile", "-F", "2000", "--", conda("wasmer", "wasmer"), "run", HOT / "hot.wat",
              "--invoke", "spin", 100_000_000)
-    assert_labelled("wasmer]")
+    assert_labelled("function 0x")

@@ -78,13 +78,28 @@ static bool is_known(const struct table *table, const struct kind *kind,
 	       !strcmp(known->name, code->name);
 }
 
+/* A JIT may register one unwind entry for a whole area of code, which passes for a function. */
+static bool would_hide_names(const struct table *table, const struct kind *kind,
+			     const struct jit_code *code)
+{
+	if (!kind->unnamed)
+		return false;
+	table__for_each_in(other, table, code->start, code->start + code->size) {
+		if (!other->kind->unnamed && other->kind->runtime != kind->runtime)
+			return true;
+	}
+	return false;
+}
+
 static int stage(struct process *process, const struct kind *kind, struct jit_code *code)
 {
 	struct merge *merge = &process->merge;
 	__cleanup_free void *bytes = NULL;
 	struct function *function;
 
-	if (is_known(merge->found, kind, code, true))
+	if (is_known(merge->found, kind, code, true) ||
+	    would_hide_names(merge->found, kind, code) ||
+	    would_hide_names(process->table, kind, code))
 		return 0;
 	discard(merge->found, code->start, code->start + code->size);
 	if (is_known(process->table, kind, code, true)) {
