@@ -218,11 +218,23 @@ static int luajit_walk(struct jit *jit)
 	return JIT_WALK_COMPLETE;
 }
 
+/* A new area's unwind entry covers all of it, and has been taken for one nameless function. */
+static bool drop_placeholder(struct jit *jit, uint64_t start, uint64_t size)
+{
+	const char *name = jit_lookup(jit, start + size - 1, NULL);
+
+	if (!name || !starts_with(name, "[jit ") || vm__area_size(jit, start, NULL) != size)
+		return false;
+	jit_unload(jit, start + size - 1, 1);
+	return true;
+}
+
 static void luajit_executable(struct jit *jit, uint64_t start, uint64_t size)
 {
 	struct luajit *luajit = jit->state;
 
-	if (jit->last_walk_ns && !luajit->since_ns)
+	/* No trace may be dated before a placeholder, which would then end it. */
+	if (drop_placeholder(jit, start, size) || (jit->last_walk_ns && !luajit->since_ns))
 		luajit->since_ns = jit_event_time(jit);
 	luajit->second_looks = 0;
 	note_flip(luajit, start);
