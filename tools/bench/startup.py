@@ -2,7 +2,7 @@
 import time
 from typing import Any, Iterator
 
-from harness import SOURCES, Observer, Process, names, run
+from harness import SOURCES, WORKLOADS, Observer, Process, names, run
 from measure import Benchmark, row, seconds
 from nodejs import SCRIPTS, node
 
@@ -31,9 +31,7 @@ def ready(rounds: int) -> Iterator[str]:
 
 
 def sleds(rounds: int) -> Iterator[str]:
-    run("clang-14", "-O1", "-fxray-instrument", "-fxray-instruction-threshold=100000",
-        SOURCES / "calls/thousand.c", "-lstdc++", "-o", "thousand")
-    target = Process("./thousand")
+    target = Process(WORKLOADS / "xray-thousand")
     target.send("go")
     target.expect("done")
 

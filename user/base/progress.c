@@ -37,13 +37,13 @@ void progress__show(const char *format, ...)
 	va_end(args);
 	flockfile(stderr);
 	fprintf(stderr, ERASE_LINE WRAP_OFF "jitsnoop: %s" WRAP_ON, text);
-	on_screen = true;
+	write_shared(on_screen, true);
 	funlockfile(stderr);
 }
 
 void progress__erase(void)
 {
-	if (take(on_screen, false))
+	if (__atomic_exchange_n(&on_screen, false, __ATOMIC_SEQ_CST))
 		fputs(ERASE_LINE, stderr);
 }
 
