@@ -45,6 +45,12 @@ def test_bad_targets(jit):
     harmless("record", "-p", thread, saying=["is a thread", f"use -p {jit.pid}"])
 
 
+def test_proc_of_another_pid_namespace(jit):
+    inside = ["unshare", "--pid", "--fork"]
+    harmless("record", "--", "true", prefix=inside, saying=["/proc", "--mount-proc"])
+    harmless("symbols", "-p", 1, prefix=inside, saying=["/proc", "--mount-proc"])
+
+
 def test_not_root(jit):
     nobody = ["setpriv", "--reuid=65534", "--regid=65534", "--clear-groups"]
     harmless("record", "-p", jit.pid, prefix=nobody, saying=["root", "sudo"])

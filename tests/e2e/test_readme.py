@@ -20,7 +20,7 @@ def test_first_use():
     jit("add 0 my_hot_function")
     jit.send("run 0 1000000")
     output = run("sh", "-ec", FIRST_USE, env={**os.environ, "PID": str(jit.pid)}).stdout
-    checked, _, reported = output.partition("# Overhead")
+    checked, _, reported = output.partition("# Samples")
     assert "1 functions now" in checked and "my_hot_function" in reported
     assert "my_hot_function" in Path("flames.svg").read_text()
 
@@ -28,6 +28,6 @@ def test_first_use():
 def test_links():
     pages = [ROOT / "README.md", *ROOT.glob("docs/*.md")]
     linked = {(page.parent / link).resolve() for page in pages
-              for link in re.findall(r"\]\(([\w./-]+)", page.read_text())}
+              for link in re.findall(r"\]\(([\w./-]+)[)#]", page.read_text())}
     assert all(path.exists() for path in linked), linked
     assert set(pages[1:]) <= linked

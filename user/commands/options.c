@@ -323,8 +323,10 @@ static int resolve_cgroup(struct target_options *options)
 
 int target_options__resolve(struct target_options *options)
 {
-	int err = options->observer.scope.kind == SCOPE_CGROUP ? resolve_cgroup(options) : 0;
+	int err = scope__check_proc();
 
+	if (!err && options->observer.scope.kind == SCOPE_CGROUP)
+		err = resolve_cgroup(options);
 	vec_for_each(pid, &options->observer.scope.pids)
 		err = err ?: scope__check_pid(*pid);
 	return err;

@@ -169,6 +169,8 @@ static int gather(struct symbols *symbols)
 	int err = symbols->input ? listing__read(&symbols->listing, symbols->input, symbols->at_ns)
 				 : 0;
 
+	if (symbols->pids.count)
+		err = scope__check_proc();
 	vec_for_each(pid, &symbols->pids)
 		err = err ?: scope__check_pid(*pid) ?: listing__walk(&symbols->listing, *pid, &symbols->runtimes);
 	listing__tidy(&symbols->listing);

@@ -86,8 +86,7 @@ static int set_up(struct kernel *kernel, enum scope_kind scope, size_t ring_byte
 	if (!kernel->control || !kernel->slots)
 		return refused(-errno, "map the BPF counters");
 	if (stat("/proc/self/ns/pid", &pidns))
-		return log_error(-errno,
-				 "cannot read /proc/self: %m; mount this PID namespace's /proc");
+		return log_error(-errno, "cannot read /proc/self/ns/pid: %m");
 	kernel->control->scope = scope;
 	kernel->control->self_pid = getpid();
 	kernel->control->pidns_ino = pidns.st_ino == INITIAL_PIDNS_INO ? 0 : pidns.st_ino;

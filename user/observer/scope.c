@@ -3,6 +3,18 @@
 
 #include "base/log.h"
 
+int scope__check_proc(void)
+{
+	char self[16] = "";
+
+	if (readlink("/proc/self", self, sizeof(self) - 1) > 0 &&
+	    strtol(self, NULL, 10) == getpid())
+		return 0;
+	return log_error(
+		-ENOENT,
+		"/proc is not that of this PID namespace; mount it, as `unshare --mount-proc` does");
+}
+
 int scope__check_pid(pid_t pid)
 {
 	struct target_status status;
