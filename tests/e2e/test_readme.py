@@ -1,4 +1,4 @@
-"""The README's commands work as they are printed, and every page that the manual links to exists."""
+"""The README's commands work as they are printed, and the manual's links lead somewhere."""
 import os
 import re
 from pathlib import Path

@@ -30,7 +30,7 @@ def cpu_time(command: Command, observed: bool) -> float:
     Process.end_all()
     for leftover in Path(f"/tmp/perf-{target.pid}.map"), *Path().glob("jit-*.dump"):
         leftover.unlink(missing_ok=True)
-    return usage.ru_utime + usage.ru_stime
+    return float(usage.ru_utime + usage.ru_stime)
 
 
 def compare(name: str, rounds: int, plain: Command, emitter: str = "",
