@@ -253,6 +253,8 @@ Load = collections.namedtuple("Load", "time_ns start size name code")
 def dump_records(path):
     """(id, time, body) of each record, by a reader that shares nothing with jitsnoop's."""
     data = Path(path).read_bytes()
+    if not data:
+        return
     magic, _, at = struct.unpack_from("<III", data)
     assert magic == 0x4A695444
     while at + 16 <= len(data):

@@ -9,7 +9,8 @@ from xml.etree import ElementTree
 
 import pytest
 
-from harness import JITSNOOP, SOURCES, TESTJIT, Jit, Observer, PerfRecord, jitsnoop, run
+from harness import (JITSNOOP, SOURCES, TESTJIT, Jit, Observer, PerfRecord, dump_loads, jitsnoop,
+                     run, wait_until)
 from stacks import folded, is_jit, perf_stacks, reaches_root
 
 CHAIN = SOURCES / "stacks" / "chain.c"
@@ -91,8 +92,12 @@ def test_forked_child_and_second_thread():
     jit = Jit()
     jit("add 0 hot")
     profile = Observer("profile", "-p", jit.pid, "-F", "500", *FOLD)
-    for order in "fork", "comm child", "run 0 100", "thread", "comm second", "run 0 100":
+    dump = Path(f"perf.data.jit/jit-{jit('fork')}.dump")
+    for order in "comm child", "run 0 100", "thread", "comm second":
         jit(order)
+    # The main thread's end voids the names, until a walk has found them again.
+    wait_until(lambda: dump.exists() and len(dump_loads(dump)) == 2)
+    jit("run 0 100")
     assert "(100.0% of those in JIT code)" in profile.stop()
     threads = {stack[0]: stack for stack in folded() if stack[-1] == "hot"}
     assert threads["child"][1] == "_start"

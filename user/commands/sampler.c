@@ -130,10 +130,10 @@ char *sampler_options__describe(const struct sampler_options *options, const str
 	vec_for_each(argument, &argv) {
 		__cleanup_free char *quoted = text__quote(*argument);
 
+		bytes__append(&line, " ", !!line.count);
 		bytes__append(&line, quoted, strlen(quoted));
-		bytes__append(&line, " ", 1);
 	}
-	line.items[line.count - 1] = '\0';
+	bytes__append(&line, "", 1);
 	return (char *)line.items;
 }
 

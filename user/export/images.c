@@ -77,7 +77,7 @@ static void pack(struct packing *packing)
 static void place_tables(struct packing *packing, struct image *image)
 {
 	uint64_t size = elf_image__tables_bytes(&image->elf);
-	uint64_t limit = image->elf.functions->start + MAX_TABLES_DISTANCE;
+	uint64_t limit = image->functions.items[0]->start + MAX_TABLES_DISTANCE;
 
 	if (size)
 		image->elf.tables_address =

@@ -193,7 +193,7 @@ static ssize_t peek(struct jitdump *dump, size_t size, const uint8_t **data)
 		dump->window.count = MAX(n, 0);
 		dump->window_offset = dump->offset;
 		if (n < 0)
-			return -errno;
+			return -EIO;
 		at = 0;
 	}
 	*data = dump->window.items + at;
