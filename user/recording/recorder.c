@@ -21,6 +21,7 @@ struct recorder {
 	struct observer *observer;
 	struct clock_meter *meter;
 	uint64_t seen_rotations;
+	struct stats written_stats;
 };
 
 struct recorded {
@@ -310,8 +311,10 @@ int recorder__write_stats(struct recorder *recorder)
 
 	observer__stats(recorder->observer, &stats);
 	if (!read_shared(recorder->store.error))
-		store__check(&recorder->store, stats_file__write(recorder->store.dir, &stats));
-	vec_free(&stats.processes);
+		store__check(&recorder->store, stats_file__update(recorder->store.dir, &stats,
+								  &recorder->written_stats));
+	vec_free(&recorder->written_stats.processes);
+	recorder->written_stats = stats;
 	return read_shared(recorder->store.error);
 }
 
@@ -328,6 +331,7 @@ void recorder__free(struct recorder *recorder)
 	if (!recorder)
 		return;
 	store__close(&recorder->store);
+	vec_free(&recorder->written_stats.processes);
 	clock_meter__free(recorder->meter);
 	free(recorder);
 }

@@ -179,8 +179,21 @@ static int write_prometheus(int dir, const char *path, mode_t mode, const struct
 	return fchmod(fileno(file.stream), mode) ? -errno : new_file__commit(&file);
 }
 
-int stats_file__write(int dir, const struct stats *stats)
+/* Padding that differs costs only a write that was not needed. */
+static bool are_equal(const struct stats *a, const struct stats *b)
 {
+	size_t size = a->processes.count * sizeof(*a->processes.items);
+
+	return size && a->processes.count == b->processes.count && a->untracked == b->untracked &&
+	       a->jit_processes == b->jit_processes && a->total.lost == b->total.lost &&
+	       !memcmp(a->processes.items, b->processes.items, size);
+}
+
+int stats_file__update(int dir, const struct stats *stats, const struct stats *written)
+{
+	if (are_equal(stats, written) && !utimensat(dir, "stats.prom", NULL, AT_SYMLINK_NOFOLLOW) &&
+	    !utimensat(dir, "stats.json", NULL, AT_SYMLINK_NOFOLLOW))
+		return 0;
 	return write_prometheus(dir, "stats.prom", 0600, stats) ?: write_json(dir, stats);
 }
 

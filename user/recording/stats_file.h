@@ -5,8 +5,9 @@
 
 #include "observer/scheduler.h"
 
-/* Writes stats.json and stats.prom. */
-int stats_file__write(int dir, const struct stats *stats);
+/* Writes stats.json and stats.prom. If nothing has changed since `written`, it only touches them.
+ */
+int stats_file__update(int dir, const struct stats *stats, const struct stats *written);
 /* Writes the latter where other users, such as node_exporter's, can read it. */
 int stats_file__publish(const char *path, const struct stats *stats);
 
