@@ -26,7 +26,10 @@ async function make(tag) {
     new Response(body, { headers: { 'content-type': 'application/wasm' } })));
 }
 
+// Node 24 exits during a background compilation, unless its event loop has something else.
+const keepAlive = setInterval(() => {}, 1000);
 await make('early');
 pause('running');
 await make('late');
 pause('done');
+clearInterval(keepAlive);
