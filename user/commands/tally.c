@@ -2,8 +2,8 @@
 #include "commands/tally.h"
 
 #include <inttypes.h>
-#include <uthash.h>
 
+#include "base/hash.h"
 #include "base/json.h"
 #include "base/log.h"
 #include "commands/spool.h"
@@ -85,9 +85,5 @@ void tally__print(struct tally *tally, size_t limit, bool json)
 
 void tally__free(struct tally *tally)
 {
-	struct tallied *entry = tally->functions;
-
-	HASH_CLEAR(hh, tally->functions);
-	while (entry)
-		free(take(entry, entry->hh.next));
+	hash_free(tally->functions, free);
 }
