@@ -22,21 +22,9 @@ const volatile bool streaming;
 __u64 lost_counts;
 __u64 lost_events;
 
-struct {
-	__uint(type, BPF_MAP_TYPE_HASH);
-	__uint(map_flags, BPF_F_NO_PREALLOC);
-	__uint(max_entries, MAX_CALL_TOTALS);
-	__type(key, struct call_key);
-	__type(value, struct call_totals);
-} call_totals SEC(".maps");
-
-struct {
-	__uint(type, BPF_MAP_TYPE_HASH);
-	__uint(map_flags, BPF_F_NO_PREALLOC);
-	__uint(max_entries, MAX_CALL_BUCKETS);
-	__type(key, struct bucket_key);
-	__type(value, __u64);
-} call_buckets SEC(".maps");
+SPARSE_MAP(call_totals, struct call_key, struct call_totals, MAX_CALL_TOTALS);
+SPARSE_MAP(call_buckets, struct bucket_key, __u64, MAX_CALL_BUCKETS);
+SPARSE_MAP(breakpoints, struct breakpoint_key, struct breakpoint_hits, MAX_BREAKPOINTS);
 
 struct {
 	__uint(type, BPF_MAP_TYPE_LRU_HASH);
@@ -49,14 +37,6 @@ struct {
 	__uint(type, BPF_MAP_TYPE_RINGBUF);
 	__uint(max_entries, PAGE_SIZE); /* the loader sets the real size */
 } call_events SEC(".maps");
-
-struct {
-	__uint(type, BPF_MAP_TYPE_HASH);
-	__uint(map_flags, BPF_F_NO_PREALLOC);
-	__uint(max_entries, MAX_BREAKPOINTS);
-	__type(key, struct breakpoint_key);
-	__type(value, struct breakpoint_hits);
-} breakpoints SEC(".maps");
 
 static __always_inline void *look_up_or_add(void *map, const void *key, const void *first)
 {

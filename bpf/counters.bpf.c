@@ -9,7 +9,6 @@
 #include "files.h"
 #include "scope.h"
 
-#define MAX_ERRNO 4095
 #define SIGNAL_UNKILLABLE 0x00000040
 #define SIGKILL 9
 /* By default SIGCHLD to SIGTTOU (17 to 22), SIGURG (23) and SIGWINCH (28) end no process. */
@@ -30,15 +29,6 @@ const volatile bool has_early_exit = false; /* Linux 6.16: sched_process_exit st
 /* Not a constant: Linux 6.1 verifies one round of a bpf_loop(), and would drop the check on it. */
 __u32 max_pages;
 char blank_page[PAGE_SIZE];
-
-#define SPARSE_MAP(name, key_type, value_type, entries) \
-	struct {                                        \
-		__uint(type, BPF_MAP_TYPE_HASH);        \
-		__uint(map_flags, BPF_F_NO_PREALLOC);   \
-		__uint(max_entries, entries);           \
-		__type(key, key_type);                  \
-		__type(value, value_type);              \
-	} name SEC(".maps")
 
 /* The loader fills the first of these, and removes what is in the others. */
 SPARSE_MAP(counted_files, struct file_id, struct counted_file, MAX_COUNTED_FILES);

@@ -16,13 +16,7 @@
 #define CHUNK_LARGE 4096U
 #define CHUNK_MAX JIT_MAX_STRING_BYTES
 
-struct {
-	__uint(type, BPF_MAP_TYPE_HASH);
-	__uint(map_flags, BPF_F_NO_PREALLOC);
-	__uint(max_entries, MAX_SITES);
-	__type(key, __u32);
-	__type(value, union site_config);
-} sites SEC(".maps");
+SPARSE_MAP(sites, __u32, union site_config, MAX_SITES);
 
 struct hit {
 	struct source src;

@@ -19,7 +19,18 @@
 #define PF_KTHREAD 0x00200000
 #define SIGNAL_GROUP_EXIT 0x00000004
 #define TS_COMPAT 0x0002
+#define MAX_ERRNO 4095
 #define PAGE_SIZE 4096ULL
+
+/* A hash map that takes memory only for the entries that it has. */
+#define SPARSE_MAP(name, key_type, value_type, entries) \
+	struct {                                        \
+		__uint(type, BPF_MAP_TYPE_HASH);        \
+		__uint(map_flags, BPF_F_NO_PREALLOC);   \
+		__uint(max_entries, entries);           \
+		__type(key, key_type);                  \
+		__type(value, value_type);              \
+	} name SEC(".maps")
 
 /*
  * Linux 6.1 verifies a single round of a bpf_loop(), and removes the branches that this round

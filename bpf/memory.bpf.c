@@ -5,7 +5,6 @@
 #include "files.h"
 #include "hit.h"
 
-#define MAX_ERRNO 4095
 #define OWNER_SEARCH_WORDS 32
 
 struct owner_search {
