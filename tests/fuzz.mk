@@ -1,11 +1,15 @@
 # libFuzzer harnesses. FUZZ_SECONDS=0 is a short pass that is the same in every run.
 FUZZ_SECONDS ?= 600
 FUZZERS := $(patsubst %.c,$(BUILD)/%,$(wildcard tests/fuzz/fuzz_*.c))
+FAKE_TARGET := $(BUILD)/tests/fuzz/fake_target.o
 
 .PHONY: fuzzers fuzz-programs fuzz
 
 $(BUILD)/tests/fuzz/%: $(BUILD)/tests/fuzz/%.o $(LIBRARY)
-	$(call Q,LINK)$(CC) $(CFLAGS) -fsanitize=fuzzer $^ $(LDLIBS) -o $@
+	$(call Q,LINK)$(CC) $(CFLAGS) -fsanitize=fuzzer $(filter %.o,$^) $(LIBRARY) $(LDLIBS) -o $@
+
+# It takes the place of the library's own jit_* functions.
+$(patsubst %.c,$(BUILD)/%,$(shell grep -l fake_target.h tests/fuzz/fuzz_*.c)): $(FAKE_TARGET)
 
 fuzzers: $(FUZZERS)
 
@@ -17,4 +21,4 @@ fuzz:
 	$(MAKE) -j$(shell nproc) test-programs fuzz-programs
 	FUZZ_SECONDS=$(FUZZ_SECONDS) $(PYTEST) -m fuzz
 
--include $(FUZZERS:=.d)
+-include $(FUZZERS:=.d) $(FAKE_TARGET:.o=.d)

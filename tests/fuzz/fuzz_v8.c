@@ -1,13 +1,7 @@
 // SPDX-License-Identifier: BSD-2-Clause
-/* V8's walkers, with the input as all of a target's memory. This file stands in for the core. */
-#include <sys/mman.h>
-
+/* V8's walkers, of the JavaScript heap and of WebAssembly's modules. */
+#include "fake_target.h"
 #include "runtimes/v8/v8.h"
-
-/* seeds_v8.py has these too. */
-#define BASE 0x40000ULL
-#define WASM_STATE (BASE + 32)
-#define MAX_READS 20000
 
 /* clang-format off */
 static const struct v8_layout layout = {
@@ -22,62 +16,25 @@ static const struct v8_layout layout = {
 };
 /* clang-format on */
 
-static bytes_t memory;
-static size_t reads;
-
-/* As in the core, a walk that goes on for too long has its reads refused. */
-int jit_read(struct jit *jit, uint64_t address, void *buffer, size_t size)
-{
-	if (++reads > MAX_READS)
-		return -ETIME;
-	if (address - BASE >= memory.count || size > memory.count - (address - BASE))
-		return -EFAULT;
-	memcpy(buffer, memory.items + (address - BASE), size);
-	return 0;
-}
-
-int jit_each_mapping(struct jit *jit, jit_mapping_fn fn, void *context)
-{
-	struct jit_mapping data = { BASE, BASE + memory.count, .prot = PROT_READ | PROT_WRITE,
-				    .path = "" };
-	struct jit_mapping code = data;
-
-	code.prot |= PROT_EXEC;
-	return fn(context, &code) ?: fn(context, &data);
-}
-
-int jit_pages_in_use(struct jit *jit, uint64_t start, size_t nr_pages, bool *in_use)
-{
-	memset(in_use, true, nr_pages);
-	return 0;
-}
-
-const char *jit_lookup(struct jit *jit, uint64_t address, struct jit_symbol *range)
-{
-	return NULL;
-}
-
-int jit_load(struct jit *jit, const struct jit_code *code)
+void fake_target__check(const struct jit_code *code)
 {
 	__cleanup_free char *name = xstrdup(code->name);
 
 	v8__stable_name(name);
-	return puts(name);
 }
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 {
-	struct v8 v8 = { .layout = layout, .wasm_state = WASM_STATE, .walking = true };
+	struct v8 v8 = { .layout = layout, .walking = true };
 
 	if (!size)
 		return 0;
 	free(v8_string__parse_text(&(struct jit_blob){ .size = size, .data = data }));
-	bytes__append(&memory, data, size);
-	bytes__align(&memory, PAGE_BYTES);
-	reads = 0;
+	fake_target__open(data, size);
+	v8.wasm_state = jit_module_address(&fake_module, "wasm_state");
 	v8__walk_heaps(&v8);
 	v8__walk_wasm(&v8);
 	v8_cache__clear(&v8.cache);
-	vec_free(&memory);
+	fake_target__close();
 	return 0;
 }

@@ -1,12 +1,17 @@
 """The memory of a tiny JVM, in the shape of 17 and in that of 25. Every field has 8 bytes."""
 import collections
 import re
-import struct
 
+from fake_target import Memory, words
 from harness import ROOT
 
-BASE = 0x10000
-NR_VARIABLES = 13
+NAMES = ["I2C/C2I adapters", "Interpreter: method entry point", "StubRoutines", "group::copy",
+         "void a.A$$Lambda/0x800.run𝒜(int[][], java.lang.String)"]
+VARIABLES = [f"gHotSpotVM{name}" for name in """
+    Structs StructEntryArrayStride StructEntryTypeNameOffset StructEntryFieldNameOffset
+    StructEntryTypeStringOffset StructEntryIsStaticOffset StructEntryOffsetOffset
+    StructEntryAddressOffset Types TypeEntryArrayStride TypeEntryTypeNameOffset TypeEntrySizeOffset
+    """.split()]
 SEGMENT_SHIFT = 9
 BLOCK, HEADER, CODE = 16, 192, 128
 STATIC = {"VM_MAJOR_VERSION", "CODE_CACHE_HEAPS", "INTERPRETER_QUEUE"}
@@ -18,14 +23,10 @@ COMPILED = bytes.fromhex("89842400c0feff 55 4883ec20 4883c420 5d 493b6728 0f8700
 INTERPRETED = bytes.fromhex("584c8d74ccf8 5055488bec4155 c9415d488be3 41ffe5 4883e4f050 498be5")
 
 
-def words(*values):
-    return struct.pack(f"<{len(values)}Q", *values)
-
-
-class Memory:
+class Jvm(Memory):
     def __init__(self, version):
+        super().__init__()
         self.version = version
-        self.bytes = bytearray(8 * NR_VARIABLES)
         listing = (ROOT / "user/runtimes/hotspot/layout.def").read_text()
         self.names = dict(re.findall(r'^\w+\((\w+), "([^"]+)"', listing, re.M))
         self.offsets, ends = {}, collections.Counter()
@@ -35,16 +36,6 @@ class Memory:
             if item not in STATIC | SIZES.keys() | LEFT_OUT[version]:
                 self.offsets[item] = ends[owner]
                 ends[owner] += 16 if item in ("HEAP_MEMORY", "HEAP_SEGMAP") else 8
-
-    def put(self, data):
-        self.bytes += bytes(-len(self.bytes) % 8) + data
-        return BASE + len(self.bytes) - len(data)
-
-    def write(self, address, data):
-        self.bytes[address - BASE:address - BASE + len(data)] = data
-
-    def string(self, text):
-        return self.put(text.encode() + b"\0")
 
     def fields(self, **values):
         placed = {self.offsets[item] // 8: v for item, v in values.items() if item in self.offsets}
@@ -87,12 +78,14 @@ class Memory:
                 where = self.put(words(statics[item])) if item in STATIC else self.offsets[item]
                 structs += words(*map(self.string, name.rsplit("::", 1)), number, item in STATIC,
                                  where)
-        return words(self.put(structs + words(0)), 40, 0, 8, 16, 24, 32, 32,
-                     self.put(types + words(number, 8, 0)), 16, 0, 8)
+        values = (self.put(structs + words(0)), 40, 0, 8, 16, 24, 32, 32,
+                  self.put(types + words(number, 8, 0)), 16, 0, 8)
+        for name, value in zip(VARIABLES, values):
+            self.define(name, self.put(words(value)))
 
 
 def tiny_jvm(version):
-    memory = Memory(version)
+    memory = Jvm(version)
     codelet = memory.fields(CODELET_SIZE=CODE,
                             CODELET_DESCRIPTION=memory.string("method entry point"))
     blobs = [("Interpreter", codelet + INTERPRETED), ("StubRoutines", COMPILED),
@@ -104,14 +97,15 @@ def tiny_jvm(version):
     heap = memory.put(words(start, start + size, segmap, segmap + len(blobs) + 1, SEGMENT_SHIFT))
     routine = memory.put(words(0, memory.string("group"), memory.string("copy"), stubs + 8,
                                stubs + 64))
-    memory.write(BASE, memory.tables({
+    memory.define("_ZN12StubCodeDesc5_listE", memory.put(words(routine)))
+    memory.tables({
         "VM_MAJOR_VERSION": version,
         "CODE_CACHE_HEAPS": memory.put(words(1, memory.put(words(heap)))),
         "INTERPRETER_QUEUE": memory.put(words(interpreter, CODE, CODE)),
-    }) + words(routine))
-    return memory.bytes
+    })
+    return memory
 
 
 def write_seeds(folder):
     for version in LEFT_OUT:
-        (folder / str(version)).write_bytes(tiny_jvm(version))
+        tiny_jvm(version).save(folder / str(version))

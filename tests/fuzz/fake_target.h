@@ -1,0 +1,24 @@
+/* SPDX-License-Identifier: BSD-2-Clause */
+/*
+ * Stands in for the observer, with a fuzzer's input as all that a runtime can see of a process
+ * and of its binary. fake_target.py writes such inputs. The name of each load goes to stdout.
+ */
+#ifndef JITSNOOP_FAKE_TARGET_H
+#define JITSNOOP_FAKE_TARGET_H
+
+#include "base/util.h"
+#include "jitsnoop/plugin.h"
+
+/* For a harness that calls a runtime's parts itself. */
+void fake_target__open(const uint8_t *data, size_t size);
+void fake_target__close(void);
+
+extern const struct jit_module fake_module;
+
+/* A harness may define this, to see each function that is loaded. */
+void fake_target__check(const struct jit_code *code) __attribute__((weak));
+
+/* If the runtime detects the binary: binds it, walks, and then plays the input's events. */
+void fake_target__run(const struct jit_runtime *runtime, const uint8_t *data, size_t size);
+
+#endif
