@@ -3,16 +3,7 @@
 #ifndef JITSNOOP_BPF_FILES_H
 #define JITSNOOP_BPF_FILES_H
 
-#include "events.h"
-#include "kernel.h"
-
-/* Filled by the loader. Mapping one of these files is not worth an event. */
-struct {
-	__uint(type, BPF_MAP_TYPE_LRU_HASH);
-	__uint(max_entries, MAX_QUIET_FILES);
-	__type(key, struct file_id);
-	__type(value, __u32);
-} quiet_files SEC(".maps");
+#include "maps.h"
 
 struct vma_info {
 	struct file *file;

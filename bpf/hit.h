@@ -16,8 +16,6 @@
 #define CHUNK_LARGE 4096U
 #define CHUNK_MAX JIT_MAX_STRING_BYTES
 
-SPARSE_MAP(sites, __u32, union site_config, MAX_SITES);
-
 struct hit {
 	struct source src;
 	__u32 site;

@@ -29,11 +29,18 @@ struct request {
 	__u32 type;
 	__u32 prot;
 	__u32 backing;
+	bool is_flip; /* it changes the protection of the very range in the slot's `flipped` */
 };
 
 static __always_inline __u64 page_align(__u64 size)
 {
 	return (size + PAGE_SIZE - 1) & ~(PAGE_SIZE - 1);
+}
+
+/* One word, which no thread can see half written. 0 for 4 GiB or more. */
+static __always_inline __u64 pack_range(const struct request *req)
+{
+	return req->size >> 32 ? 0 : req->start << 8 | req->size / PAGE_SIZE;
 }
 
 static long check_stack_word(__u32 n, struct owner_search *search)
@@ -85,6 +92,8 @@ static long copy_if_final(__u32 n, struct final_code *final)
 /* RuntimeDyld announces code before it relocates it. Now it cannot change any more. */
 static __always_inline void send_final_code(struct final_code *final, const struct request *req)
 {
+	if (!final->hit.src.slot->next_announced)
+		return;
 	final->hit.site = SITE_FINAL_CODE;
 	final->start = req->start;
 	final->end = req->start + req->size;
@@ -109,7 +118,7 @@ static __always_inline void send(struct source *src, const struct request *req,
 	event->prot = req->prot;
 	event->backing = req->backing;
 	event->owner[0] = '\0';
-	if (exec && req->backing != BACKING_FILE)
+	if (exec && req->backing != BACKING_FILE && !req->is_flip)
 		read_owner(regs, event->owner);
 	ring_submit(src, &event->header, req->type, sizeof(*event), urgency);
 }
@@ -164,12 +173,41 @@ static __always_inline bool is_watched(struct source *src, __u64 start, __u64 si
 	return src->slot && src->slot->is_jit && watch(src->index, start, size ?: 1, false);
 }
 
+/* Memory that is not executable matters only where code may lie. */
+static __always_inline bool take_in_plain(struct source *src, const struct request *req)
+{
+	if (!is_watched(src, req->start, req->size) &&
+	    !(req->new_size && is_watched(src, req->new_start, req->new_size)))
+		return false;
+	if (req->new_size)
+		watch(src->index, req->new_start, req->new_size, true);
+	return true;
+}
+
+static __always_inline bool take_in_executable(struct source *src, struct request *req,
+					       struct task_struct *task)
+{
+	if (req->type == EVENT_MPROTECT)
+		req->backing = backing_at(req->start);
+	if (req->backing == BACKING_FILE && !is_watched(src, req->start, req->size) &&
+	    is_quiet_file_at(req->start))
+		return false;
+	if (!src->slot && !source_admit(src, task))
+		return false;
+	if (req->backing != BACKING_FILE) {
+		src->slot->is_jit = 1;
+		watch(src->index, req->start, req->size, true);
+	}
+	return true;
+}
+
 static __noinline int on_memory_call(struct pt_regs *regs, __u64 ret)
 {
 	struct task_struct *task = bpf_get_current_task_btf();
 	struct final_code final = {};
 	struct source *src = &final.hit.src;
 	struct request req = {};
+	__u64 range;
 
 	/* 32-bit system calls have other numbers. */
 	if ((task->thread_info.status & TS_COMPAT) || !decode(&req, regs, ret) ||
@@ -178,30 +216,21 @@ static __noinline int on_memory_call(struct pt_regs *regs, __u64 ret)
 	if (!source_lookup(src) && src->control->scope != SCOPE_ALL)
 		return 0;
 
-	if (!(req.prot & PROT_EXEC)) {
-		if (!is_watched(src, req.start, req.size) &&
-		    !(req.new_size && is_watched(src, req.new_start, req.new_size)))
-			return 0;
-		if (req.new_size)
-			watch(src->index, req.new_start, req.new_size, true);
-		send(src, &req, regs);
+	/* A W^X JIT flips one area twice for each function. All about it is known by now. */
+	range = req.type == EVENT_MPROTECT ? pack_range(&req) : 0;
+	req.is_flip = range && src->slot && src->slot->flipped == range;
+	if (req.is_flip)
+		req.backing = BACKING_JIT;
+	else if (req.prot & PROT_EXEC ? !take_in_executable(src, &req, task)
+				      : !take_in_plain(src, &req))
 		return 0;
-	}
 
-	if (req.type == EVENT_MPROTECT)
-		req.backing = backing_at(req.start);
-	if (req.backing == BACKING_FILE && !is_watched(src, req.start, req.size) &&
-	    is_quiet_file_at(req.start))
-		return 0;
-	if (!src->slot && !source_admit(src, task))
-		return 0;
-	if (req.backing != BACKING_FILE) {
-		src->slot->is_jit = 1;
-		watch(src->index, req.start, req.size, true);
-		if (req.type == EVENT_MPROTECT) {
-			__sync_fetch_and_add(&src->slot->exec_mprotects, 1);
-			send_final_code(&final, &req);
-		}
+	if (req.type != EVENT_MPROTECT) {
+		src->slot->flipped = 0;
+	} else if ((req.prot & PROT_EXEC) && req.backing != BACKING_FILE) {
+		src->slot->flipped = req.backing == BACKING_JIT ? range : 0;
+		__sync_fetch_and_add(&src->slot->exec_mprotects, 1);
+		send_final_code(&final, &req);
 	}
 	send(src, &req, regs);
 	return 0;

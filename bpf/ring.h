@@ -5,11 +5,6 @@
 
 #include "scope.h"
 
-struct {
-	__uint(type, BPF_MAP_TYPE_RINGBUF);
-	__uint(max_entries, PAGE_SIZE); /* the loader sets the real size */
-} events SEC(".maps");
-
 enum urgency {
 	BATCHED,
 	URGENT, /* the loader is racing the target, to attach probes */
@@ -24,18 +19,43 @@ static __always_inline void count_loss(struct source *src)
 	__sync_fetch_and_add(&src->control->lost, 1);
 }
 
-/* Under pressure, what room is left goes to the processes that have little waiting. */
-static __always_inline bool within_budget(struct source *src, __u32 size)
+/*
+ * Under pressure, what room is left goes to the processes that have little waiting. This function
+ * and the next are global, which has the verifier check them once and not on every path.
+ */
+__noinline int within_budget(__u32 index, __u32 size)
 {
-	__u64 waiting = src->slot->produced_bytes - src->slot->consumed_bytes;
-	__u64 used = bpf_ringbuf_query(&events, BPF_RB_AVAIL_DATA) + size;
-	__u64 ring = src->control->ring_bytes;
+	__u32 zero = 0;
+	struct control *ctl = bpf_map_lookup_elem(&control, &zero);
+	struct slot *slot = bpf_map_lookup_elem(&slots, &index);
+	__u64 waiting, used, ring;
 
+	if (!ctl || !slot)
+		return false;
+	waiting = slot->produced_bytes - slot->consumed_bytes;
+	used = bpf_ringbuf_query(&events, BPF_RB_AVAIL_DATA) + size;
+	ring = ctl->ring_bytes;
 	if (waiting > PROCESS_BUDGET_BYTES || used > ring - ring / 16)
 		return false;
-	if (used > ring - ring / 4 || src->control->queued_bytes > TOTAL_BUDGET_BYTES)
+	if (used > ring - ring / 4 || ctl->queued_bytes > TOTAL_BUDGET_BYTES)
 		return waiting < ring / 64;
 	return true;
+}
+
+/*
+ * The flag to submit a record with. Waking the reader for each event would cost more than the
+ * event. While events flow, it comes round by itself.
+ */
+__noinline int wakeup_flag(enum urgency urgency)
+{
+	__u32 zero = 0;
+	struct control *ctl = bpf_map_lookup_elem(&control, &zero);
+
+	if (!ctl || (urgency == BATCHED && !ctl->reader_asleep &&
+		     bpf_ringbuf_query(&events, BPF_RB_AVAIL_DATA) <= ctl->ring_bytes / 16))
+		return BPF_RB_NO_WAKEUP;
+	ctl->reader_asleep = 0;
+	return BPF_RB_FORCE_WAKEUP;
 }
 
 /* `size` must be a constant. NULL is a loss, and has been counted. */
@@ -43,24 +63,16 @@ static __always_inline void *ring_reserve(struct source *src, __u32 size, enum u
 {
 	void *record = NULL;
 
-	if (urgency == VITAL || within_budget(src, size))
+	if (urgency == VITAL || within_budget(src->index, size))
 		record = bpf_ringbuf_reserve(&events, size, 0);
 	if (!record)
 		count_loss(src);
 	return record;
 }
 
-/*
- * Waking the reader for each event would cost more than the event. While events flow, it comes
- * round by itself.
- */
 static __always_inline void ring_submit(struct source *src, struct event_header *header,
 					enum event_type type, __u32 size, enum urgency urgency)
 {
-	struct control *ctl = src->control;
-	bool wake = urgency != BATCHED || ctl->reader_asleep ||
-		    bpf_ringbuf_query(&events, BPF_RB_AVAIL_DATA) > ctl->ring_bytes / 16;
-
 	header->type = type;
 	header->slot = src->index;
 	header->size = size;
@@ -69,10 +81,8 @@ static __always_inline void ring_submit(struct source *src, struct event_header 
 	header->tid = src->tid;
 	header->time_ns = src->time_ns;
 	__sync_fetch_and_add(&src->slot->produced_bytes, size);
-	__sync_fetch_and_add(&ctl->queued_bytes, size);
-	if (wake)
-		ctl->reader_asleep = 0;
-	bpf_ringbuf_submit(header, wake ? BPF_RB_FORCE_WAKEUP : BPF_RB_NO_WAKEUP);
+	__sync_fetch_and_add(&src->control->queued_bytes, size);
+	bpf_ringbuf_submit(header, wakeup_flag(urgency));
 }
 
 #endif

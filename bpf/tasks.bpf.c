@@ -100,6 +100,7 @@ int on_exec(__u64 *ctx)
 	src.slot->execs = (__u16)(src.slot->execs + 1);
 	src.slot->anchor_tid = src.pid;
 	src.slot->is_jit = 0;
+	src.slot->flipped = 0;
 	__builtin_memset(src.slot->watched, 0, sizeof(src.slot->watched));
 	__builtin_memset(src.slot->announced, 0, sizeof(src.slot->announced));
 	send(&src, EVENT_EXEC, task, NULL);

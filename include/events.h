@@ -71,6 +71,7 @@ struct slot {
 	__u64 failed_reads;
 	__u64 exec_mprotects;
 	__u64 probe_hits;
+	__u64 flipped; /* the JIT memory that was last made executable, packed; 0 after an unmap */
 	/* Where JIT code may lie. Other changes to non-executable memory are not reported. */
 	__u64 watched[WATCH_WORDS];
 	/* Code to copy again at the mprotect that makes it executable. */
@@ -147,7 +148,7 @@ struct memory_event {
 	__u64 new_size;
 	__u32 prot;
 	__u32 backing;
-	char owner[OWNER_BYTES]; /* file name of the code that asked for executable memory */
+	char owner[OWNER_BYTES]; /* file name of the code that asked for new executable memory */
 };
 
 /*
@@ -174,7 +175,7 @@ struct hit_event {
 };
 
 _Static_assert(sizeof(struct control) == 72, "padding in struct control");
-_Static_assert(sizeof(struct slot) == 280, "padding in struct slot");
+_Static_assert(sizeof(struct slot) == 288, "padding in struct slot");
 _Static_assert(sizeof(union site_config) == JIT_PROBE_CONFIG_BYTES, "a capture outgrew its site");
 _Static_assert(sizeof(struct event_header) == 24, "padding in struct event_header");
 _Static_assert(sizeof(struct task_event) == 48, "padding in struct task_event");

@@ -6,6 +6,8 @@
 #include <sys/stat.h>
 
 #include "base/log.h"
+#include "capture.skel.h"
+#include "maps.skel.h"
 #include "memory.skel.h"
 #include "observer/links.h"
 #include "target/target.h"
@@ -34,13 +36,14 @@ static int refused(int err, const char *action)
 			 action);
 }
 
-static int share_maps_of(struct bpf_object *object, const struct bpf_object *owner)
+int kernel__share_maps(struct kernel *kernel, struct bpf_object *object)
 {
 	struct bpf_map *map;
 	int err = 0;
 
 	bpf_object__for_each_map(map, object) {
-		struct bpf_map *shared = bpf_object__find_map_by_name(owner, bpf_map__name(map));
+		struct bpf_map *shared =
+			bpf_object__find_map_by_name(kernel->shared->obj, bpf_map__name(map));
 
 		if (shared && !err && !bpf_map__is_internal(map))
 			err = bpf_map__reuse_fd(map, bpf_map__fd(shared));
@@ -48,23 +51,73 @@ static int share_maps_of(struct bpf_object *object, const struct bpf_object *own
 	return err;
 }
 
-/* The memory programs use every shared map, so their object owns them. */
-int kernel__share_maps(struct kernel *kernel, struct bpf_object *object)
+static int create_maps(struct kernel *kernel, size_t ring_bytes)
 {
-	return share_maps_of(object, kernel->memory->obj);
+	kernel->shared = maps_bpf__open();
+	if (!kernel->shared)
+		return -errno;
+	bpf_map__set_max_entries(kernel->shared->maps.events, ring_bytes);
+	return maps_bpf__load(kernel->shared);
 }
 
-static int load_programs(struct kernel *kernel, enum scope_kind scope, size_t ring_bytes)
+static int load_memory(struct kernel *kernel)
 {
 	kernel->memory = memory_bpf__open();
-	kernel->tasks = tasks_bpf__open();
-	if (!kernel->memory || !kernel->tasks)
+	if (!kernel->memory)
 		return -errno;
-	bpf_program__set_autoload(kernel->tasks->progs.on_cgroup_move, scope == SCOPE_CGROUP);
-	return bpf_map__set_max_entries(kernel->memory->maps.events, ring_bytes) ?:
-		       memory_bpf__load(kernel->memory) ?:
-		       kernel__share_maps(kernel, kernel->tasks->obj) ?:
-							  tasks_bpf__load(kernel->tasks);
+	return kernel__share_maps(kernel, kernel->memory->obj) ?: memory_bpf__load(kernel->memory);
+}
+
+static int load_tasks(struct kernel *kernel)
+{
+	kernel->tasks = tasks_bpf__open();
+	if (!kernel->tasks)
+		return -errno;
+	bpf_program__set_autoload(kernel->tasks->progs.on_cgroup_move,
+				  kernel->control->scope == SCOPE_CGROUP);
+	return kernel__share_maps(kernel, kernel->tasks->obj) ?: tasks_bpf__load(kernel->tasks);
+}
+
+/* Most runtimes need it, and a process that starts later must not wait for the verifier. */
+static int load_capture(struct kernel *kernel)
+{
+	kernel__uprobe_program(kernel, capture_bpf__elf_bytes, "capture", kernel->multi);
+	return 0;
+}
+
+struct loading {
+	int (*load)(struct kernel *kernel);
+	struct kernel *kernel;
+	pthread_t thread;
+	int err;
+};
+
+static void *run_loading(void *argument)
+{
+	struct loading *loading = argument;
+
+	loading->err = loading->load(loading->kernel);
+	return NULL;
+}
+
+/* libbpf parses the kernel's BTF anew for each object, and then the verifier takes its time. */
+static int load_programs(struct kernel *kernel)
+{
+	struct loading all[] = { { load_memory, kernel },
+				 { load_tasks, kernel },
+				 { load_capture, kernel } };
+	size_t started = 0;
+	int err = 0;
+
+	while (!err && started < ARRAY_SIZE(all)) {
+		err = -pthread_create(&all[started].thread, NULL, run_loading, &all[started]);
+		started += !err;
+	}
+	for (size_t i = 0; i < started; i++) {
+		pthread_join(all[i].thread, NULL);
+		err = err ?: all[i].err;
+	}
+	return err;
 }
 
 static void *map_array(const struct bpf_map *map, size_t size)
@@ -74,15 +127,16 @@ static void *map_array(const struct bpf_map *map, size_t size)
 	return array == MAP_FAILED ? NULL : array;
 }
 
-static int set_up(struct kernel *kernel, enum scope_kind scope, size_t ring_bytes)
+static int set_up(struct kernel *kernel, enum scope_kind scope, size_t ring_bytes,
+		  bool classic_links)
 {
 	struct stat pidns;
-	int err = load_programs(kernel, scope, ring_bytes);
+	int err = create_maps(kernel, ring_bytes);
 
 	if (err)
 		return refused(err, "load the BPF programs");
-	kernel->control = map_array(kernel->memory->maps.control, sizeof(struct control));
-	kernel->slots = map_array(kernel->memory->maps.slots, SLOTS_BYTES);
+	kernel->control = map_array(kernel->shared->maps.control, sizeof(struct control));
+	kernel->slots = map_array(kernel->shared->maps.slots, SLOTS_BYTES);
 	if (!kernel->control || !kernel->slots)
 		return refused(-errno, "map the BPF counters");
 	if (stat("/proc/self/ns/pid", &pidns))
@@ -91,6 +145,10 @@ static int set_up(struct kernel *kernel, enum scope_kind scope, size_t ring_byte
 	kernel->control->self_pid = getpid();
 	kernel->control->pidns_ino = pidns.st_ino == INITIAL_PIDNS_INO ? 0 : pidns.st_ino;
 	kernel->control->ring_bytes = ring_bytes;
+	kernel->multi = !classic_links && links__multi_works();
+	err = load_programs(kernel);
+	if (err)
+		return refused(err, "load the BPF programs");
 	err = tasks_bpf__attach(kernel->tasks) ?: memory_bpf__attach(kernel->memory);
 	return err ? refused(err, "attach to the kernel's tracepoints") : 0;
 }
@@ -102,15 +160,14 @@ int kernel__open(enum scope_kind scope, size_t ring_bytes, bool classic_links,
 	int err;
 
 	libbpf_set_print(print_libbpf);
-	pthread_mutex_init(&kernel->lock, NULL);
-	err = set_up(kernel, scope, ring_bytes);
-	if (err) {
+	pthread_mutex_init(&kernel->identify_lock, NULL);
+	pthread_mutex_init(&kernel->objects_lock, NULL);
+	err = set_up(kernel, scope, ring_bytes, classic_links);
+	if (err)
 		kernel__close(kernel);
-		return err;
-	}
-	kernel->multi = !classic_links && links__multi_works();
-	*result = kernel;
-	return 0;
+	else
+		*result = kernel;
+	return err;
 }
 
 void kernel__close(struct kernel *kernel)
@@ -126,6 +183,7 @@ void kernel__close(struct kernel *kernel)
 		munmap(kernel->slots, SLOTS_BYTES);
 	tasks_bpf__destroy(kernel->tasks);
 	memory_bpf__destroy(kernel->memory);
+	maps_bpf__destroy(kernel->shared);
 	free(kernel);
 }
 
@@ -139,7 +197,7 @@ int kernel__report_exits_last(struct kernel *kernel)
 
 int kernel__ring_fd(const struct kernel *kernel)
 {
-	return bpf_map__fd(kernel->memory->maps.events);
+	return bpf_map__fd(kernel->shared->maps.events);
 }
 
 static bool is_alive(pid_t pid)
@@ -153,10 +211,10 @@ static bool is_alive(pid_t pid)
 
 int kernel__admit(struct kernel *kernel, pid_t pid)
 {
-	int by_pid = bpf_map__fd(kernel->memory->maps.slot_of_pid), err;
+	int by_pid = bpf_map__fd(kernel->shared->maps.slot_of_pid), err;
 	uint32_t index;
 
-	if (bpf_map_lookup_and_delete_elem(bpf_map__fd(kernel->memory->maps.free_slots), NULL,
+	if (bpf_map_lookup_and_delete_elem(bpf_map__fd(kernel->shared->maps.free_slots), NULL,
 					   &index))
 		index = add_shared(kernel->control->next_slot, 1);
 	if (index >= MAX_SLOTS) {
@@ -178,7 +236,7 @@ void kernel__release_slot(struct kernel *kernel, uint32_t index)
 	struct slot *slot = &kernel->slots[index];
 
 	memset(&slot->pid, 0, sizeof(*slot) - offsetof(struct slot, pid));
-	bpf_map_update_elem(bpf_map__fd(kernel->memory->maps.free_slots), NULL, &index, BPF_ANY);
+	bpf_map_update_elem(bpf_map__fd(kernel->shared->maps.free_slots), NULL, &index, BPF_ANY);
 }
 
 int kernel__identify(struct kernel *kernel, int fd, struct file_id *id)
@@ -190,7 +248,7 @@ int kernel__identify(struct kernel *kernel, int fd, struct file_id *id)
 
 	if (page == MAP_FAILED)
 		return -errno;
-	pthread_mutex_lock(&kernel->lock);
+	pthread_mutex_lock(&kernel->identify_lock);
 	/* The program finds nothing while another of our threads is changing the address space. */
 	for (int tries = 0; tries < 1000; tries++) {
 		err = bpf_prog_test_run_opts(bpf_program__fd(kernel->tasks->progs.identify_file),
@@ -200,14 +258,14 @@ int kernel__identify(struct kernel *kernel, int fd, struct file_id *id)
 		usleep(100);
 	}
 	*id = kernel->tasks->bss->identified;
-	pthread_mutex_unlock(&kernel->lock);
+	pthread_mutex_unlock(&kernel->identify_lock);
 	munmap(page, PAGE_BYTES);
-	return err ?: run.retval ? -EBUSY : 0;
+	return !err && run.retval ? -EBUSY : err;
 }
 
 void kernel__mark_quiet(struct kernel *kernel, const struct file_id *id)
 {
-	bpf_map_update_elem(bpf_map__fd(kernel->memory->maps.quiet_files), id, &(uint32_t){ 1 },
+	bpf_map_update_elem(bpf_map__fd(kernel->shared->maps.quiet_files), id, &(uint32_t){ 1 },
 			    BPF_ANY);
 }
 
@@ -234,7 +292,7 @@ struct bpf_program *kernel__uprobe_program(struct kernel *kernel, elf_bytes_fn b
 	struct uprobe_object *found = NULL;
 	struct bpf_program *program;
 
-	pthread_mutex_lock(&kernel->lock);
+	pthread_mutex_lock(&kernel->objects_lock);
 	vec_for_each(loaded, &kernel->uprobe_objects) {
 		if (loaded->bytes == bytes && loaded->multi == multi)
 			found = loaded;
@@ -245,13 +303,13 @@ struct bpf_program *kernel__uprobe_program(struct kernel *kernel, elf_bytes_fn b
 						 load_uprobe_object(kernel, bytes, multi) };
 	}
 	program = found->object ? bpf_object__find_program_by_name(found->object, name) : NULL;
-	pthread_mutex_unlock(&kernel->lock);
+	pthread_mutex_unlock(&kernel->objects_lock);
 	return program;
 }
 
 int kernel__configure_site(struct kernel *kernel, uint32_t site, const union site_config *config)
 {
-	int fd = bpf_map__fd(kernel->memory->maps.sites);
+	int fd = bpf_map__fd(kernel->shared->maps.sites);
 
 	return config ? bpf_map_update_elem(fd, &site, config, BPF_ANY)
 		      : bpf_map_delete_elem(fd, &site);

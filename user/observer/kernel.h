@@ -22,9 +22,11 @@ struct kernel {
 	struct slot *slots;
 	bool multi; /* uprobe_multi links work, and are wanted */
 
+	struct maps_bpf *shared;
 	struct tasks_bpf *tasks;
 	struct memory_bpf *memory;
-	pthread_mutex_t lock;
+	pthread_mutex_t identify_lock;
+	pthread_mutex_t objects_lock;
 	VEC(struct uprobe_object) uprobe_objects;
 };
 
