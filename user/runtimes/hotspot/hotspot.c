@@ -35,6 +35,8 @@ struct hotspot {
 	} status;
 	struct layout layout;
 	walked_methods_t walked;
+	struct loader loader; /* for the hits from before `loader_made_ns` */
+	uint64_t loader_made_ns;
 	bool complete; /* the last walk of everything reached its end */
 	bool busy; /* a probe has fired since the last tick */
 };
@@ -57,17 +59,8 @@ static int find_method_load(struct jit_binary *binary, uint64_t *address, void *
 	return jit_binary_usdt(binary, "hotspot", "compiled__method__load", address);
 }
 
-#define BLOB_HEAD(bytes)                                        \
-	{                                                       \
-		{                                               \
-			{                                       \
-				JIT_FIELD_BUFFER, { JIT_ARG1 }, \
-				{                               \
-					.offsets = { bytes }    \
-				}                               \
-			}                                       \
-		}                                               \
-	}
+#define BLOB_HEAD(bytes) \
+	.capture.fields[0] = { JIT_FIELD_BUFFER, { JIT_ARG1 }, { .offsets[0] = (bytes) } }
 
 static const struct jit_probe probes[NR_PROBES] = {
 	[ON_COMMIT] = { COMMIT, BLOB_HEAD(BLOB_HEADER_BYTES), .configure = if_following },
@@ -159,6 +152,7 @@ static void hotspot_free(struct jit *jit)
 {
 	struct hotspot *vm = jit->state;
 
+	loader__free(&vm->loader);
 	vec_free(&vm->walked);
 	free(vm);
 }
@@ -184,6 +178,7 @@ static void hotspot_tick(struct jit *jit)
 	struct hotspot *vm = jit->state;
 	bool starting = jit->tick_ms < LAST_TICK_MS;
 
+	loader__free(&vm->loader);
 	if (!jit->last_walk_ns)
 		return;
 	if (take(vm->busy, false) || starting || !is_following(jit))
@@ -191,14 +186,25 @@ static void hotspot_tick(struct jit *jit)
 	jit->tick_ms = MIN(2 * jit->tick_ms, jit->probed ? LAST_TICK_MS : POLL_MS);
 }
 
-static int decode_commit(struct jit *jit, const struct layout *layout, const struct jit_blob *head)
+/* Hits come in batches, and methods that are compiled together share most of their metadata. */
+static struct loader *loader_for(struct jit *jit, struct hotspot *vm)
 {
-	__cleanup_loader struct loader loader = { .reader.jit = jit, .layout = layout };
+	if (jit_event_time(jit) >= vm->loader_made_ns) {
+		loader__free(&vm->loader);
+		vm->loader = (struct loader){ .reader.jit = jit, .layout = &vm->layout };
+		vm->loader_made_ns = now_ns();
+	}
+	return &vm->loader;
+}
+
+static int decode_commit(struct jit *jit, struct hotspot *vm, const struct jit_blob *head)
+{
 	struct blob blob;
 
-	if (head->size < BLOB_HEADER_BYTES || blob__init(&blob, layout, head->address, head->data))
+	if (head->size < BLOB_HEADER_BYTES ||
+	    blob__init(&blob, &vm->layout, head->address, head->data))
 		return -EBADMSG;
-	if (loader__load(&loader, &blob) == -ESTALE)
+	if (loader__load(loader_for(jit, vm), &blob) == -ESTALE)
 		jit_load(jit, &(struct jit_code){ blob.code_start, blob.code_size, PLACEHOLDER,
 						  .flags = JIT_CODE_UNNAMED });
 	return 0;
@@ -247,8 +253,9 @@ static int hotspot_decode(struct jit *jit, const struct jit_hit *hit)
 	}
 	if (!hit->blobs[0].data)
 		return -EFAULT;
-	return hit->probe == &probes[ON_COMMIT] ? decode_commit(jit, &vm->layout, &hit->blobs[0])
-						: decode_free(jit, &vm->layout, &hit->blobs[0]);
+	if (hit->probe == &probes[ON_COMMIT])
+		return decode_commit(jit, vm, &hit->blobs[0]);
+	return decode_free(jit, &vm->layout, &hit->blobs[0]);
 }
 
 const struct jit_runtime hotspot_runtime = {

@@ -101,8 +101,7 @@ static int load_method(struct loader *loader, const struct blob *blob)
 		code.nr_lines = lines.entries.count;
 	}
 	read_code(loader, &code, &shape, &bytes, &cfi);
-	/* A class outlives its compiled methods: if this one is still there, all of that was its.
-	 */
+	/* A class outlives its methods' code: if this is still there, all of that was its. */
 	if (!blob__is_unchanged(blob, layout, loader->reader.jit))
 		return -ESTALE;
 	return jit_load(loader->reader.jit, &code);
@@ -123,11 +122,17 @@ static void load_stub(struct loader *loader, uint64_t start, uint64_t end, const
 	jit_load(loader->reader.jit, &code);
 }
 
-/* What lies between the parts keeps the blob's name. */
-static void load_stubs(struct loader *loader, const struct blob *blob, const char *name,
-		       enum frame_kind kind)
+static enum frame_kind kind_of_stubs(const char *name)
 {
-	struct frame_shape shape = shape_of(loader->layout, blob, kind);
+	if (!strcmp(name, "Interpreter"))
+		return FRAME_INTERPRETED;
+	return starts_with(name, "I2C/C2I") ? FRAME_ADAPTER : FRAME_STUB;
+}
+
+/* What lies between the parts keeps the blob's name. */
+static void load_stubs(struct loader *loader, const struct blob *blob, const char *name)
+{
+	struct frame_shape shape = shape_of(loader->layout, blob, kind_of_stubs(name));
 	uint64_t at = blob->code_start, end = at + blob->code_size;
 	const struct parts *parts = loader->parts;
 
@@ -156,9 +161,6 @@ int loader__load(struct loader *loader, const struct blob *blob)
 	/* C2's scratch buffers last for one compilation, and nothing runs in them. */
 	if (starts_with(name, "Compile::"))
 		return 0;
-	load_stubs(loader, blob, name,
-		   !strcmp(name, "Interpreter")	  ? FRAME_INTERPRETED
-		   : starts_with(name, "I2C/C2I") ? FRAME_ADAPTER
-						  : FRAME_STUB);
+	load_stubs(loader, blob, name);
 	return 0;
 }

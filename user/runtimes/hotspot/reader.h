@@ -6,7 +6,7 @@
 #include "base/util.h"
 #include "jitsnoop/plugin.h"
 
-#define READER_PAGES 256
+#define READER_PAGES 1024
 
 /*
  * A page is not read twice, so a reader is only good for what was written before it was made.
