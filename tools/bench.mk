@@ -1,8 +1,11 @@
 # `make bench` runs every comparison; BENCH='export idle' picks some, and PAIRS sets how often.
 .PHONY: bench
 
+$(BUILD)/tools/bench/%: $(BUILD)/tools/bench/%.o
+	$(call Q,LINK)$(CC) $(CFLAGS) $(LDFLAGS) $^ $(LDLIBS) -o $@
+
 bench:
 	tools/install.sh build test conda
-	$(MAKE) -j$(shell nproc) test-programs
+	$(MAKE) -j$(shell nproc) test-programs $(BUILD)/tools/bench/tracepoints
 	JITSNOOP_BUILD=$(abspath $(BUILD)) PYTHONPATH=tests $(PYTHON) tools/bench/main.py \
 		$(if $(PAIRS),--pairs $(PAIRS)) $(BENCH)

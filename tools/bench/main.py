@@ -3,14 +3,15 @@ import argparse
 import os
 import tempfile
 
+import bystander
 import exporting
 import observer
 import overhead
 import startup
 from harness import Process
 
-BENCHMARKS = {**overhead.BENCHMARKS, **observer.BENCHMARKS, **exporting.BENCHMARKS,
-              **startup.BENCHMARKS}
+BENCHMARKS = {**overhead.BENCHMARKS, **observer.BENCHMARKS, **bystander.BENCHMARKS,
+              **exporting.BENCHMARKS, **startup.BENCHMARKS}
 
 
 def main() -> None:

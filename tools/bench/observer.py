@@ -5,8 +5,8 @@ import time
 from pathlib import Path
 from typing import Any, Iterator
 
-from harness import WORKLOADS, Jit, Observer, Process, run, stats, wait_until
-from measure import Benchmark, alternate, cpu_seconds, ratios, row, seconds, status_kib
+from harness import Jit, Observer, Process, stats, wait_until
+from measure import Benchmark, cpu_seconds, row, seconds, status_kib
 
 IDLE_SECONDS = 10
 
@@ -86,21 +86,5 @@ def idle(rounds: int) -> Iterator[str]:
     yield row("Ctrl-C with those, until the files are complete", complete, "2", " s")
 
 
-def null_call(rounds: int) -> Iterator[str]:
-    def alone() -> float:
-        return float(run(WORKLOADS / "nullcall").stdout)
-
-    def beside_jitsnoop() -> float:
-        observer = Observer("record", "--", "sleep", "1000")
-        nanoseconds = alone()
-        observer.stop()
-        return nanoseconds
-
-    times = alternate({"alone": alone, "beside": beside_jitsnoop, "control": alone}, rounds)
-    yield row("null system call of a bystander / nothing attached",
-              ratios(times["beside"], times["alone"]), "1.15")
-    yield row("control: nothing attached, twice", ratios(times["control"], times["alone"]))
-
-
 BENCHMARKS: dict[str, Benchmark] = {
-    "burst": (burst, 5), "memory": (memory, 1), "idle": (idle, 3), "syscall": (null_call, 15)}
+    "burst": (burst, 5), "memory": (memory, 1), "idle": (idle, 3)}
