@@ -72,8 +72,7 @@ struct jit_probe {
 	const char *symbol; /* as for jit_binary_symbol() */
 	struct jit_capture capture;
 
-	/* Built-ins only, in place of a capture: a skeleton's NAME__elf_bytes and a program in it
-	 */
+	/* Built-ins only, in place of a capture: a skeleton's NAME__elf_bytes and a program. */
 	const void *(*object)(size_t *size);
 	const char *program;
 

@@ -80,6 +80,15 @@ static int link_file(struct process *process, struct probed_file *probed)
 	return probes__attach(probes, process->pid, choose_anchor(process), &probed->attachment);
 }
 
+static void report_gap(struct process *process, const struct file *file, uint64_t since_ns,
+		       uint64_t until_ns)
+{
+	process__report(process, &(struct change){ .type = CHANGE_GAP,
+						   .time_ns = since_ns,
+						   .until_ns = until_ns,
+						   .label = jit_binary_name(file->binary) });
+}
+
 void attach__file(struct process *process, struct file *file, uint64_t since_ns)
 {
 	struct probed_file *probed = find_probed(process, file);
@@ -102,10 +111,7 @@ void attach__file(struct process *process, struct file *file, uint64_t since_ns)
 		log_warn("PID %d (%s): cannot probe %s: %s; it is observed by walks alone",
 			 process->pid, process->stats.comm, name, strerror(-err));
 	if (since_ns && (err || read_shared(file->probes.attached_ns) > since_ns))
-		process__report(process, &(struct change){ .type = CHANGE_GAP,
-							   .time_ns = since_ns,
-							   .until_ns = err ? 0 : now_ns(),
-							   .label = name });
+		report_gap(process, file, since_ns, err ? 0 : now_ns());
 }
 
 static void update_probed(struct process *process)
@@ -136,12 +142,7 @@ void attach__expected(struct process *process)
 	vec_for_each(module, &process->modules) {
 		if ((*module)->bound && (*module)->file->probes.sites.count &&
 		    process->context->kernel->control->scope != SCOPE_ALL)
-			process__report(process,
-					&(struct change){ .type = CHANGE_GAP,
-							  .time_ns = process->scan_from_ns,
-							  .until_ns = now_ns(),
-							  .label = jit_binary_name(
-								  (*module)->public.binary) });
+			report_gap(process, (*module)->file, process->scan_from_ns, now_ns());
 	}
 	update_probed(process);
 }

@@ -2,8 +2,9 @@
 #include "observer/catalog.h"
 
 #include <fcntl.h>
-#include <uthash.h>
 #include <utlist.h>
+
+#include "base/hash.h"
 
 #define MAX_IDLE_FILES 32
 #define MAX_IDLE_NS (600 * NS_PER_SEC)
@@ -59,8 +60,7 @@ void catalog__free(struct catalog *catalog)
 		return;
 	DL_FOREACH_SAFE(catalog->files, file, next)
 		free_file(file);
-	while (catalog->ordinary)
-		forget_oldest_ordinary(catalog);
+	hash_free(catalog->ordinary, free);
 	free(catalog);
 }
 
@@ -100,11 +100,12 @@ void files__free(files_t *files)
 static int find_ordinary(struct catalog *catalog, const struct file_id *id)
 {
 	struct ordinary *found;
-	int result;
+	int result = 0;
 
 	pthread_mutex_lock(&catalog->lock);
 	HASH_FIND(hh, catalog->ordinary, id, sizeof(*id), found);
-	result = !found ? 0 : found->is_elf ? 1 : -ENOEXEC;
+	if (found)
+		result = found->is_elf ? 1 : -ENOEXEC;
 	pthread_mutex_unlock(&catalog->lock);
 	return result;
 }

@@ -55,8 +55,7 @@ static void *run(void *argument)
 	int idle_rounds = 0;
 
 	for (;;) {
-		/* Set first: an event that comes later wakes us, and an earlier one is found now.
-		 */
+		/* Set first: a later event wakes us, and an earlier one is found now. */
 		write_shared(drain->control->reader_asleep, idle_rounds > 0);
 		idle_rounds = empty_ring(drain) ? 0 : idle_rounds + 1;
 		if (lost != read_shared(drain->control->lost)) {

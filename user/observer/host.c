@@ -5,7 +5,7 @@
 #include "base/log.h"
 #include "base/text.h"
 #include "observer/code.h"
-#include "observer/instances.h"
+#include "observer/walks.h"
 
 #define MAX_WALK_NS (60 * NS_PER_SEC)
 #define READS_PER_CLOCK_CHECK 256
@@ -33,47 +33,47 @@ static int check_walk(struct instance *instance)
 	return instance->walk_error;
 }
 
-static int note_result(struct instance *instance, int result)
+static const struct target *target_of(struct jit *jit)
+{
+	return process__target(instance_of(jit)->process);
+}
+
+static int note_result(struct jit *jit, int result)
 {
 	if (result == -ESRCH)
-		instance->walk_error = result;
+		instance_of(jit)->walk_error = result;
 	return result;
 }
 
 int jit_read(struct jit *jit, uint64_t address, void *buffer, size_t size)
 {
-	struct instance *instance = instance_of(jit);
+	int err = check_walk(instance_of(jit));
 
-	return check_walk(instance)
-		       ?: note_result(instance, target__read(process__target(instance->process),
-							     address, buffer, size));
+	return err ?: note_result(jit, target__read(target_of(jit), address, buffer, size));
 }
 
 int jit_read_string(struct jit *jit, uint64_t address, char *buffer, size_t size)
 {
-	struct instance *instance = instance_of(jit);
+	int err = check_walk(instance_of(jit));
 
-	return check_walk(instance)
-		       ?: note_result(instance,
-				      target__read_string(process__target(instance->process),
-							  address, buffer, size));
+	return err ?: note_result(jit, target__read_string(target_of(jit), address, buffer, size));
 }
 
 int jit_each_mapping(struct jit *jit, jit_mapping_fn fn, void *context)
 {
-	return target__each_mapping(process__target(instance_of(jit)->process), fn, context);
+	return target__each_mapping(target_of(jit), fn, context);
 }
 
 int jit_pages_in_use(struct jit *jit, uint64_t start, size_t nr_pages, bool *in_use)
 {
-	return check_walk(instance_of(jit))
-		       ?: target__pages_in_use(process__target(instance_of(jit)->process), start,
-					       nr_pages, in_use);
+	int err = check_walk(instance_of(jit));
+
+	return err ?: target__pages_in_use(target_of(jit), start, nr_pages, in_use);
 }
 
 int jit_reopen_file(struct jit *jit, const char *glob)
 {
-	return target__reopen_file(process__target(instance_of(jit)->process), glob);
+	return target__reopen_file(target_of(jit), glob);
 }
 
 bool jit_is_attached(struct jit *jit, const struct jit_probe *probe)
@@ -182,7 +182,7 @@ const char *jit_lookup(struct jit *jit, uint64_t address, struct jit_symbol *ran
 
 void jit_request_walk(struct jit *jit)
 {
-	instance__request_walk(instance_of(jit));
+	walks__request(instance_of(jit));
 }
 
 void jit_warn(struct jit *jit, const char *format, ...)

@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: BSD-2-Clause */
-/* The runtimes of a process: binding them, and calling their walks and ticks when due. */
+/* The runtimes of a process: binding them to its modules, and telling them of its memory. */
 #ifndef JITSNOOP_INSTANCES_H
 #define JITSNOOP_INSTANCES_H
 
@@ -16,12 +16,8 @@ void instances__clear(struct process *process);
 
 void instances__tell_executable(struct process *process, uint64_t start, uint64_t size);
 void instances__tell_unmapped(struct process *process, uint64_t start, uint64_t size);
-void instances__request_repair(struct process *process);
-void instance__request_walk(struct instance *instance);
-/* Returns when more will be due, or NEVER. */
-uint64_t instances__run_due(struct process *process);
-/* Is the first walk of some runtime yet to be tried, or to be merged? */
-bool instances__are_walking(const struct process *process);
+/* Does the runtime have probes that could not be attached? */
+bool instance__lacks_probes(const struct instance *instance);
 void instances__list(const struct process *process, const char *names[MAX_LISTED_RUNTIMES]);
 
 #endif

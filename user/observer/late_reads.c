@@ -69,8 +69,9 @@ static char *repair(struct process *process, struct jit_hit *hit, size_t n)
 	if (!wanted || !address)
 		return NULL;
 	data = xrealloc(NULL, wanted);
-	size = read_from_module(hit->module, address, data, wanted)
-		       ?: read_from_target(process__target(process), address, data, wanted);
+	size = read_from_module(hit->module, address, data, wanted);
+	if (!size)
+		size = read_from_target(process__target(process), address, data, wanted);
 	if (field->kind == JIT_FIELD_STRING)
 		wanted = MIN(strnlen(data, size) + 1, wanted);
 	if (size < wanted)

@@ -88,8 +88,9 @@ int observer__start(struct observer *observer, const strings_t *expected)
 	observer->expected = expected;
 	write_shared(kernel->control->enabled, true);
 	scope__for_each(observer->scope, admit, observer);
-	err = scheduler__start(observer->scheduler)
-		      ?: drain__start(kernel, observer->scheduler, &observer->drain);
+	err = scheduler__start(observer->scheduler);
+	if (!err)
+		err = drain__start(kernel, observer->scheduler, &observer->drain);
 	return err ? log_error(err, "cannot start the observer's threads: %m") : 0;
 }
 
@@ -149,9 +150,9 @@ int observer__stop(struct observer *observer)
 	write_shared(observer->context.kernel->control->enabled, false);
 	drain__stop(take(observer->drain, NULL));
 	err = scheduler__stop(observer->scheduler);
-	return err ? log_error(err,
-			       "a read of some target never returned; its files may be incomplete")
-		   : 0;
+	if (err)
+		log_error(err, "a read of some target never returned; its files may be incomplete");
+	return err;
 }
 
 void observer__free(struct observer *observer)

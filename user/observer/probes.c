@@ -1,9 +1,6 @@
 // SPDX-License-Identifier: BSD-2-Clause
 #include "observer/probes.h"
 
-#include <fcntl.h>
-#include <poll.h>
-#include <sys/inotify.h>
 #include <utlist.h>
 
 #include "capture.skel.h"
@@ -12,7 +9,9 @@ void probes__init(struct probes *probes, struct kernel *kernel, struct jit_binar
 		  const struct stat *parsed)
 {
 	*probes = (struct probes){
-		.kernel = kernel, .binary = binary, .parsed = *parsed, .inotify = -1
+		.kernel = kernel,
+		.binary = binary,
+		.guard = { binary__fd(binary), *parsed, .inotify = -1 },
 	};
 	pthread_mutex_init(&probes->lock, NULL);
 }
@@ -98,51 +97,6 @@ bool probes__include(const struct probes *probes, const struct jit_probe *probe)
 	return false;
 }
 
-static void drop_guard(struct probes *probes)
-{
-	fcntl(binary__fd(probes->binary), F_SETLEASE, F_UNLCK);
-	close_pointer(&probes->inotify);
-	probes->inotify = -1;
-}
-
-static int watch_for_writes(struct probes *probes)
-{
-	__cleanup_free char *path = xasprintf("/proc/self/fd/%d", binary__fd(probes->binary));
-	__cleanup_close int fd = inotify_init1(IN_CLOEXEC);
-
-	if (fd < 0 || fcntl(fd, F_SETOWN, getpid()) || fcntl(fd, F_SETFL, O_ASYNC) ||
-	    inotify_add_watch(fd, path, IN_MODIFY) < 0)
-		return -errno;
-	probes->inotify = take(fd, -1);
-	return 0;
-}
-
-static int set_guard(struct probes *probes)
-{
-	int fd = binary__fd(probes->binary), err = 0;
-	struct stat now;
-
-	/* Left to itself, the lease would signal this thread's id as if it were a process. */
-	if (fcntl(fd, F_SETOWN, getpid()) || fcntl(fd, F_SETLEASE, F_RDLCK))
-		err = watch_for_writes(probes);
-	if (!err && (fstat(fd, &now) || now.st_size != probes->parsed.st_size ||
-		     memcmp(&now.st_ctim, &probes->parsed.st_ctim, sizeof(now.st_ctim)) != 0)) {
-		write_shared(probes->stale, true);
-		drop_guard(probes);
-		return -ESTALE;
-	}
-	return err;
-}
-
-static bool guard_holds(const struct probes *probes)
-{
-	struct pollfd written = { .fd = probes->inotify, .events = POLLIN };
-
-	if (probes->inotify >= 0)
-		return poll(&written, 1, 0) == 0;
-	return fcntl(binary__fd(probes->binary), F_GETLEASE) == F_RDLCK;
-}
-
 static struct uprobes aim(const struct probes *probes, pid_t pid, pid_t tid)
 {
 	return (struct uprobes){
@@ -188,14 +142,18 @@ void probes__preload(const struct probes *probes)
 static int attach_locked(struct probes *probes, pid_t pid, pid_t tid, struct attachment **result)
 {
 	links_t links = {};
-	int err = probes->stale ? -ESTALE : probes->attachments ? 0 : set_guard(probes);
+	int err = probes->stale ? -ESTALE : 0;
 
+	if (!err && !probes->attachments)
+		err = guard__set(&probes->guard);
+	if (err == -ESTALE)
+		write_shared(probes->stale, true);
 	vec_for_each(site, &probes->sites)
 		err = err ?: link_program(probes, site, pid, tid, &links);
 	if (err) {
 		links__close_later(&links);
 		if (!probes->attachments)
-			drop_guard(probes);
+			guard__drop(&probes->guard);
 		return err;
 	}
 	if (probes->extra)
@@ -234,7 +192,7 @@ void probes__detach(struct probes *probes, struct attachment *attachment, bool w
 	(wait ? links__close_now : links__close_later)(&attachment->links);
 	DL_DELETE(probes->attachments, attachment);
 	if (!probes->attachments)
-		drop_guard(probes);
+		guard__drop(&probes->guard);
 	pthread_mutex_unlock(&probes->lock);
 	free(attachment);
 }
@@ -246,7 +204,7 @@ bool probes__check_guard(struct probes *probes)
 	bool broken;
 
 	pthread_mutex_lock(&probes->lock);
-	broken = probes->attachments && !probes->stale && !guard_holds(probes);
+	broken = probes->attachments && !probes->stale && !guard__holds(&probes->guard);
 	if (broken) {
 		write_shared(probes->stale, true);
 		DL_FOREACH(probes->attachments, attachment) {
@@ -255,7 +213,7 @@ bool probes__check_guard(struct probes *probes)
 			vec_free(&attachment->links);
 		}
 		links__close_now(&all);
-		drop_guard(probes);
+		guard__drop(&probes->guard);
 	}
 	pthread_mutex_unlock(&probes->lock);
 	return broken;
@@ -266,7 +224,7 @@ bool probes__are_guarded(struct probes *probes)
 	bool guarded;
 
 	pthread_mutex_lock(&probes->lock);
-	guarded = probes->attachments && !probes->stale && guard_holds(probes);
+	guarded = probes->attachments && !probes->stale && guard__holds(&probes->guard);
 	pthread_mutex_unlock(&probes->lock);
 	return guarded;
 }

@@ -1,17 +1,9 @@
 /* SPDX-License-Identifier: BSD-2-Clause */
-/*
- * The probes of one file, and their attachments to processes. Any thread may use them.
- *
- * A uprobe belongs to an inode and an offset. If the file were rewritten under it, the next
- * process to map it would get a breakpoint in mid-instruction. So while a file is probed it is
- * guarded by a lease, which holds a writer back until the probes are gone, or by inotify where no
- * lease can be had. Either raises SIGIO.
- */
+/* The probes of one file, and their attachments to processes. Any thread may use them. */
 #ifndef JITSNOOP_PROBES_H
 #define JITSNOOP_PROBES_H
 
-#include <sys/stat.h>
-
+#include "observer/guard.h"
 #include "observer/kernel.h"
 #include "observer/links.h"
 #include "target/binary.h"
@@ -46,7 +38,6 @@ struct extra_probes {
 struct probes {
 	struct kernel *kernel;
 	struct jit_binary *binary;
-	struct stat parsed; /* the file as it was when its offsets were read */
 	VEC(struct site) sites;
 	struct extra_probes *extra; /* or NULL. They are never machine-wide */
 
@@ -54,7 +45,7 @@ struct probes {
 	struct attachment *attachments;
 	struct attachment *machine_wide;
 	uint64_t attached_ns; /* when the latest attachment was made */
-	int inotify; /* -1 unless it stands in for the lease */
+	struct guard guard; /* set while there are attachments */
 	bool stale; /* the file may have changed: it is never probed again */
 };
 
@@ -62,7 +53,7 @@ struct probes {
 void probes__init(struct probes *probes, struct kernel *kernel, struct jit_binary *binary,
 		  const struct stat *parsed);
 void probes__add(struct probes *probes, const struct jit_runtime *runtime);
-/* Loads their programs, each of which takes the verifier some 50 ms, ahead of an attach. */
+/* Loads their programs, which takes tens of milliseconds, ahead of an attach. */
 void probes__preload(const struct probes *probes);
 void probes__free(struct probes *probes);
 const struct site *probes__site(const struct probes *probes, uint32_t id);

@@ -9,6 +9,7 @@
 #include "observer/instances.h"
 #include "observer/memory.h"
 #include "observer/modules.h"
+#include "observer/walks.h"
 
 struct process *process__new(struct context *context, struct slot *slot, uint64_t time_ns)
 {
@@ -137,7 +138,7 @@ void process__lose(struct process *process, uint64_t time_ns, uint64_t count)
 	process->names_from_ns = time_ns;
 	process->scan_regions = true;
 	modules__request_scan(process);
-	instances__request_repair(process);
+	walks__request_repair(process);
 }
 
 /* BPF had counted `lost` losses by now, and the latest of them came after the last event. */
@@ -270,7 +271,7 @@ uint64_t process__settle(struct process *process)
 		exec(process, process->stats.comm, read_shared(process->slot->execs));
 	if (!read_shared(context->stop_ns)) {
 		modules__scan_if_due(process);
-		deadline = instances__run_due(process);
+		deadline = walks__run_due(process);
 	}
 	for (size_t i = 0; i < context->nr_sinks; i++) {
 		struct sink *sink = context->sinks[i];

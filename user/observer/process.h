@@ -5,28 +5,8 @@
 
 #include "observer/context.h"
 #include "observer/regions.h"
+#include "observer/stats.h"
 #include "target/target.h"
-
-#define MAX_LISTED_RUNTIMES 8
-#define CLEAN_COMM_BYTES (4 * COMM_BYTES)
-
-struct process_stats {
-	pid_t pid;
-	char comm[CLEAN_COMM_BYTES];
-	const char *runtimes[MAX_LISTED_RUNTIMES]; /* the unused ones are NULL */
-	bool is_jit; /* it has, or has had, a runtime or JIT memory */
-	bool ended;
-	uint64_t loads;
-	uint64_t unloads;
-	uint64_t moves;
-	uint64_t live_functions;
-	uint64_t live_bytes;
-	uint64_t exec_mprotects;
-	uint64_t probe_hits;
-	uint64_t lost;
-	uint64_t failed_reads;
-	uint64_t zero_filled; /* functions whose bytes could not be had */
-};
 
 struct module {
 	struct jit_module public;

@@ -4,7 +4,7 @@
 #include <sys/eventfd.h>
 #include <utlist.h>
 
-#include "observer/instances.h"
+#include "observer/walks.h"
 
 #define INITIAL_WORKERS 3
 #define MAX_WORKERS 32
@@ -43,9 +43,7 @@ struct scheduler {
 	size_t nr_workers;
 	size_t nr_running;
 
-	struct process_stats ended[MAX_ENDED_STATS];
-	struct process_stats ended_total;
-	uint64_t nr_ended;
+	struct ended_stats ended;
 };
 
 struct scheduler *scheduler__new(struct context *context, int notify_fd)
@@ -109,18 +107,6 @@ struct process *scheduler__add_initial(struct scheduler *scheduler, uint32_t slo
 	return box->process;
 }
 
-static void add_stats(struct process_stats *total, const struct process_stats *stats)
-{
-	total->loads += stats->loads;
-	total->unloads += stats->unloads;
-	total->moves += stats->moves;
-	total->exec_mprotects += stats->exec_mprotects;
-	total->probe_hits += stats->probe_hits;
-	total->lost += stats->lost;
-	total->failed_reads += stats->failed_reads;
-	total->zero_filled += stats->zero_filled;
-}
-
 static void account_unapplied(struct scheduler *scheduler, uint32_t slot, uint64_t size)
 {
 	add_shared(scheduler->context->kernel->slots[slot].consumed_bytes, size);
@@ -129,9 +115,7 @@ static void account_unapplied(struct scheduler *scheduler, uint32_t slot, uint64
 
 static void remove_mailbox(struct scheduler *scheduler, struct mailbox *box)
 {
-	add_stats(&scheduler->ended_total, &box->stats);
-	if (box->stats.is_jit)
-		scheduler->ended[scheduler->nr_ended++ % MAX_ENDED_STATS] = box->stats;
+	ended_stats__add(&scheduler->ended, &box->stats);
 	account_unapplied(scheduler, box->slot, box->events.count);
 	DL_DELETE2(scheduler->all, box, before, after);
 	scheduler->by_slot[box->slot] = NULL;
@@ -200,7 +184,7 @@ static void run(struct scheduler *scheduler, struct mailbox *box)
 
 	deadline_ns = take_turn(scheduler, process, &events, ending);
 	ended = process->ended;
-	ready = ended || !instances__are_walking(process);
+	ready = ended || !walks__are_pending(process);
 	stats = process->stats;
 	if (ended)
 		process__free(process);
@@ -367,20 +351,10 @@ void scheduler__stats(struct scheduler *scheduler, struct stats *stats)
 	struct mailbox *box;
 
 	pthread_mutex_lock(&scheduler->lock);
-	*stats = (struct stats){
-		.total = scheduler->ended_total,
-		.jit_processes = scheduler->nr_ended,
-		.untracked = read_shared(scheduler->context->kernel->control->untracked),
-	};
-	for (uint64_t i = MAX(scheduler->nr_ended, MAX_ENDED_STATS) - MAX_ENDED_STATS;
-	     i < scheduler->nr_ended; i++)
-		*vec_add(&stats->processes) = scheduler->ended[i % MAX_ENDED_STATS];
-	DL_FOREACH2(scheduler->all, box, after) {
-		add_stats(&stats->total, &box->stats);
-		stats->jit_processes += box->stats.is_jit;
-		if (box->stats.is_jit)
-			*vec_add(&stats->processes) = box->stats;
-	}
+	stats__init(stats, &scheduler->ended);
+	stats->untracked = read_shared(scheduler->context->kernel->control->untracked);
+	DL_FOREACH2(scheduler->all, box, after)
+		stats__add(stats, &box->stats);
 	pthread_mutex_unlock(&scheduler->lock);
 }
 

@@ -5,16 +5,6 @@
 
 #include "observer/process.h"
 
-#define MAX_ENDED_STATS 256
-
-/* Totals over all JIT processes, and those of them that are live or ended lately. */
-struct stats {
-	VEC(struct process_stats) processes;
-	struct process_stats total;
-	uint64_t jit_processes;
-	uint64_t untracked;
-};
-
 struct scheduler;
 
 /* `notify_fd` is an eventfd, raised when all are ready and when the last process has gone. */

@@ -15,8 +15,7 @@ struct scope {
 
 typedef void (*scope_fn)(void *context, pid_t pid);
 
-/* Logs and fails if /proc has another PID namespace's numbers, by which we would read the wrong
- * processes. */
+/* Logs and fails if /proc is another PID namespace's: we would read the wrong processes. */
 int scope__check_proc(void);
 /* Logs and fails unless the PID is a live process's, and one that we may read. */
 int scope__check_pid(pid_t pid);

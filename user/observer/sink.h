@@ -25,8 +25,7 @@ enum change_type {
 	CHANGE_REGION, /* start, size, label: memory has become JIT memory, in whichever way */
 	CHANGE_FINAL_CODE, /* start, size, bytes: pending code as it was made executable */
 	CHANGE_GAP, /* label, until_ns: that file's probes were not attached yet */
-	CHANGE_MODULE, /* module, which holds a runtime or is wanted. Valid until an exec or its end
-			*/
+	CHANGE_MODULE, /* module: it has a runtime, or is wanted. Valid until an exec or its end */
 	CHANGE_MODULE_END, /* module: it is unmapped */
 	CHANGE_NOTE, /* label, runtime: an event in a runtime's own words */
 };
@@ -60,8 +59,7 @@ struct change {
 struct sink {
 	/* Called before the process's table and regions take the change in. */
 	void (*change)(struct sink *sink, struct process *process, const struct change *change);
-	/* Called after each batch of changes. Returns when it wants to be called again, or NEVER.
-	 */
+	/* Called after each batch of changes. Returns when to be called again, or NEVER. */
 	uint64_t (*flush)(struct sink *sink, struct process *process);
 	/* Should this binary be reported as a module even if it holds no runtime? */
 	bool (*wants)(struct sink *sink, struct jit_binary *binary);

@@ -1,6 +1,5 @@
 /* SPDX-License-Identifier: BSD-2-Clause */
-/* The live functions of a process. After a fork, two processes share one until either changes it.
- */
+/* The live functions of a process. A forked child shares its parent's until one changes it. */
 #ifndef JITSNOOP_TABLE_H
 #define JITSNOOP_TABLE_H
 

@@ -1,0 +1,153 @@
+// SPDX-License-Identifier: BSD-2-Clause
+#include "observer/walks.h"
+
+#include "observer/code.h"
+#include "observer/instances.h"
+
+#define REST_PER_WALK_TIME 9
+#define MIN_REST_NS (10 * NS_PER_MS)
+#define REPAIR_REST_NS (100 * NS_PER_MS)
+#define FIRST_RETRY_NS (5 * NS_PER_MS)
+#define MAX_RETRY_DOUBLINGS 8
+#define RETRIES_BEFORE_WARNING 30
+/* How often a runtime is walked when its probes could not be attached. */
+#define UNPROBED_WALK_NS NS_PER_SEC
+
+void walks__request(struct instance *instance)
+{
+	if (instance->runtime->walk && !instance->failed)
+		instance->walk_at_ns = MIN(instance->walk_at_ns, instance->rested_ns);
+}
+
+void walks__request_repair(struct process *process)
+{
+	vec_for_each(each, &process->instances) {
+		struct instance *instance = *each;
+
+		instance->first_walk_from_ns = 0;
+		instance->rested_ns =
+			MAX(instance->rested_ns, instance->jit.last_walk_ns + REPAIR_REST_NS);
+		instance->jit.last_walk_ns = 0;
+		walks__request(instance);
+	}
+}
+
+static void after_failed_walk(struct instance *instance, int err)
+{
+	if (err == -EAGAIN) {
+		instance->walk_at_ns = now_ns() + (FIRST_RETRY_NS << MIN(instance->walk_retries,
+									 MAX_RETRY_DOUBLINGS));
+		instance->walk_at_ns = MAX(instance->walk_at_ns, instance->rested_ns - MIN_REST_NS);
+		if (++instance->walk_retries == RETRIES_BEFORE_WARNING)
+			jit_warn(&instance->jit,
+				 "its earlier code still cannot be read; trying on");
+	} else if (err != -ESRCH && err != -ECANCELED && !instance->warned.count) {
+		jit_warn(&instance->jit, "cannot read its earlier code: %s", strerror(-err));
+	}
+}
+
+static void walk(struct instance *instance)
+{
+	struct process *process = instance->process;
+	struct merge *merge = &process->merge;
+	uint64_t began_ns = now_ns(), cpu_ns = kernel_clock_ns(CLOCK_THREAD_CPUTIME_ID), ended_ns;
+	int result;
+
+	process->time_ns = began_ns;
+	merge->valid_from_ns = began_ns;
+	if (instance->first_walk_from_ns)
+		merge->valid_from_ns = MAX(instance->first_walk_from_ns, process->last_retired_ns);
+	instance->walk_at_ns = NEVER;
+	instance->walk_error = 0;
+	merge->walking = instance;
+	result = instance->runtime->walk(&instance->jit);
+	merge->walking = NULL;
+	ended_ns = now_ns();
+	/* By the wall clock, a busy machine would put the next walk off for seconds. */
+	cpu_ns = kernel_clock_ns(CLOCK_THREAD_CPUTIME_ID) - cpu_ns;
+
+	/* A walk that could not read to its end may look complete to the runtime. */
+	result = instance->walk_error ?: result;
+	instance->walk_complete = result == JIT_WALK_COMPLETE;
+	instance->rested_ns = ended_ns + MAX(MIN_REST_NS, cpu_ns * REST_PER_WALK_TIME);
+	if (instance->walk_at_ns != NEVER)
+		instance->walk_at_ns = instance->rested_ns;
+	if (result != -EAGAIN) {
+		instance->first_walk_from_ns = 0;
+		instance->jit.last_walk_ns = began_ns;
+	}
+	if (result < 0)
+		after_failed_walk(instance, result);
+	else if (instance__lacks_probes(instance) && instance->walk_at_ns == NEVER)
+		instance->walk_at_ns = MAX(instance->rested_ns, ended_ns + UNPROBED_WALK_NS);
+}
+
+static void run_walks(struct process *process)
+{
+	uint64_t now = now_ns();
+
+	vec_for_each(runtime, &process->context->runtimes) {
+		struct instance *instance = instances__find(process, *runtime);
+
+		if (!instance || instance->walk_at_ns > now)
+			continue;
+		if (!process->merge.found)
+			code__open_merge(process);
+		walk(instance);
+	}
+	if (!process->merge.found)
+		return;
+	vec_for_each(module, &process->modules)
+		binary__trim((*module)->public.binary);
+	code__set_barrier(process);
+}
+
+static uint64_t run_tick(struct instance *instance)
+{
+	uint64_t now = now_ns();
+
+	if (instance->failed || !instance->runtime->tick || !instance->jit.tick_ms) {
+		instance->tick_at_ns = 0;
+		return NEVER;
+	}
+	if (instance->tick_at_ns && instance->tick_at_ns <= now) {
+		instance->process->time_ns = now;
+		instance->runtime->tick(&instance->jit);
+	}
+	if (instance->tick_at_ns <= now)
+		instance->tick_at_ns = NEVER;
+	if (instance->jit.tick_ms)
+		instance->tick_at_ns =
+			MIN(instance->tick_at_ns, now + instance->jit.tick_ms * NS_PER_MS);
+	return instance->tick_at_ns;
+}
+
+uint64_t walks__run_due(struct process *process)
+{
+	uint64_t deadline = NEVER;
+
+	vec_for_each(instance, &process->instances) {
+		uint64_t next_tick = run_tick(*instance);
+
+		deadline = MIN(deadline, next_tick);
+	}
+	if (!process->merge.found)
+		run_walks(process);
+	/* An open merge waits for events, which bring the next turn. */
+	vec_for_each(instance, &process->instances) {
+		if (!process->merge.found)
+			deadline = MIN(deadline, (*instance)->walk_at_ns);
+	}
+	return deadline;
+}
+
+bool walks__are_pending(const struct process *process)
+{
+	vec_for_each(each, &process->instances) {
+		const struct instance *instance = *each;
+
+		if (instance->walk_at_ns != NEVER && !instance->rested_ns)
+			return true;
+	}
+	return process->merge.found;
+}

@@ -1,0 +1,16 @@
+/* SPDX-License-Identifier: BSD-2-Clause */
+/* Calls the walks and ticks of a process's runtimes when they are due, and spaces the walks. */
+#ifndef JITSNOOP_WALKS_H
+#define JITSNOOP_WALKS_H
+
+#include "observer/process.h"
+
+void walks__request(struct instance *instance);
+/* After a loss: has every runtime walk as if for the first time. */
+void walks__request_repair(struct process *process);
+/* Returns when more will be due, or NEVER. */
+uint64_t walks__run_due(struct process *process);
+/* Is the first walk of some runtime yet to be tried, or to be merged? */
+bool walks__are_pending(const struct process *process);
+
+#endif
