@@ -10,7 +10,7 @@ import pytest
 from containers import Container, make_layer
 from harness import (JITSNOOP, SOURCES, TESTJIT, WORKLOADS, Jit, Observer, PerfRecord, dump_loads,
                      fails, final_names, jit_counts, jitsnoop, names, run, stats, symbols,
-                     wait_until)
+                     timeline, wait_until)
 
 FAST = "--interval", "0.05"
 
@@ -126,9 +126,13 @@ def test_overwritten_binary_machine_wide():
     overwritten_binary_is_probed_afresh("-a")
 
 
+def jit_in_library():
+    return Jit("sh", "-c", '{ echo; cat; } | "$@"', "sh", WORKLOADS / "loadjit", program="./lib.so")
+
+
 def test_library_opened_for_writing_is_probed_again():
     shutil.copy(WORKLOADS / "libtestjit.so", "lib.so")
-    jit = Jit("sh", "-c", '{ echo; cat; } | "$@"', "sh", WORKLOADS / "loadjit", program="./lib.so")
+    jit = jit_in_library()
     pid = jit("pid")
     jit("add 0 before")
     observer = Observer("record", *FAST, "-p", pid)
@@ -136,6 +140,23 @@ def test_library_opened_for_writing_is_probed_again():
         jit("add 1 meanwhile")
         wait_until(lambda: final_names(pid) == {"before", "meanwhile"})
     jit("churn 2 1")
+    observer.stop()
+    assert "churn_0" in names("-i", "jitsnoop.data")
+
+
+def test_library_that_cannot_be_leased_is_probed_again_after_a_write():
+    def attaches():
+        return sum(line.get("event") == "gap" and "lib.so" in line.values() for line in timeline())
+
+    shutil.copy(WORKLOADS / "libtestjit.so", "lib.so")
+    with open("lib.so", "r+b", buffering=0) as writer:
+        jit = jit_in_library()
+        jit("add 0 before")
+        observer = Observer("record", *FAST, "-p", jit("pid"))
+        wait_until(lambda: attaches() == 1)
+        writer.write(b"\x7fELF")
+        wait_until(lambda: attaches() == 2)
+        jit("churn 2 1")
     observer.stop()
     assert "churn_0" in names("-i", "jitsnoop.data")
 

@@ -160,6 +160,12 @@ def test_mremap_moves_and_munmap_ends():
         ("load", old), ("move", new), ("unload", new)]
 
 
+def test_flipped_memory_is_forgotten_when_a_file_takes_its_place():
+    events = json_lines(jitsnoop("trace", "--json", "--event", "protect,unmap", "--",
+                                 WORKLOADS / "flips").stdout)
+    assert [e.get("prot", "gone") for e in events] == ["r-x", "rw-", "r-x", "gone"]
+
+
 def test_unloaded_library_ends_its_runtime():
     script = ("import ctypes, _ctypes, sys\n"
               "for _ in range(2):\n"

@@ -1,6 +1,5 @@
 // SPDX-License-Identifier: BSD-2-Clause
-/* Prints the nanoseconds that a system call which does nothing takes, in the best of many rounds.
- */
+/* Prints the nanoseconds of a system call that does nothing, in the best of many rounds. */
 #include <stdio.h>
 #include <sys/syscall.h>
 #include <time.h>
