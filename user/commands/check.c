@@ -4,8 +4,9 @@
 #include <sys/utsname.h>
 
 #include "base/log.h"
-#include "commands/child.h"
+#include "base/programs.h"
 #include "commands/commands.h"
+#include "commands/needed.h"
 #include "commands/options.h"
 #include "commands/sampler.h"
 #include "observer/inspect.h"
@@ -36,7 +37,7 @@ static bool report(const char *what, bool present, const char *fix)
 
 static void check_machine(struct check *check)
 {
-	__cleanup_free char *perf = child__find("perf");
+	__cleanup_free char *perf = programs__find("perf");
 	struct kernel *kernel = NULL;
 	struct cgroup root = {};
 	struct utsname system;
@@ -118,7 +119,7 @@ static void check_process(void *check, pid_t pid)
 /* The COMMAND is not run, so what it would load later is not seen. */
 static int check_command(struct check *check)
 {
-	__cleanup_free char *program = child__find(check->target.command[0]);
+	__cleanup_free char *program = programs__find(check->target.command[0]);
 	const runtimes_t *runtimes = &check->context.runtimes;
 	__cleanup_strings strings_t paths = {};
 
@@ -126,7 +127,7 @@ static int check_command(struct check *check)
 		return log_error(-ENOENT,
 				 "there is no program %s; check its name, its mode and PATH",
 				 check->target.command[0]);
-	child__list_files(program, check->target.user, &paths);
+	needed__list(program, check->target.user, &paths);
 	vec_for_each(path, &paths) {
 		__cleanup_close int fd = open(*path, O_PATH | O_CLOEXEC);
 		struct file *file = NULL;

@@ -9,16 +9,11 @@
 #include <sys/prctl.h>
 #include <sys/resource.h>
 #include <sys/socket.h>
-#include <sys/stat.h>
 #include <sys/wait.h>
 
 #include "base/files.h"
 #include "base/log.h"
-#include "target/binary.h"
 
-#define SYSTEM_LOADER "/lib64/ld-linux-x86-64.so.2"
-#define DEFAULT_PATH "/usr/local/bin:/usr/bin:/bin"
-#define SHEBANG_BYTES 256
 #define EXIT_NOT_RUN 127
 
 static struct {
@@ -31,29 +26,6 @@ void child__save_defaults(void)
 {
 	defaults.saved = !sigprocmask(SIG_BLOCK, NULL, &defaults.signals) &&
 			 !getrlimit(RLIMIT_NOFILE, &defaults.files);
-}
-
-static bool is_program(const char *path)
-{
-	struct stat st;
-
-	return !stat(path, &st) && S_ISREG(st.st_mode) && !access(path, X_OK);
-}
-
-char *child__find(const char *name)
-{
-	__cleanup_free char *folders = xstrdup(getenv("PATH") ?: DEFAULT_PATH);
-	char *rest = folders;
-
-	if (strchr(name, '/'))
-		return is_program(name) ? xstrdup(name) : NULL;
-	for (const char *folder; (folder = strsep(&rest, ":"));) {
-		__cleanup_free char *path = xasprintf("%s/%s", *folder ? folder : ".", name);
-
-		if (is_program(path))
-			return take(path, NULL);
-	}
-	return NULL;
 }
 
 static int become(const struct passwd *user)
@@ -188,53 +160,4 @@ int child__run(const struct child_options *given, strings_t *lines)
 	while (getline(&line, &capacity, output) > 0)
 		*vec_add(lines) = xasprintf("%.*s", (int)strcspn(line, "\n"), line);
 	return child.status;
-}
-
-/* The interpreter of a script, seen through `env`. */
-static char *find_interpreter(int fd)
-{
-	char line[SHEBANG_BYTES] = "", *rest = line + 2, *word;
-
-	if (read(fd, line, sizeof(line) - 1) < 2 || !starts_with(line, "#!"))
-		return NULL;
-	line[strcspn(line, "\n")] = '\0';
-	do
-		word = strtok_r(rest, " \t", &rest);
-	while (word && (!strcmp(basename(word), "env") || *word == '-' || strchr(word, '=')));
-	return word ? child__find(word) : NULL;
-}
-
-/* The system's loader knows the search rules. It is not the program's own, and runs none of it. */
-static void list_libraries(char *program, const char *user, strings_t *files)
-{
-	char *argv[] = { SYSTEM_LOADER, "--list", program, NULL };
-	__cleanup_strings strings_t lines = {};
-
-	if (!is_program(SYSTEM_LOADER))
-		return;
-	child__run(&(struct child_options){ .path = SYSTEM_LOADER, .argv = argv, .user = user },
-		   &lines);
-	vec_for_each(line, &lines) {
-		const char *arrow = strstr(*line, " => "), *end = strrchr(*line, '(');
-		const char *path = arrow ? arrow + strlen(" => ") : *line + strspn(*line, "\t");
-
-		if (end && end > path + 1)
-			*vec_add(files) = xasprintf("%.*s", (int)(end - 1 - path), path);
-	}
-}
-
-void child__list_files(const char *path, const char *user, strings_t *files)
-{
-	__cleanup_close int script = open(path, O_RDONLY | O_CLOEXEC);
-	__cleanup_free char *interpreter = find_interpreter(script);
-	char *program = realpath(interpreter ?: path, NULL);
-	__cleanup_close int fd = program ? open(program, O_PATH | O_CLOEXEC) : -1;
-	struct jit_binary *binary = NULL;
-
-	if (!program)
-		return;
-	*vec_add(files) = program;
-	if (!binary__open(fd, program, &binary) && binary__is_dynamic(binary))
-		list_libraries(program, user, files);
-	binary__free(binary);
 }

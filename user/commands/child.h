@@ -26,8 +26,6 @@ struct child {
 /* Notes the signal mask and the limits that children are to start with. Call it before changing
  * them. */
 void child__save_defaults(void);
-/* Finds a program as a shell would. NULL, with no message, if there is none. */
-char *child__find(const char *name);
 /* Forks a child that waits before its exec. */
 int child__prepare(struct child *child, const struct child_options *options);
 int child__release(struct child *child);
@@ -37,8 +35,5 @@ bool child__wait(struct child *child, int timeout_ms);
 void child__abandon(struct child *child);
 /* Runs a helper to its end and gathers its lines. Returns its status. */
 int child__run(const struct child_options *options, strings_t *lines);
-/* Adds the files that running the program will map: itself or its interpreter, and its libraries.
- */
-void child__list_files(const char *path, const char *user, strings_t *files);
 
 #endif

@@ -1,10 +1,11 @@
 /* SPDX-License-Identifier: BSD-2-Clause */
-/* The options that several commands share, and the parsers of option values. */
+/* The options that several commands share. */
 #ifndef JITSNOOP_OPTIONS_H
 #define JITSNOOP_OPTIONS_H
 
 #include <argp.h>
 
+#include "commands/values.h"
 #include "observer/observer.h"
 #include "recording/store.h"
 
@@ -31,12 +32,5 @@ extern const struct argp record_argp;
 /* Checks the PIDs and finds the cgroup. Logs its errors. */
 int target_options__resolve(struct target_options *options);
 void target_options__free(struct target_options *options);
-
-/* Each ends the program with a usage error if the value is bad. */
-uint64_t parse_number(struct argp_state *state, const char *option, const char *text, uint64_t min,
-		      uint64_t max);
-uint64_t parse_seconds(struct argp_state *state, const char *option, const char *text);
-uint64_t parse_size(struct argp_state *state, const char *option, const char *text, uint64_t min);
-void parse_pids(struct argp_state *state, const char *text, pids_t *pids);
 
 #endif

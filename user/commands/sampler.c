@@ -7,6 +7,7 @@
 
 #include "base/files.h"
 #include "base/log.h"
+#include "base/programs.h"
 #include "base/text.h"
 #include "formats/perf_records.h"
 
@@ -44,7 +45,7 @@ static uint32_t choose_dump_bytes(const struct sampler_options *options)
 
 int sampler__find_perf(struct sampler *sampler)
 {
-	*sampler = (struct sampler){ .perf = child__find("perf"), .control = -1 };
+	*sampler = (struct sampler){ .perf = programs__find("perf"), .control = -1 };
 	return sampler->perf
 		       ? 0
 		       : log_error(

@@ -9,7 +9,9 @@
 
 #include "base/files.h"
 #include "base/log.h"
+#include "base/programs.h"
 #include "base/progress.h"
+#include "commands/needed.h"
 
 /* One stalled target must not keep the others from being profiled. */
 #define MAX_READY_WAIT_NS (60 * NS_PER_SEC)
@@ -47,7 +49,7 @@ static int prepare_command(struct session *session)
 	struct target_options *options = session->options;
 	int err;
 
-	session->command_path = child__find(options->command[0]);
+	session->command_path = programs__find(options->command[0]);
 	if (!session->command_path)
 		return log_error(
 			-ENOENT,
@@ -59,7 +61,7 @@ static int prepare_command(struct session *session)
 						      .user = options->user });
 	if (err || options->has_scope)
 		return err;
-	child__list_files(session->command_path, options->user, &session->command_files);
+	needed__list(session->command_path, options->user, &session->command_files);
 	*vec_add(&options->observer.scope.pids) = session->command.pid;
 	return 0;
 }

@@ -5,19 +5,13 @@
 
 #include "base/files.h"
 #include "base/log.h"
-#include "base/text.h"
+#include "counters/merging.h"
 #include "recording/folder.h"
 #include "recording/layout.h"
 
 #define LATEST_FILE COUNTERS_FOLDER "/%s.profraw"
 #define HISTORY_FILE HISTORY_FOLDER "/%s-%06" PRIu64 ".profraw"
 #define MAX_SHARED_SERIES 4096
-
-/* A folder under counters/. */
-struct build {
-	char *folder;
-	uint64_t version_word;
-};
 
 struct shelf {
 	int dir;
@@ -28,7 +22,7 @@ struct shelf {
 	int error;
 	int index;
 	uint64_t nr_files;
-	VEC(struct build) builds;
+	builds_t builds;
 	VEC(struct series *) shared;
 };
 
@@ -223,76 +217,13 @@ void shelf__note(struct shelf *shelf, const struct series *series, json_object *
 	add_to_index(shelf, line);
 }
 
-static bool is_in_path(const char *name)
-{
-	__cleanup_free char *folders = xstrdup(getenv("PATH") ?: "");
-	char *rest = folders;
-
-	for (const char *folder; (folder = strsep(&rest, ":"));) {
-		__cleanup_free char *path = xasprintf("%s/%s", folder, name);
-
-		if (!access(path, X_OK))
-			return true;
-	}
-	return false;
-}
-
-/* Distributions put the release in the name. */
-static char *find_tool(const struct profraw_version *version)
-{
-	for (unsigned int llvm = version->first_llvm; llvm <= version->last_llvm; llvm++) {
-		__cleanup_free char *name = xasprintf("llvm-profdata-%u", llvm);
-
-		if (is_in_path(name))
-			return take(name, NULL);
-	}
-	return xstrdup("llvm-profdata");
-}
-
-/* llvm-profdata merges only profiles of one version and one kind of instrumentation. */
-static void print_merge(const struct shelf *shelf, uint64_t version_word, size_t group)
-{
-	const struct profraw_version *version = profraw__version(version_word);
-	__cleanup_free char *tool = find_tool(version), *dir = text__quote(shelf->path);
-	__cleanup_free char *releases =
-		xasprintf(version->last_llvm > version->first_llvm ? "%u to %u" : "%u",
-			  version->first_llvm, version->last_llvm);
-	__cleanup_free char *files = xstrdup(""), *output = xasprintf("merged-%zu", group);
-	size_t count = 0;
-
-	vec_for_each(build, &shelf->builds) {
-		if (build->version_word != version_word)
-			continue;
-		free(take(files, xasprintf("%s %s/" COUNTERS_FOLDER "/%s/*.profraw", files, dir,
-					   build->folder)));
-		count++;
-	}
-	if (count == shelf->builds.count) {
-		free(take(files, xasprintf(" %s/" COUNTERS_FOLDER "/*/*.profraw", dir)));
-		free(take(output, xstrdup("merged")));
-	}
-	log_info("raw version %u is read by LLVM %s; merge it with:", version->number, releases);
-	/* Whole and without a prefix, so that it can be pasted. */
-	fprintf(stderr, "  %s merge -o %s.profdata%s%s\n", tool, output,
-		version_word & PROFRAW_DEBUG_INFO ? " --debug-info=BINARY" : "", files);
-}
-
 bool shelf__summarize(struct shelf *shelf)
 {
-	size_t groups = 0;
-
 	if (!shelf->nr_files)
 		return false;
 	log_info("wrote %" PRIu64 " profile%s of %zu binar%s to %s/" COUNTERS_FOLDER,
 		 shelf->nr_files, shelf->nr_files == 1 ? "" : "s", shelf->builds.count,
 		 shelf->builds.count == 1 ? "y" : "ies", shelf->path);
-	vec_for_each(build, &shelf->builds) {
-		const struct build *first = shelf->builds.items;
-
-		while (first->version_word != build->version_word)
-			first++;
-		if (first == build)
-			print_merge(shelf, build->version_word, ++groups);
-	}
+	merging__print_commands(&shelf->builds, shelf->path);
 	return true;
 }
