@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: BSD-2-Clause
 #include "base/text.h"
 
+#include <fnmatch.h>
 #include <locale.h>
 #include <pthread.h>
 #include <wchar.h>
@@ -76,4 +77,9 @@ char *text__quote(const char *string)
 	}
 	bytes__append(&out, "'", 2);
 	return (char *)out.items;
+}
+
+bool text__matches(const char *name, const char *pattern)
+{
+	return !strcmp(pattern, name) || !fnmatch(pattern, name, 0);
 }

@@ -2,6 +2,7 @@
 #ifndef JITSNOOP_TEXT_H
 #define JITSNOOP_TEXT_H
 
+#include <stdbool.h>
 #include <stddef.h>
 
 /*
@@ -11,5 +12,7 @@
 char *text__clean(const char *string, size_t limit);
 /* A copy that a shell reads as one word. */
 char *text__quote(const char *string);
+/* By a glob, or letter for letter: function names hold brackets and stars of their own. */
+bool text__matches(const char *name, const char *pattern);
 
 #endif

@@ -1,16 +1,13 @@
 // SPDX-License-Identifier: BSD-2-Clause
 #include "calls/patterns.h"
 
-#include <fnmatch.h>
-
 #include "base/text.h"
 #include "calls/demangle.h"
 
-/* Names are full of brackets and stars, so one that is given in full is taken as it is. */
 static bool any_matches(const patterns_t *patterns, const char *name)
 {
 	vec_for_each(pattern, patterns) {
-		if (!strcmp(*pattern, name) || !fnmatch(*pattern, name, 0))
+		if (text__matches(name, *pattern))
 			return true;
 	}
 	return false;

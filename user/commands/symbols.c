@@ -1,9 +1,9 @@
 // SPDX-License-Identifier: BSD-2-Clause
-#include <fnmatch.h>
 #include <inttypes.h>
 
 #include "base/json.h"
 #include "base/log.h"
+#include "base/text.h"
 #include "commands/commands.h"
 #include "commands/options.h"
 #include "recording/listing.h"
@@ -140,52 +140,70 @@ static size_t print_holders(const struct symbols *symbols, uint64_t address)
 	return found;
 }
 
-static int answer(const struct symbols *symbols, const char *query)
+static size_t print_matches(const struct symbols *symbols, const char *pattern)
 {
-	uint64_t address;
 	size_t found = 0;
 
-	if (parse_address(query, &address))
-		return print_holders(symbols, address)
-			       ? 0
-			       : log_error(-ENOENT, "no JIT function holds 0x%" PRIx64, address);
 	vec_for_each(function, &symbols->listing) {
-		/* Names hold brackets and stars of their own. */
-		if (!strcmp(query, function->name) || !fnmatch(query, function->name, 0)) {
+		if (text__matches(function->name, pattern)) {
 			print(symbols, function);
 			found++;
 		}
 	}
-	return found ? 0
-		     : log_error(
-			       -ENOENT,
-			       "no JIT function matches '%s'; a pattern must match the whole name, as '*part*' does",
-			       query);
+	return found;
+}
+
+static int answer(const struct symbols *symbols, const char *query)
+{
+	uint64_t address;
+
+	if (parse_address(query, &address)) {
+		if (!print_holders(symbols, address))
+			return log_error(-ENOENT, "no JIT function holds 0x%" PRIx64, address);
+	} else if (!print_matches(symbols, query)) {
+		return log_error(
+			-ENOENT,
+			"no JIT function matches '%s'; a pattern must match the whole name, as '*part*' does",
+			query);
+	}
+	return 0;
+}
+
+static int walk_processes(struct symbols *symbols)
+{
+	int err = scope__check_proc();
+
+	vec_for_each(pid, &symbols->pids) {
+		err = err ?: scope__check_pid(*pid);
+		err = err ?: listing__walk(&symbols->listing, *pid, &symbols->runtimes);
+	}
+	return err;
 }
 
 static int gather(struct symbols *symbols)
 {
-	const listing_t *listing = &symbols->listing;
-	int err = symbols->input ? listing__read(&symbols->listing, symbols->input, symbols->at_ns)
-				 : 0;
+	listing_t *listing = &symbols->listing;
+	const char *hint = "";
+	int err;
 
-	if (symbols->pids.count)
-		err = scope__check_proc();
-	vec_for_each(pid, &symbols->pids)
-		err = err ?: scope__check_pid(*pid) ?: listing__walk(&symbols->listing, *pid, &symbols->runtimes);
-	listing__tidy(&symbols->listing);
+	if (symbols->input) {
+		err = listing__read(listing, symbols->input, symbols->at_ns);
+	} else {
+		err = walk_processes(symbols);
+		hint = "; `jitsnoop check -p PID` tells what the process offers";
+	}
+	if (err)
+		return err;
+	listing__tidy(listing);
 	symbols->several_pids =
 		listing->count && listing->items[0].pid != listing->items[listing->count - 1].pid;
-	if (!err && symbols->several_pids && symbols->perf_map)
+	if (symbols->several_pids && symbols->perf_map)
 		return log_error(
 			-EINVAL,
 			"a perf map is of one process, and there are several; give one PID, or one jit-PID.dump");
-	if (!err && !listing->count && !symbols->queries.count)
-		log_info("there are no JIT functions%s",
-			 symbols->input
-				 ? ""
-				 : "; `jitsnoop check -p PID` tells what the process offers");
-	return err;
+	if (!listing->count && !symbols->queries.count)
+		log_info("there are no JIT functions%s", hint);
+	return 0;
 }
 
 int symbols_main(int argc, char **argv)

@@ -1,7 +1,6 @@
 // SPDX-License-Identifier: BSD-2-Clause
-#include <fnmatch.h>
-
 #include "base/terminal.h"
+#include "base/text.h"
 #include "commands/commands.h"
 #include "commands/spool.h"
 #include "commands/tally.h"
@@ -101,11 +100,10 @@ static error_t parse(int key, char *arg, struct argp_state *state)
 	return 0;
 }
 
-/* Names hold brackets and stars of their own. */
 static bool matches(const struct trace *trace, const char *name)
 {
 	vec_for_each(pattern, &trace->patterns) {
-		if (!strcmp(*pattern, name) || !fnmatch(*pattern, name, 0))
+		if (text__matches(name, *pattern))
 			return true;
 	}
 	return !trace->patterns.count;
