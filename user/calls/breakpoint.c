@@ -61,7 +61,9 @@ static int open_events(struct breakpoint *breakpoint, struct calls_bpf *bpf)
 	breakpoint->all_threads = true;
 	vec_for_each(tid, &after)
 		breakpoint->all_threads &= pids__contain(&before, *tid);
-	return err ?: breakpoint->events.count ? 0 : -ESRCH;
+	if (!err && !breakpoint->events.count)
+		return -ESRCH;
+	return err;
 }
 
 static void switch_events(const struct breakpoint *breakpoint, unsigned long request)
@@ -79,9 +81,9 @@ int breakpoint__set(struct breakpoint *breakpoint, struct calls_bpf *bpf, pid_t 
 	*breakpoint = (struct breakpoint){ .key = { pid, address } };
 	for (int i = 0; !err && !breakpoint->all_threads && i < MAX_TRIES; i++)
 		err = open_events(breakpoint, bpf);
-	err = err
-		      ?: bpf_map_update_elem(bpf_map__fd(bpf->maps.breakpoints), &breakpoint->key,
-					     &none, BPF_ANY);
+	if (!err)
+		err = bpf_map_update_elem(bpf_map__fd(bpf->maps.breakpoints), &breakpoint->key,
+					  &none, BPF_ANY);
 	if (err)
 		close_events(breakpoint);
 	else

@@ -78,16 +78,20 @@ static bool has_matched(const struct calls *calls)
 
 static int explain_no_match(const struct calls *calls)
 {
-	if (!read_shared(calls->saw_sleds) && !read_shared(calls->saw_jit))
+	const char *hint;
+
+	if (read_shared(calls->saw_jit))
+		hint = "`jitsnoop symbols` lists the JIT functions";
+	else if (read_shared(calls->saw_sleds))
+		hint = "Small functions have sleds only with -fxray-instruction-threshold=1";
+	else
 		return log_error(
 			-ENOENT,
 			"the target has no XRay sleds and no JIT; build it with clang's -fxray-instrument");
 	return log_error(
 		-ENOENT,
 		"no function matches; a pattern must match a whole name, as '*part*' does. %s",
-		read_shared(calls->saw_jit)
-			? "`jitsnoop symbols` lists the JIT functions"
-			: "Small functions have sleds only with -fxray-instruction-threshold=1");
+		hint);
 }
 
 int calls__start(struct calls *calls, bool must_match)

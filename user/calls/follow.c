@@ -99,10 +99,11 @@ static void remove_matches(struct follower *follower, uint64_t start, uint64_t e
 
 static void consider(struct follower *follower, const struct function *function, uint64_t start)
 {
-	char *name = function->kind->unnamed
-			     ? NULL
-			     : patterns__match(&follower->calls->options->patterns, function->name);
+	char *name;
 
+	if (function->kind->unnamed)
+		return;
+	name = patterns__match(&follower->calls->options->patterns, function->name);
 	if (name)
 		add_match(follower, start + function->entry_offset, name);
 }
@@ -165,6 +166,13 @@ static void list_matches(struct follower *follower, bool started)
 	}
 }
 
+static const char *explain(int err)
+{
+	if (err == -ENOSPC)
+		return "no hardware breakpoint slot is free; end the debugger, perf or jitsnoop that holds them";
+	return strerror(-err);
+}
+
 static void start_counting(struct follower *follower, struct match *match)
 {
 	int err = breakpoint__set(&match->breakpoint, follower->calls->bpf, follower->pid,
@@ -175,11 +183,8 @@ static void start_counting(struct follower *follower, struct match *match)
 			  match->range.start);
 	if (!err || err == -ESRCH || take(follower->warned_of_error, true))
 		return;
-	calls__refuse(
-		follower->calls, "PID %d: cannot count %s: %s", follower->pid, match->name,
-		err == -ENOSPC
-			? "no hardware breakpoint slot is free; end the debugger, perf or jitsnoop that holds them"
-			: strerror(-err));
+	calls__refuse(follower->calls, "PID %d: cannot count %s: %s", follower->pid, match->name,
+		      explain(err));
 }
 
 /* The newest get the slots: a JIT often keeps a function's older versions long after their use. */

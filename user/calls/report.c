@@ -62,11 +62,14 @@ static void print_time(const struct row *row, uint64_t ns)
 	static const char *const units[] = { "ns", "us", "ms", "s" };
 	double value = (double)ns;
 	size_t unit = 0;
+	int decimals;
 
 	for (; value >= 1000 && unit + 1 < ARRAY_SIZE(units); unit++)
 		value /= 1000;
+	/* Three digits in all. */
+	decimals = (value < 10) + (value < 100);
 	if (row->totals.timed)
-		printf(" %6.*f %-2s", value < 10 ? 2 : value < 100, value, units[unit]);
+		printf(" %6.*f %-2s", decimals, value, units[unit]);
 	else
 		printf(" %9s", "-");
 }

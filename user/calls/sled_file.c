@@ -142,8 +142,7 @@ void sled_file__free(struct sled_file *file)
 	free(file->name);
 }
 
-/* The mapping may be of any file: a patch holds its function's id, so nothing else looks like it.
- */
+/* It may be of any file: a patch holds its function's id, so nothing else looks like one. */
 static int find_patch(void *context, const struct jit_mapping *mapping)
 {
 	const struct patch_search *search = context;

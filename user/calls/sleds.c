@@ -69,7 +69,7 @@ static bool reserve_classic(struct sleds *sleds, const struct sled_file *file, p
 	if (!take(sleds->warned_of_classic, true))
 		calls__refuse(
 			sleds->calls,
-			"PID %d: %s is not probed: without uprobe_multi links (Linux 6.6), %zu sleds would take %.0f s to detach, and the limit is %d; use a narrower -f, or --count-only",
+			"PID %d: %s is not probed: without uprobe_multi links, %zu sleds would take %.0f s to detach, and the limit is %d; use a narrower -f, or --count-only",
 			pid, file->name, wanted, (double)wanted * CLASSIC_DETACH_SECONDS,
 			MAX_CLASSIC_LINKS);
 	return false;

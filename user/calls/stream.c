@@ -2,9 +2,9 @@
 #include "calls/stream.h"
 
 #include <inttypes.h>
-#include <uthash.h>
 
 #include "base/files.h"
+#include "base/hash.h"
 #include "base/json.h"
 #include "base/log.h"
 #include "calls.skel.h"
@@ -58,9 +58,8 @@ static void print_event(const struct call_event *event, const char *name)
 	puts(json__line(line));
 }
 
-static void forget_thread(struct stream *stream, struct thread *thread)
+static void free_thread(struct thread *thread)
 {
-	HASH_DEL(stream->threads, thread);
 	vec_free(&thread->frames);
 	free(thread);
 }
@@ -72,8 +71,12 @@ static struct thread *thread_of(struct stream *stream, const struct call_event *
 	HASH_FIND(hh, stream->threads, &event->tid, sizeof(event->tid), thread);
 	if (thread && thread->pid == event->call.pid)
 		return thread;
-	if (thread || HASH_COUNT(stream->threads) == MAX_LOGGED_THREADS)
-		forget_thread(stream, thread ?: stream->threads);
+	if (!thread && HASH_COUNT(stream->threads) == MAX_LOGGED_THREADS)
+		thread = stream->threads; /* the oldest makes room */
+	if (thread) {
+		HASH_DEL(stream->threads, thread);
+		free_thread(thread);
+	}
 	thread = xcalloc(1, sizeof(*thread));
 	thread->tid = event->tid;
 	thread->pid = event->call.pid;
@@ -201,8 +204,7 @@ void stream__free(struct stream *stream)
 {
 	if (!stream)
 		return;
-	while (stream->threads)
-		forget_thread(stream, stream->threads);
+	hash_free(stream->threads, free_thread);
 	new_file__discard(&stream->log);
 	ring_buffer__free(stream->ring);
 	free(stream);

@@ -70,17 +70,20 @@ static error_t parse(int key, char *arg, struct argp_state *state)
 static int on_ready(struct session *session)
 {
 	struct calls_command *command = container_of(session, struct calls_command, session);
+	const struct target_options *target = &command->target;
+	bool must_match = target->has_scope && target->observer.scope.kind == SCOPE_PIDS;
 
-	return calls__start(&command->calls,
-			    command->target.has_scope &&
-				    command->target.observer.scope.kind == SCOPE_PIDS);
+	return calls__start(&command->calls, must_match);
 }
 
 static int on_interval(struct session *session)
 {
 	struct calls_command *command = container_of(session, struct calls_command, session);
+	int err = calls__drain(&command->calls);
 
-	return calls__drain(&command->calls) ?: ferror(stdout) ? SESSION_END : 0;
+	if (err)
+		return err;
+	return ferror(stdout) ? SESSION_END : 0;
 }
 
 int calls_main(int argc, char **argv)

@@ -68,10 +68,12 @@ static void check_machine(struct check *check)
 
 static void list_plugins(void)
 {
-	vec_for_each(plugin, plugins__list())
-		printf("%-14s %s: %s%s\n", "plugin", plugin->path,
-		       plugin->runtime ? "" : "refused: ",
-		       plugin->runtime ? plugin->runtime->name : plugin->refusal);
+	vec_for_each(plugin, plugins__list()) {
+		if (plugin->runtime)
+			printf("%-14s %s: %s\n", "plugin", plugin->path, plugin->runtime->name);
+		else
+			printf("%-14s %s: refused: %s\n", "plugin", plugin->path, plugin->refusal);
+	}
 }
 
 static size_t count_functions(const struct process *process, const struct jit_runtime *runtime)
@@ -99,12 +101,12 @@ static void describe_process(struct sink *sink, struct process *process,
 	       bytes >> 10);
 	vec_for_each(each, &process->instances) {
 		const struct instance *instance = *each;
+		const char *state =
+			instance->failed ? "not supported, so region labels only" : "found";
 
 		if (instance->listed)
 			printf("  %s: %s; %zu functions now\n", instance->runtime->name,
-			       instance->description
-				       ?: instance->failed ? "not supported, so region labels only"
-							   : "found",
+			       instance->description ?: state,
 			       count_functions(process, instance->runtime));
 	}
 	if (!process->stats.runtimes[0])

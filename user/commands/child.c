@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: BSD-2-Clause
 #include "commands/child.h"
 
+#include <bsd/stdlib.h>
 #include <grp.h>
 #include <poll.h>
 #include <pwd.h>
@@ -68,10 +69,11 @@ static void run_child(const struct child_options *options, const struct passwd *
 
 static const struct passwd *find_user(const char *name)
 {
-	char *end;
-	unsigned long uid = strtoul(name, &end, 10);
+	const struct passwd *user = getpwnam(name);
+	const char *problem;
+	uid_t uid = strtonum(name, 0, UINT32_MAX, &problem);
 
-	return getpwnam(name) ?: *name && !*end ? getpwuid(uid) : NULL;
+	return user || problem ? user : getpwuid(uid);
 }
 
 int child__prepare(struct child *child, const struct child_options *options)

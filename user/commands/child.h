@@ -23,8 +23,7 @@ struct child {
 	const char *path;
 };
 
-/* Notes the signal mask and the limits that children are to start with. Call it before changing
- * them. */
+/* Call it before changing the signal mask or the limits: children start with the earlier ones. */
 void child__save_defaults(void);
 /* Forks a child that waits before its exec. */
 int child__prepare(struct child *child, const struct child_options *options);

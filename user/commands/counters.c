@@ -148,7 +148,9 @@ static int run(struct command *command)
 		command->target.duration_ns = 1;
 	err = err ?: session__run(&command->session, &ops);
 	err = err ?: counters__error(command->counters);
-	return err ?: counters__summarize(command->counters) ? 0 : -ENODATA;
+	if (err)
+		return err;
+	return counters__summarize(command->counters) ? 0 : -ENODATA;
 }
 
 int counters_main(int argc, char **argv)

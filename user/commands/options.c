@@ -145,12 +145,12 @@ static error_t parse_target(int key, char *arg, struct argp_state *state)
 		parse_pids(state, arg, &options->observer.scope.pids);
 		break;
 	case OPT_CGROUP:
-	case OPT_CONTAINER:
-		if (!*arg)
-			argp_error(state, "--%s is empty",
-				   key == OPT_CGROUP ? "cgroup" : "container");
+		options->cgroup = parse_text(state, "--cgroup", arg);
 		set_scope(state, options, SCOPE_CGROUP);
-		*(key == OPT_CGROUP ? &options->cgroup : &options->container) = arg;
+		break;
+	case OPT_CONTAINER:
+		options->container = parse_text(state, "--container", arg);
+		set_scope(state, options, SCOPE_CGROUP);
 		break;
 	case 'a':
 		set_scope(state, options, SCOPE_ALL);

@@ -24,8 +24,7 @@ struct profile {
 	struct target_options target;
 	struct record_options record;
 	struct sampler_options sampling;
-	struct export_options export; /* its input is perf's own file, which is removed afterwards
-				       */
+	struct export_options export; /* its input is perf's own file, removed afterwards */
 
 	struct session session;
 	struct recorder *recorder;
@@ -47,6 +46,11 @@ static const struct argp_option options[] = {
 	{},
 };
 
+static bool is_stdout(const char *path)
+{
+	return path && !strcmp(path, "-");
+}
+
 static error_t parse(int key, char *arg, struct argp_state *state)
 {
 	struct profile *profile = state->input;
@@ -58,7 +62,7 @@ static error_t parse(int key, char *arg, struct argp_state *state)
 		state->child_inputs[2] = &profile->export;
 		break;
 	case 'o':
-		if (!*arg || !strcmp(arg, "-"))
+		if (!*arg || is_stdout(arg))
 			argp_error(state, "-o takes the name of a file");
 		profile->export.output = arg;
 		break;
@@ -111,7 +115,6 @@ static int on_ready(struct session *session)
 	note_runtimes(profile);
 	err = sampler__start(&profile->sampler, &profile->sampling, &profile->target.observer.scope,
 			     profile->export.input);
-
 	profile->sampled = !err;
 	return err;
 }
@@ -141,19 +144,17 @@ static int on_ending(struct session *session)
 
 static void print_hottest(struct profile *profile)
 {
+	char *path = (char *)profile->export.output;
 	char *argv[] = { "perf",
 			 "report",
-			 "-i",
-			 (char *)profile->export.output,
 			 "--stdio",
 			 "--quiet",
 			 "--no-children",
-			 "--call-graph",
-			 "none",
-			 "--max-stack",
-			 "1",
-			 "--sort",
-			 "symbol",
+			 "--call-graph=none",
+			 "--max-stack=1",
+			 "--sort=symbol",
+			 "-i",
+			 path,
 			 NULL };
 	__cleanup_strings strings_t lines = {};
 	int shown = 0;
@@ -172,24 +173,30 @@ static void print_hottest(struct profile *profile)
 	fflush(stdout);
 }
 
+/* As perf does. A link, so that the name is never without a file. */
+static void keep_earlier_output(const char *path)
+{
+	__cleanup_free char *old = xasprintf("%s.old", path);
+
+	if (access(path, F_OK) || new_file__check(AT_FDCWD, old))
+		return;
+	if ((unlink(old) && errno != ENOENT) || link(path, old))
+		log_warn("cannot keep the earlier %s as %s: %m", path, old);
+}
+
 static int export_profile(struct profile *profile)
 {
-	__cleanup_free char *old = xasprintf("%s.old", profile->export.output);
 	struct export_result result;
 	int err;
 
-	/* As perf does. A link, so that the name is never without a file. */
-	if (!access(profile->export.output, F_OK) && !new_file__check(AT_FDCWD, old) &&
-	    (!unlink(old) || errno == ENOENT) && link(profile->export.output, old))
-		log_warn("cannot keep the earlier %s as %s: %m", profile->export.output, old);
+	keep_earlier_output(profile->export.output);
 	err = export__run(&profile->export, &result);
 	if (err) {
 		log_info("perf's samples stay in %s, for `jitsnoop export`", profile->export.input);
 		return err;
 	}
 	unlink(profile->export.input);
-	if (strcmp(profile->export.folded ?: "", "-") != 0 &&
-	    strcmp(profile->export.flamegraph ?: "", "-") != 0)
+	if (!is_stdout(profile->export.folded) && !is_stdout(profile->export.flamegraph))
 		print_hottest(profile);
 	outputs__summarize(&profile->export, &result);
 	return 0;
@@ -197,12 +204,16 @@ static int export_profile(struct profile *profile)
 
 static int run(struct profile *profile)
 {
-	static const struct session_ops ops = { on_ready, on_tick, on_interval, on_signal,
-						.ending = on_ending };
-	int err = outputs__check(&profile->export)
-			  ?: recorder__new(&profile->record, profile->session.observer,
-					   &profile->recorder);
+	static const struct session_ops ops = {
+		.ready = on_ready,
+		.tick = on_tick,
+		.interval = on_interval,
+		.signal = on_signal,
+		.ending = on_ending,
+	};
+	int err = outputs__check(&profile->export);
 
+	err = err ?: recorder__new(&profile->record, profile->session.observer, &profile->recorder);
 	if (err)
 		return err;
 	profile->session.interval_ns = profile->record.interval_ns;
@@ -237,10 +248,11 @@ int profile_main(int argc, char **argv)
 	profile.export.recording = profile.record.path = folder =
 		xasprintf("%s.jit", profile.export.output);
 	profile.export.input = raw = xasprintf("%s/" RAW_SAMPLES_FILE, folder);
-	if (!sampler__find_perf(&profile.sampler))
-		status = session__close(&profile.session,
-					session__open(&profile.session, &profile.target)
-						?: run(&profile));
+	if (!sampler__find_perf(&profile.sampler)) {
+		int err = session__open(&profile.session, &profile.target) ?: run(&profile);
+
+		status = session__close(&profile.session, err);
+	}
 	recorder__free(profile.recorder);
 	sampler__free(&profile.sampler);
 	target_options__free(&profile.target);

@@ -66,9 +66,7 @@ static error_t parse(int key, char *arg, struct argp_state *state)
 		record->options.append = true;
 		break;
 	case OPT_PROM_FILE:
-		if (!*arg)
-			argp_error(state, "--prom-file is empty");
-		record->prom_file = arg;
+		record->prom_file = parse_text(state, "--prom-file", arg);
 		break;
 	case OPT_COUNTERS:
 		record->with_counters = true;
@@ -125,10 +123,11 @@ static int on_ready(struct session *session)
 static int on_tick(struct session *session)
 {
 	struct record *record = record_of(session);
+	int err = recorder__tick(record->recorder);
 
-	return recorder__tick(record->recorder)
-		       ?: record->counters ? counters__error(record->counters)
-					   : 0;
+	if (!err && record->counters)
+		err = counters__error(record->counters);
+	return err;
 }
 
 static int on_interval(struct session *session)

@@ -46,11 +46,11 @@ static uint32_t choose_dump_bytes(const struct sampler_options *options)
 int sampler__find_perf(struct sampler *sampler)
 {
 	*sampler = (struct sampler){ .perf = programs__find("perf"), .control = -1 };
-	return sampler->perf
-		       ? 0
-		       : log_error(
-				 -ENOENT,
-				 "perf is not installed, or not in PATH; install it, on Debian with `apt install linux-perf`");
+	if (!sampler->perf)
+		return log_error(
+			-ENOENT,
+			"perf is not installed, or not in PATH; install it, on Debian with `apt install linux-perf`");
+	return 0;
 }
 
 static void add_arguments(strings_t *argv, const char *first, const char *second)
@@ -86,12 +86,12 @@ static void add_scope(strings_t *argv, const struct sampler_options *options,
 		return;
 	}
 	add_arguments(argv, "-a", NULL);
-	/* -G needs an event to go with. perf falls back to cpu-clock where there are no counters.
-	 */
-	if (scope->kind == SCOPE_CGROUP && !options->events.count)
+	if (scope->kind != SCOPE_CGROUP)
+		return;
+	/* -G needs an event. Where there are no counters, perf falls back to cpu-clock. */
+	if (!options->events.count)
 		add_arguments(argv, "-e", "cycles");
-	if (scope->kind == SCOPE_CGROUP)
-		add_arguments(argv, "-G", *scope->cgroup.name ? scope->cgroup.name : "/");
+	add_arguments(argv, "-G", *scope->cgroup.name ? scope->cgroup.name : "/");
 }
 
 /* With ids in the mappings, a container's binary is never taken for the host's of that path. */
@@ -205,9 +205,9 @@ int sampler__stop(struct sampler *sampler)
 		kill(sampler->child.pid, SIGTERM);
 	child__wait(&sampler->child, -1);
 	/* perf finishes its file and then dies of the signal. */
-	return sampler->child.status && sampler->child.status != 128 + SIGTERM
-		       ? report_failure(sampler)
-		       : 0;
+	if (sampler->child.status && sampler->child.status != 128 + SIGTERM)
+		return report_failure(sampler);
+	return 0;
 }
 
 void sampler__free(struct sampler *sampler)

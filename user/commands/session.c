@@ -174,16 +174,20 @@ static bool targets_are_gone(struct session *session)
 
 static int wait_for_end(struct session *session, const struct session_ops *ops)
 {
-	struct timers timers = { now_ns() + NS_PER_SEC, NEVER, now_ns() + MAX_READY_WAIT_NS,
-				 NEVER };
+	struct timers timers = {
+		.tick_ns = now_ns() + NS_PER_SEC,
+		.interval_ns = NEVER,
+		.ready_ns = now_ns() + MAX_READY_WAIT_NS,
+		.end_ns = NEVER,
+	};
 	int result;
 
 	if (!session->prints_early)
 		progress__begin();
 	result = handle_time(session, ops, &timers);
 	while (!result && !targets_are_gone(session)) {
-		uint64_t next = MIN(MIN(timers.tick_ns, timers.interval_ns), timers.end_ns),
-			 now = now_ns();
+		uint64_t next = MIN(MIN(timers.tick_ns, timers.interval_ns), timers.end_ns);
+		uint64_t now = now_ns();
 		struct pollfd fds[] = {
 			{ .fd = session->signals, .events = POLLIN },
 			{ .fd = observer__notify_fd(session->observer), .events = POLLIN },
@@ -216,11 +220,10 @@ static void end_command(struct session *session)
 
 int session__run(struct session *session, const struct session_ops *ops)
 {
-	int err = observer__start(session->observer, &session->command_files)
-			  ?: wait_for_end(session, ops);
-	int ending;
+	int err = observer__start(session->observer, &session->command_files), ending;
 	sigset_t interrupt;
 
+	err = err ?: wait_for_end(session, ops);
 	progress__end();
 	session->ended_ns = now_ns();
 	ending = call(ops, ending, session);
@@ -238,15 +241,14 @@ int session__run(struct session *session, const struct session_ops *ops)
 
 void session__summarize(struct session *session)
 {
+	uint64_t observed_ns = session->ready_ns ? session->ended_ns - session->ready_ns : 0;
 	struct stats stats;
 
 	observer__stats(session->observer, &stats);
 	log_info("%" PRIu64 " functions in %" PRIu64 " JIT process%s over %.1f s; %" PRIu64
 		 " events lost",
 		 stats.total.loads, stats.jit_processes, stats.jit_processes == 1 ? "" : "es",
-		 session->ready_ns ? (double)(session->ended_ns - session->ready_ns) / NS_PER_SEC
-				   : 0,
-		 stats.total.lost);
+		 (double)observed_ns / NS_PER_SEC, stats.total.lost);
 	if (stats.total.failed_reads || stats.total.zero_filled)
 		log_info("%" PRIu64 " reads failed in probes; %" PRIu64
 			 " functions are stored with zeros for their code",

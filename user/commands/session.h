@@ -25,8 +25,7 @@ struct session {
 	struct observer *observer;
 	uint64_t interval_ns; /* the command sets these three after session__open() */
 	int input_fd;
-	bool prints_early; /* on the terminal, before it is ready: a progress line would garble it
-			    */
+	bool prints_early; /* on the terminal, where a progress line would garble that */
 
 	struct child command;
 	char *command_path;

@@ -121,12 +121,12 @@ static char *join(char cells[NR_TOP_COLUMNS][CELL_BYTES])
 
 static char *format_headings(const struct top_table *table)
 {
+	const char *mark = table->reversed ? "<" : ">";
 	char cells[NR_TOP_COLUMNS][CELL_BYTES];
 
 	for (enum top_column i = 0; i < NR_TOP_COLUMNS; i++) {
-		const char *mark = i != table->sort_by ? "" : table->reversed ? "<" : ">";
-
-		snprintf(cells[i], CELL_BYTES, "%s%s", mark, columns[i].heading);
+		snprintf(cells[i], CELL_BYTES, "%s%s", i == table->sort_by ? mark : "",
+			 columns[i].heading);
 	}
 	return join(cells);
 }

@@ -130,12 +130,10 @@ static char *describe_function(const struct change *change)
 
 	if (change->type == CHANGE_MOVE)
 		snprintf(destination, sizeof(destination), " -> 0x%" PRIx64, change->start);
-	return xasprintf(" 0x%" PRIx64 "%s size=%" PRIu64 " runtime=%s%s%s%s name=%s",
+	return xasprintf(" 0x%" PRIx64 "%s size=%" PRIu64 " runtime=%s%s%s%s%s name=%s",
 			 function->range.start, destination, range__size(&function->range),
 			 kind->runtime, kind->tier ? " tier=" : "", kind->tier ?: "",
-			 change->walked	    ? " walked"
-			 : change->replaced ? " replaced"
-					    : "",
+			 change->walked ? " walked" : "", change->replaced ? " replaced" : "",
 			 function->name);
 }
 

@@ -49,6 +49,13 @@ uint64_t parse_size(struct argp_state *state, const char *option, const char *te
 	return bytes;
 }
 
+const char *parse_text(struct argp_state *state, const char *option, const char *text)
+{
+	if (!*text)
+		argp_error(state, "%s is empty", option);
+	return text;
+}
+
 /* Blanks are taken too, for -p "$(pgrep node)". */
 void parse_pids(struct argp_state *state, const char *text, pids_t *pids)
 {

@@ -11,6 +11,8 @@ uint64_t parse_number(struct argp_state *state, const char *option, const char *
 		      uint64_t max);
 uint64_t parse_seconds(struct argp_state *state, const char *option, const char *text);
 uint64_t parse_size(struct argp_state *state, const char *option, const char *text, uint64_t min);
+/* Anything but an empty string. */
+const char *parse_text(struct argp_state *state, const char *option, const char *text);
 void parse_pids(struct argp_state *state, const char *text, pids_t *pids);
 
 #endif

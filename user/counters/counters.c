@@ -50,19 +50,30 @@ static bool on_wants(struct sink *sink, struct jit_binary *binary)
 	       tracker__learn(counters->counting.tracker, binary, &id);
 }
 
-/* As /proc/PID/stat has it. */
-static uint64_t read_start_ticks(const struct process *process)
+static uint64_t read_start_ticks(pid_t pid)
 {
-	uint64_t start_ns = read_shared(process->slot->start_boottime_ns);
-	__cleanup_free char *path = xasprintf("/proc/%d/stat", process->pid);
-	__cleanup_fclose FILE *file = start_ns ? NULL : fopen(path, "re");
+	__cleanup_free char *path = xasprintf("/proc/%d/stat", pid);
+	__cleanup_fclose FILE *file = fopen(path, "re");
 	char text[1024] = "";
-	const char *field =
-		file && fread(text, 1, sizeof(text) - 1, file) ? strrchr(text, ')') : NULL;
+	const char *field;
 
+	if (!file || !fread(text, 1, sizeof(text) - 1, file))
+		return 0;
+	/* The second field is the name, in brackets, which may hold anything. */
+	field = strrchr(text, ')');
 	for (int number = 2; field && number < START_TIME_FIELD; number++)
 		field = strchr(field + 1, ' ');
-	return field ? strtoull(field, NULL, 10) : start_ns / (NS_PER_SEC / sysconf(_SC_CLK_TCK));
+	return field ? strtoull(field, NULL, 10) : 0;
+}
+
+/* As /proc/PID/stat has it. BPF knows it only of a process that it has seen start. */
+static uint64_t start_ticks_of(const struct process *process)
+{
+	uint64_t start_ns = read_shared(process->slot->start_boottime_ns);
+
+	if (!start_ns)
+		return read_start_ticks(process->pid);
+	return start_ns / (NS_PER_SEC / sysconf(_SC_CLK_TCK));
 }
 
 static struct counted *begin(struct counters *counters, struct process *process)
@@ -72,7 +83,7 @@ static struct counted *begin(struct counters *counters, struct process *process)
 	*counted = (struct counted){
 		.counters = counters,
 		.process = process,
-		.start_ticks = read_start_ticks(process),
+		.start_ticks = start_ticks_of(process),
 		.requests = read_shared(counters->requests),
 		.forced_requests = read_shared(counters->forced_requests),
 		.attaching = !read_shared(process->slot->start_boottime_ns),
@@ -85,6 +96,7 @@ static struct counted *begin(struct counters *counters, struct process *process)
 /* A binary that the process runs or loads again counts from zero, and so gets another file. */
 static char *name_series(struct counted *counted, const struct program *program)
 {
+	char suffix[24] = "";
 	size_t earlier = 0;
 
 	if (counted->folders.count > MAX_FILES_PER_PROCESS)
@@ -97,8 +109,10 @@ static char *name_series(struct counted *counted, const struct program *program)
 			       "it has had too many counter files, and gets no more");
 		return NULL;
 	}
-	return xasprintf(earlier ? "%s/%d-%" PRIu64 ".%zu" : "%s/%d-%" PRIu64, program->folder,
-			 counted->process->pid, counted->start_ticks, earlier);
+	if (earlier)
+		snprintf(suffix, sizeof(suffix), ".%zu", earlier);
+	return xasprintf("%s/%d-%" PRIu64 "%s", program->folder, counted->process->pid,
+			 counted->start_ticks, suffix);
 }
 
 static void add_member(struct counted *counted, const struct image *image, uint32_t index)
@@ -135,9 +149,11 @@ static struct image find_members(struct counted *counted)
 	    image.borrowed)
 		return image;
 	for (uint32_t i = 0; i < MIN(image.nr_modules, MAX_IMAGE_MODULES); i++) {
-		struct member *member = i < counted->members.count ? &counted->members.items[i]
-								   : vec_add(&counted->members);
+		const struct member *member;
 
+		if (i == counted->members.count)
+			vec_add(&counted->members);
+		member = &counted->members.items[i];
 		if (!member->program && !member->ended)
 			add_member(counted, &image, i);
 	}
@@ -253,11 +269,10 @@ static uint64_t on_flush(struct sink *sink, struct process *process)
 int counters__new(const struct counters_options *options, struct observer *observer,
 		  struct counters **result)
 {
+	uint64_t room_bytes = options->final_bytes ?: DEFAULT_FINAL_BYTES;
 	struct counters *counters;
 	struct tracker *tracker;
-	int err =
-		tracker__new(observer__kernel(observer),
-			     options->final_bytes ?: DEFAULT_FINAL_BYTES, options->delta, &tracker);
+	int err = tracker__new(observer__kernel(observer), room_bytes, options->delta, &tracker);
 
 	if (err)
 		return err;

@@ -41,17 +41,26 @@ static void __printf(2) warn(struct member *member, const char *format, ...)
 	counting__warn(member->counting, member->process, line);
 }
 
+static const char *explain_failure(int err)
+{
+	switch (-err) {
+	case ESTALE:
+		return "the binary was overwritten; restart the program";
+	case E2BIG:
+		return "its value profiles are too large";
+	case ENODATA:
+		return "its continuous-mode file was overwritten; put %m or %p in its name";
+	default:
+		return "its counters cannot be read";
+	}
+}
+
 /* A process that has just ended, or a module that is being loaded, is no news. */
 static int check(struct member *member, int err)
 {
 	if (!err || err == -ESRCH || err == -EAGAIN || take(member->warned, true))
 		return err;
-	warn(member, "cannot take a snapshot: %s",
-	     err == -ESTALE  ? "the binary was overwritten; restart the program"
-	     : err == -E2BIG ? "its value profiles are too large"
-	     : err == -ENODATA
-		     ? "its continuous-mode file was overwritten; put %m or %p in its name"
-		     : "its counters cannot be read");
+	warn(member, "cannot take a snapshot: %s", explain_failure(err));
 	return err;
 }
 

@@ -185,7 +185,9 @@ static int add_to_history(struct shelf *shelf, const struct series *series,
 		unlinkat(shelf->dir, oldest, 0);
 	}
 	unlinkat(shelf->dir, newest, 0);
-	return err ?: linkat(shelf->dir, latest, shelf->dir, newest, 0) ? -errno : 0;
+	if (!err && linkat(shelf->dir, latest, shelf->dir, newest, 0))
+		return -errno;
+	return err;
 }
 
 int shelf__write(struct shelf *shelf, struct series *series, struct snapshot *snapshot,
@@ -196,8 +198,8 @@ int shelf__write(struct shelf *shelf, struct series *series, struct snapshot *sn
 	const struct program *program = snapshot->program;
 	int err;
 
-	if (shelf__error(shelf) || check(shelf, make_folder(shelf, COUNTERS_FOLDER, program)
-							?: new_file__open(&file, shelf->dir, path)))
+	if (shelf__error(shelf) || check(shelf, make_folder(shelf, COUNTERS_FOLDER, program)) ||
+	    check(shelf, new_file__open(&file, shelf->dir, path)))
 		return 0;
 	err = snapshot__write(snapshot, &series->baseline, target, file.stream);
 	if (err || check(shelf, new_file__commit(&file)))

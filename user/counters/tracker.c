@@ -138,9 +138,9 @@ static void add_program(struct tracker *tracker, struct program *program, const 
 		file.parts[i].start = program->layout.sections[i].address - program->code_address;
 		file.parts[i].size = program->layout.sections[i].size;
 	}
-	err = err
-		      ?: bpf_map_update_elem(map_fd(tracker, counted_files), &program->id, &file,
-					     BPF_ANY);
+	if (!err)
+		err = bpf_map_update_elem(map_fd(tracker, counted_files), &program->id, &file,
+					  BPF_ANY);
 	if (err) {
 		__cleanup_free char *cause = program__explain(program, err);
 
@@ -222,14 +222,9 @@ bool tracker__module(struct tracker *tracker, struct image_key key, uint32_t ind
 }
 
 #define for_each_page(key, section)                                                   \
-	for ((key).address = rounddown_page((section)->address);                      \
+	for ((key).address = (section)->address & ~(PAGE_BYTES - 1);                  \
 	     (section)->size && (key).address < (section)->address + (section)->size; \
 	     (key).address += PAGE_BYTES)
-
-static uint64_t rounddown_page(uint64_t address)
-{
-	return address & ~(PAGE_BYTES - 1);
-}
 
 static uint64_t read_section(struct tracker *tracker, struct page_key key,
 			     struct profraw_section *section)
@@ -237,8 +232,7 @@ static uint64_t read_section(struct tracker *tracker, struct page_key key,
 	uint8_t page[PAGE_BYTES];
 	uint64_t missing = 0;
 
-	for_each_page(key, section)
-	{
+	for_each_page(key, section) {
 		uint64_t start = MAX(key.address, section->address);
 		uint64_t end = MIN(key.address + PAGE_BYTES, section->address + section->size);
 
