@@ -16,6 +16,7 @@ JITSNOOP = Path(os.environ.get("JITSNOOP", BUILD / "jitsnoop"))
 WORKLOADS = BUILD / "tests" / "workloads"
 TESTJIT = WORKLOADS / "testjit"
 CACHE = Path(os.environ.get("JITSNOOP_CACHE", "/var/cache/jitsnoop-test"))
+AS_NOBODY = ["setpriv", "--reuid=65534", "--regid=65534", "--clear-groups"]
 # Only a hang should ever reach it.
 TIMEOUT = int(os.environ.get("JITSNOOP_TIMEOUT", 300))
 

@@ -55,6 +55,12 @@ unpack_kernel() {
 	ln -s "boot/vmlinuz-${package#linux-image-}" "$folder/vmlinuz"
 }
 
+for group in "${@:-}"; do
+	if [ "$group" != conda ] && ! grep -q "^${group:-?} " "$tools/packages.txt"; then
+		echo "usage: $0 GROUP...; the groups are conda and those of $tools/packages.txt" >&2
+		exit 2
+	fi
+done
 mapfile -t wanted < <(awk -v groups=" $* " 'index(groups, " " $1 " ") && NF {
 	for (i = 2; i <= NF; i++) print $i }' "$tools/packages.txt")
 install_packages "${wanted[@]}"

@@ -53,6 +53,10 @@ def test_install_and_uninstall(tmp_path):
     assert not list(staged.rglob("*jitsnoop*"))
 
 
+def test_misspelt_group_of_packages():
+    assert "packages.txt" in run(ROOT / "tools/install.sh", "build", "biuld", status=2).stderr
+
+
 def options_in(lines):
     return {option for line in lines for option in re.findall(r"(?<![\w-])-[-\w?]+", line)}
 

@@ -7,10 +7,9 @@ from pathlib import Path
 import pytest
 
 import harness
-from harness import JITSNOOP, ROOT, TESTJIT, Jit, Observer, Process, run, wait_until
+from harness import AS_NOBODY, JITSNOOP, ROOT, TESTJIT, Jit, Observer, Process, run, wait_until
 
 UNIT = (ROOT / "tools/packaging/jitsnoop.service.in").read_text()
-AS_NOBODY = ["setpriv", "--reuid=65534", "--regid=65534", "--clear-groups"]
 
 
 def test_systemd_accepts_it(tmp_path):

@@ -161,6 +161,10 @@ static int check_target(struct check *check)
 
 	if (err)
 		return err;
+	/* Even a user's own process would look as if it had no known runtime. */
+	if (check->target.has_scope && geteuid())
+		return log_error(-EPERM,
+				 "cannot examine the target: not running as root; use sudo");
 	check->sampling = (struct sampler_options){ .call_graph = CALL_GRAPH_AUTO,
 						    .runtimes = &check->target.observer.runtimes };
 	context__init(&check->context, NULL, &check->target.observer.runtimes);

@@ -1,5 +1,6 @@
 // SPDX-License-Identifier: BSD-2-Clause
 #include <argp.h>
+#include <poll.h>
 
 #include "base/log.h"
 #include "commands/commands.h"
@@ -29,7 +30,7 @@ static error_t parse(int key, char *arg, struct argp_state *state)
 {
 	if (key == ARGP_KEY_NO_ARGS)
 		argp_state_help(state, stderr,
-				ARGP_HELP_STD_HELP ^ ARGP_HELP_EXIT_OK ^ ARGP_HELP_EXIT_ERR);
+				(ARGP_HELP_STD_HELP & ~ARGP_HELP_EXIT_OK) | ARGP_HELP_EXIT_ERR);
 	if (key != ARGP_KEY_ARG)
 		return ARGP_ERR_UNKNOWN;
 	for (size_t i = 0; i < ARRAY_SIZE(commands); i++) {
@@ -47,6 +48,24 @@ static error_t parse(int key, char *arg, struct argp_state *state)
 	return EINVAL;
 }
 
+/* A reader that has gone, as `head` does, is no failure. */
+static int flush_output(int status)
+{
+	struct pollfd reader = { .fd = STDOUT_FILENO };
+	int err = fflush(stdout) ? -errno : 0;
+
+	if (!ferror(stdout))
+		return status;
+	if (poll(&reader, 1, 0) > 0 && (reader.revents & (POLLERR | POLLHUP)))
+		return status;
+	/* The cause of an earlier failure is not kept, and the command may have told it. */
+	if (err)
+		log_error(err, "cannot write to standard output: %m");
+	else if (status != EXIT_FAILURE)
+		log_info("cannot write to standard output; some of the output is missing");
+	return EXIT_FAILURE;
+}
+
 int main(int argc, char **argv)
 {
 	static const struct argp argp = {
@@ -61,9 +80,5 @@ int main(int argc, char **argv)
 
 	argp_err_exit_status = EXIT_USAGE;
 	argp_parse(&argp, argc, argv, ARGP_IN_ORDER, NULL, &status);
-	if (fflush(stdout) && errno != EPIPE) {
-		log_info("cannot write to standard output: %m");
-		return EXIT_FAILURE;
-	}
-	return status;
+	return flush_output(status);
 }

@@ -15,6 +15,8 @@
 #define DEFAULT_OUTPUT "perf.data"
 #define HOTTEST_FUNCTIONS 10
 #define MAX_ROW_BYTES 200
+/* perf 6.1 adds these, for instructions per cycle, to any report that is sorted by symbol. */
+#define EMPTY_IPC_COLUMNS "  -      -"
 
 enum {
 	OPT_CALL_GRAPH = 0x100
@@ -142,6 +144,23 @@ static int on_ending(struct session *session)
 	return profile_of(session)->sampled ? sampler__stop(&profile_of(session)->sampler) : 0;
 }
 
+static size_t without_blanks(const char *text, size_t length)
+{
+	while (length && text[length - 1] == ' ')
+		length--;
+	return length;
+}
+
+static const char *trim_row(char *row)
+{
+	size_t length = without_blanks(row, strlen(row)), extra = strlen(EMPTY_IPC_COLUMNS);
+
+	if (length > extra && !strncmp(row + length - extra, EMPTY_IPC_COLUMNS, extra))
+		length = without_blanks(row, length - extra);
+	row[length] = '\0';
+	return row;
+}
+
 static void print_hottest(struct profile *profile)
 {
 	char *path = (char *)profile->export.output;
@@ -161,13 +180,9 @@ static void print_hottest(struct profile *profile)
 
 	child__run(&(struct child_options){ .path = profile->sampler.perf, .argv = argv }, &lines);
 	vec_for_each(line, &lines) {
-		size_t length = strlen(*line);
-		__cleanup_free char *row = NULL;
+		__cleanup_free char *row = text__clean(trim_row(*line), MAX_ROW_BYTES);
 
-		while (length && (*line)[length - 1] == ' ')
-			(*line)[--length] = '\0';
-		row = text__clean(*line, MAX_ROW_BYTES);
-		if (length && shown++ < HOTTEST_FUNCTIONS)
+		if (*row && shown++ < HOTTEST_FUNCTIONS)
 			puts(row);
 	}
 	fflush(stdout);
@@ -219,6 +234,9 @@ static int run(struct profile *profile)
 	profile->session.interval_ns = profile->record.interval_ns;
 	err = session__run(&profile->session, &ops);
 	err = recorder__finish(profile->recorder) ?: err;
+	if (!err && !profile->sampled)
+		log_info("ended before perf had started, so %s was not written",
+			 profile->export.output);
 	if (err || !profile->sampled) {
 		unlink(profile->export.input);
 		return err;
@@ -248,14 +266,15 @@ int profile_main(int argc, char **argv)
 	profile.export.recording = profile.record.path = folder =
 		xasprintf("%s.jit", profile.export.output);
 	profile.export.input = raw = xasprintf("%s/" RAW_SAMPLES_FILE, folder);
-	if (!sampler__find_perf(&profile.sampler)) {
+	if (sampler__find_perf(&profile.sampler)) {
+		target_options__free(&profile.target);
+	} else {
 		int err = session__open(&profile.session, &profile.target) ?: run(&profile);
 
 		status = session__close(&profile.session, err);
 	}
 	recorder__free(profile.recorder);
 	sampler__free(&profile.sampler);
-	target_options__free(&profile.target);
 	vec_free(&profile.sampling.events);
 	return status;
 }

@@ -44,12 +44,22 @@ static int take_over_signals(void)
 	return signalfd(-1, &set, SFD_CLOEXEC | SFD_NONBLOCK);
 }
 
+static bool is_number(const char *text)
+{
+	return *text && !text[strspn(text, "0123456789")];
+}
+
 static int prepare_command(struct session *session)
 {
 	struct target_options *options = session->options;
 	int err;
 
 	session->command_path = programs__find(options->command[0]);
+	if (!session->command_path && is_number(options->command[0]))
+		return log_error(
+			-ENOENT,
+			"cannot run %1$s: there is no such program; for the process with that PID, write -p %1$s",
+			options->command[0]);
 	if (!session->command_path)
 		return log_error(
 			-ENOENT,
