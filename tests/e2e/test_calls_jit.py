@@ -126,6 +126,18 @@ def test_more_matches_than_slots_are_listed():
     assert counts(observer)[jit.pid, "fn_5"] == (3, True)
 
 
+def test_one_function_with_more_versions_than_slots():
+    """No pattern could be narrower, so it is not refused."""
+    jit = Jit()
+    for place in range(5):
+        jit(f"add {place} hot")
+    observer = attach(jit, "hot")
+    assert "hot has 5 compiled versions, and only the last 4 are counted" in observer.messages
+    for place in range(5):
+        call(jit, place, 3)
+    assert counts(observer) == {(jit.pid, "hot"): (12, True)}
+
+
 def test_no_free_slot_and_no_match():
     jit = Jit()
     jit("many 0 5")

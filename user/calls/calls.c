@@ -156,7 +156,7 @@ static void summarize(const struct calls *calls)
 		partial |= row->partial;
 	if (partial)
 		log_info(
-			"a count marked + or \"partial\" may lack the calls of the first milliseconds after a compile, a move, a fork or an exec");
+			"a count marked + or \"partial\" is a lower bound: for some time, as just after a compile, a move, a fork or an exec, not all of that function was probed");
 	if (calls->bpf->bss->lost_events)
 		log_warn(
 			"the events came too fast, and some are missing; the counts and times are whole. Use a larger --ring-size, or a narrower -f");

@@ -17,7 +17,7 @@ struct match {
 	struct range range;
 	struct match *prev, *next;
 	char *name;
-	bool late; /* it may have been called before its breakpoint was set */
+	bool partial; /* it, or another version of it, may have been called with no breakpoint */
 	struct breakpoint breakpoint;
 };
 
@@ -63,7 +63,7 @@ static void stop_counting(struct follower *follower, struct match *match, uint64
 	if (!match->breakpoint.events.count)
 		return;
 	row.name = xstrdup(match->name);
-	row.partial = match->late || !match->breakpoint.all_threads;
+	row.partial = match->partial || !match->breakpoint.all_threads;
 	row.totals.calls = breakpoint__remove(&match->breakpoint, follower->calls->bpf, end_ns);
 	add_row(follower->calls, &row);
 }
@@ -75,7 +75,7 @@ static void add_match(struct follower *follower, uint64_t start, char *name)
 
 	match->range = (struct range){ .start = start, .end = start + 1 };
 	match->name = name;
-	match->late = read_shared(follower->calls->started);
+	match->partial = read_shared(follower->calls->started);
 	ranges__insert(&follower->by_address, &match->range);
 	DL_PREPEND(follower->newest_first, match);
 	follower->count++;
@@ -195,7 +195,7 @@ static void assign_slots(struct follower *follower)
 
 	DL_FOREACH(follower->newest_first, match) {
 		if (rank++ >= BREAKPOINT_SLOTS) {
-			match->late = true;
+			match->partial = true;
 			stop_counting(follower, match, NEVER);
 		}
 	}
@@ -204,6 +204,39 @@ static void assign_slots(struct follower *follower)
 		if (!match->breakpoint.events.count)
 			start_counting(follower, match);
 	}
+}
+
+static bool have_one_name(const struct follower *follower)
+{
+	const struct match *match;
+
+	DL_FOREACH(follower->newest_first, match) {
+		if (strcmp(match->name, follower->newest_first->name) != 0)
+			return false;
+	}
+	return true;
+}
+
+/* There are more matches than slots. False if the user is to narrow the pattern first. */
+static bool make_do(struct follower *follower, bool started)
+{
+	bool can_narrow = !have_one_name(follower);
+	struct match *match;
+
+	if (!take(follower->warned_of_count, true)) {
+		if (can_narrow)
+			list_matches(follower, started);
+		else
+			log_warn(
+				"PID %d: %s has %zu compiled versions, and only the last %d are counted",
+				follower->pid, follower->newest_first->name, follower->count,
+				BREAKPOINT_SLOTS);
+	}
+	if (!can_narrow) {
+		DL_FOREACH(follower->newest_first, match)
+			match->partial = true;
+	}
+	return started || !can_narrow;
 }
 
 void follow__settle(struct calls *calls, struct process *process)
@@ -216,8 +249,6 @@ void follow__settle(struct calls *calls, struct process *process)
 	/* The PID of a process that has ended may be another's by now. */
 	if (!follower || !take(follower->changed, false) || process__target(process)->dir < 0)
 		return;
-	if (follower->count > BREAKPOINT_SLOTS && !take(follower->warned_of_count, true))
-		list_matches(follower, started);
-	if (started || follower->count <= BREAKPOINT_SLOTS)
+	if (follower->count <= BREAKPOINT_SLOTS || make_do(follower, started))
 		assign_slots(follower);
 }
