@@ -161,6 +161,16 @@ def test_events_are_streamed_as_they_happen(build):
     assert results(observer)[TAIL]["total_ns"] == events[3]["duration_ns"]
 
 
+def test_a_reader_that_stalls_does_not_keep_it(build):
+    """The lines come to more than a pipe holds."""
+    target = Target(build())
+    observer = attach(target, "-f", "work::leaf", "--events")
+    target("mix 1001")
+    dropped = re.search(r"(\d+) lines were dropped", observer.stop(status=1))
+    assert "2002 calls of 1 XRay functions" in observer.messages
+    assert int(dropped[1]) + observer.popen.stdout.read().count(b"\n") == 2 * 2002 + 1
+
+
 def test_lost_events_are_reported_and_leave_the_counts_and_the_log_sound(build):
     target = Target(build())
     observer = attach(target, "-f", "work::*", "--xray-log", "log", "--ring-size", "64K")

@@ -143,7 +143,7 @@ static void summarize_sleds(const struct calls *calls)
 					      : "times include that of the probed callees");
 }
 
-static void summarize(const struct calls *calls)
+void calls__summarize(const struct calls *calls)
 {
 	bool partial = false;
 
@@ -168,6 +168,7 @@ static void summarize(const struct calls *calls)
 
 int calls__finish(struct calls *calls, bool json)
 {
+	__cleanup_free char *text = NULL;
 	int err;
 
 	if (!has_matched(calls))
@@ -175,9 +176,8 @@ int calls__finish(struct calls *calls, bool json)
 	err = calls->stream ? stream__finish(calls->stream) : 0;
 	totals__read(calls, &calls->rows);
 	rows__merge(&calls->rows);
-	rows__print(&calls->rows, json);
-	fflush(stdout);
-	summarize(calls);
+	text = rows__format(&calls->rows, json);
+	calls->options->print(text);
 	return err;
 }
 

@@ -13,6 +13,7 @@ struct calls_options {
 	size_t ring_bytes;
 	bool count_only;
 	bool events;
+	void (*print)(const char *lines); /* to standard output */
 };
 
 struct calls {
@@ -41,8 +42,10 @@ int calls__open(struct calls *calls, const struct calls_options *options,
 int calls__start(struct calls *calls, bool must_match);
 /* Passes on the events that are waiting. Call it every CALLS_DRAIN_NS if there is a `stream`. */
 int calls__drain(struct calls *calls);
-/* After the observer has stopped: prints the counts, and then a summary. */
+/* After the observer has stopped: prints the counts, and completes the log. */
 int calls__finish(struct calls *calls, bool json);
+/* The cost, and whatever the counts lack. */
+void calls__summarize(const struct calls *calls);
 /* After the observer has been freed. `calls` may be all zeros. */
 void calls__free(struct calls *calls);
 

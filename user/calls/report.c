@@ -38,7 +38,7 @@ void rows__merge(rows_t *rows)
 	rows->count = kept;
 }
 
-static void print_json(const struct row *row)
+static void print_json(FILE *out, const struct row *row)
 {
 	__cleanup_json json_object *line = json_object_new_object();
 
@@ -54,10 +54,10 @@ static void print_json(const struct row *row)
 	}
 	if (row->partial)
 		json__add(line, "partial", json_object_new_boolean(true));
-	puts(json__line(line));
+	fprintf(out, "%s\n", json__line(line));
 }
 
-static void print_time(const struct row *row, uint64_t ns)
+static void print_time(FILE *out, const struct row *row, uint64_t ns)
 {
 	static const char *const units[] = { "ns", "us", "ms", "s" };
 	double value = (double)ns;
@@ -69,39 +69,45 @@ static void print_time(const struct row *row, uint64_t ns)
 	/* Three digits in all. */
 	decimals = (value < 10) + (value < 100);
 	if (row->totals.timed)
-		printf(" %6.*f %-2s", decimals, value, units[unit]);
+		fprintf(out, " %6.*f %-2s", decimals, value, units[unit]);
 	else
-		printf(" %9s", "-");
+		fprintf(out, " %9s", "-");
 }
 
-static void print_table(const rows_t *rows)
+static void print_table(FILE *out, const rows_t *rows)
 {
 	bool timed = rows->items[0].totals.timed;
 
-	printf("%7s %11s ", "PID", "CALLS");
+	fprintf(out, "%7s %11s ", "PID", "CALLS");
 	if (timed)
-		printf(" %9s %9s %9s %9s", "TOTAL", "MEDIAN", "P99", "MAX");
-	puts("  FUNCTION");
+		fprintf(out, " %9s %9s %9s %9s", "TOTAL", "MEDIAN", "P99", "MAX");
+	fputs("  FUNCTION\n", out);
 	vec_for_each(row, rows) {
 		const uint64_t times[] = { row->totals.total_ns, row->median_ns, row->p99_ns,
 					   row->totals.max_ns };
 
-		printf("%7d %11llu%c", row->pid, row->totals.calls, row->partial ? '+' : ' ');
+		fprintf(out, "%7d %11llu%c", row->pid, row->totals.calls, row->partial ? '+' : ' ');
 		for (size_t i = 0; timed && i < ARRAY_SIZE(times); i++)
-			print_time(row, times[i]);
-		printf("  %s\n", row->name);
+			print_time(out, row, times[i]);
+		fprintf(out, "  %s\n", row->name);
 	}
 }
 
-void rows__print(rows_t *rows, bool json)
+char *rows__format(rows_t *rows, bool json)
 {
+	char *text;
+	size_t size;
+	FILE *out = open_memstream(&text, &size);
+
 	vec_sort(rows, compare_weights);
 	if (json) {
 		vec_for_each(row, rows)
-			print_json(row);
+			print_json(out, row);
 	} else if (rows->count) {
-		print_table(rows);
+		print_table(out, rows);
 	}
+	fclose(out);
+	return text;
 }
 
 void rows__free(rows_t *rows)

@@ -20,7 +20,8 @@ typedef VEC(struct row) rows_t;
 
 /* Makes one row of all the versions of a JIT function. */
 void rows__merge(rows_t *rows);
-void rows__print(rows_t *rows, bool json);
+/* Sorts them, heaviest first, and gives their lines in new memory. */
+char *rows__format(rows_t *rows, bool json);
 void rows__free(rows_t *rows);
 
 #endif

@@ -41,12 +41,14 @@ struct stream {
 	uint64_t made_up_exits;
 };
 
-static void print_event(const struct call_event *event, const char *name)
+static void print_event(const struct stream *stream, const struct call_event *event,
+			const char *name)
 {
 	static const char *const kinds[] = {
 		[SLED_ENTRY] = "entry", [SLED_EXIT] = "exit", [SLED_TAIL] = "tail"
 	};
 	__cleanup_json json_object *line = json_object_new_object();
+	__cleanup_free char *text = NULL;
 
 	json__add_number(line, "time_ns", event->time_ns);
 	json__add_number(line, "pid", event->call.pid);
@@ -55,7 +57,8 @@ static void print_event(const struct call_event *event, const char *name)
 	json__add_string(line, "name", name);
 	if (event->kind != SLED_ENTRY)
 		json__add_number(line, "duration_ns", event->duration_ns);
-	puts(json__line(line));
+	text = xasprintf("%s\n", json__line(line));
+	stream->calls->options->print(text);
 }
 
 static void free_thread(struct thread *thread)
@@ -133,7 +136,7 @@ static int on_event(void *context, void *data, size_t size)
 	struct sled_function function = sleds__function(stream->calls->sleds, event->call.function);
 
 	if (stream->calls->options->events)
-		print_event(event, function.name);
+		print_event(stream, event, function.name);
 	if (stream->log.stream && belongs_in_log(stream, function.file))
 		log_event(stream, event, function.id);
 	return now_ns() < stream->deadline_ns ? 0 : -ETIME;
@@ -171,7 +174,6 @@ static int drain_until(struct stream *stream, uint64_t deadline_ns)
 
 	stream->deadline_ns = deadline_ns;
 	ring_buffer__consume(stream->ring);
-	fflush(stdout);
 	if (log && fflush(log))
 		return log_failed(stream, -errno);
 	return log && ferror(log) ? log_failed(stream, -EIO) : 0;

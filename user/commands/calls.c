@@ -2,7 +2,7 @@
 #include "calls/calls.h"
 
 #include "commands/commands.h"
-#include "commands/session.h"
+#include "commands/spool.h"
 
 enum {
 	OPT_JSON = 0x100,
@@ -66,24 +66,60 @@ static error_t parse(int key, char *arg, struct argp_state *state)
 	return 0;
 }
 
+static struct calls *calls_of(struct session *session)
+{
+	return &container_of(session, struct calls_command, session)->calls;
+}
+
 /* A COMMAND or a cgroup has yet to show what it runs. */
 static int on_ready(struct session *session)
 {
-	struct calls_command *command = container_of(session, struct calls_command, session);
-	const struct target_options *target = &command->target;
+	const struct target_options *target = session->options;
 	bool must_match = target->has_scope && target->observer.scope.kind == SCOPE_PIDS;
 
-	return calls__start(&command->calls, must_match);
+	return calls__start(calls_of(session), must_match);
 }
 
 static int on_interval(struct session *session)
 {
-	struct calls_command *command = container_of(session, struct calls_command, session);
-	int err = calls__drain(&command->calls);
+	struct calls *calls = calls_of(session);
 
-	if (err)
-		return err;
-	return ferror(stdout) ? SESSION_END : 0;
+	if (calls->options->events && spool__is_closed())
+		return SESSION_END;
+	return calls__drain(calls);
+}
+
+static void print_now(const char *lines)
+{
+	fputs(lines, stdout);
+	fflush(stdout);
+}
+
+static void summarize(struct session *session)
+{
+	calls__summarize(calls_of(session));
+}
+
+static int run(struct calls_command *command)
+{
+	static const struct session_ops ops = { .ready = on_ready, .interval = on_interval };
+	struct session *session = &command->session;
+	bool events = command->options.events;
+	int err = events ? spool__start() : 0;
+
+	/* Events go by the spool, or a reader that stalls would keep the probes in the target. */
+	command->options.print = events ? spool__write : print_now;
+	command->options.ring_bytes = command->target.observer.ring_bytes;
+	err = err ?: calls__open(&command->calls, &command->options, session->observer);
+	if (command->calls.stream)
+		session->interval_ns = CALLS_DRAIN_NS;
+	err = err ?: session__run(session, &ops);
+	err = err ?: calls__finish(&command->calls, command->json);
+	if (events)
+		return spool__finish(session, summarize, err);
+	if (!err)
+		summarize(session);
+	return err;
 }
 
 int calls_main(int argc, char **argv)
@@ -94,18 +130,11 @@ int calls_main(int argc, char **argv)
 		"Counts and times the calls of functions built with -fxray-instrument, and counts those of up to four JIT-compiled functions in each process. Inlined calls are not seen.\v" TARGET_HELP,
 		.children = children
 	};
-	static const struct session_ops ops = { .ready = on_ready, .interval = on_interval };
 	struct calls_command command = {};
 	int err, status;
 
 	argp_parse(&argp, argc, argv, ARGP_IN_ORDER, NULL, &command);
-	command.options.ring_bytes = command.target.observer.ring_bytes;
-	err = session__open(&command.session, &command.target);
-	err = err ?: calls__open(&command.calls, &command.options, command.session.observer);
-	if (command.calls.stream)
-		command.session.interval_ns = CALLS_DRAIN_NS;
-	err = err ?: session__run(&command.session, &ops);
-	err = err ?: calls__finish(&command.calls, command.json);
+	err = session__open(&command.session, &command.target) ?: run(&command);
 	status = session__close(&command.session, err);
 	calls__free(&command.calls);
 	vec_free(&command.options.patterns);

@@ -173,7 +173,7 @@ static size_t drain(void)
 	return missing;
 }
 
-int spool__finish(struct session *session, int err)
+int spool__finish(struct session *session, void (*summarize)(struct session *), int err)
 {
 	size_t missing = drain();
 	int failure = read_shared(spool.error);
@@ -185,7 +185,7 @@ int spool__finish(struct session *session, int err)
 	/* After 2>&1 a message would block in the same way. */
 	if (missing && !poll_now(STDERR_FILENO))
 		return -EAGAIN;
-	session__summarize(session);
+	summarize(session);
 	if (missing)
 		return log_error(
 			-EAGAIN,

@@ -20,9 +20,9 @@ bool spool__is_closed(void);
 /* From now no writer waits: the observer must be able to stop in time. */
 void spool__stop_waiting(void);
 /*
- * Writes what is left, for as long as the reader takes it, and then the session's summary. Returns
- * `err`, or a logged error if output was lost. A reader that has gone is no error, and silences it.
+ * Writes what is left, for as long as the reader takes it, and then summarizes. Returns `err`, or a
+ * logged error if output was lost. A reader that has gone is no error, and gets no summary.
  */
-int spool__finish(struct session *session, int err);
+int spool__finish(struct session *session, void (*summarize)(struct session *), int err);
 
 #endif

@@ -179,7 +179,7 @@ int top_main(int argc, char **argv)
 		/* A run may be shorter than one interval. */
 		if (!err && !top.on_screen)
 			on_interval(&top.session);
-		err = spool__finish(&top.session, err);
+		err = spool__finish(&top.session, session__summarize, err);
 	}
 	top_table__free(&top.table);
 	return session__close(&top.session, err);

@@ -183,7 +183,7 @@ int trace_main(int argc, char **argv)
 		err = session__run(&trace.session, &ops);
 		if (!err && trace.summary)
 			tally__print(&trace.tally, trace.limit, trace.json);
-		err = spool__finish(&trace.session, err);
+		err = spool__finish(&trace.session, session__summarize, err);
 	}
 	tally__free(&trace.tally);
 	vec_free(&trace.patterns);
