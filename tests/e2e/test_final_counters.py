@@ -103,6 +103,19 @@ def test_processes_that_end_before_jitsnoop_runs_again():
     assert sorted(calls(path)["work"] for path in profiles()) == [3, 20, 100]
 
 
+def test_first_run_that_nobody_saw_is_reported():
+    script = f"echo started; read line; {COUNTED} 'work 7' _exit; echo ended; read line"
+    observer = Observer("counters", "--", "sh", "-c", script)
+    observer.expect("started")
+    observer.popen.send_signal(signal.SIGSTOP)
+    wait_until_stopped(observer)
+    observer.send("")
+    observer.expect("ended")
+    observer.popen.send_signal(signal.SIGCONT)
+    assert "1 run ended too soon to be examined (counted)" in observer.stop(status=1)
+    assert "too soon" not in jitsnoop("counters", "--", "true", status=1).stderr
+
+
 def test_command_that_dies_at_once():
     plugin = build_plugin("-fprofile-generate")
     program = build(f"-fprofile-generate -Wl,--no-as-needed {plugin}")

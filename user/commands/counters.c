@@ -171,6 +171,7 @@ int counters_main(int argc, char **argv)
 	command.target.observer.runtimes.count = 0;
 	command.options.only_at_end = command.once;
 	err = session__open(&command.session, &command.target);
+	command.options.command_pid = command.session.command.pid;
 	err = err ?: counters__new(&command.options, command.session.observer, &command.counters);
 	status = session__close(&command.session, err ?: run(&command));
 	counters__free(command.counters);

@@ -152,6 +152,7 @@ static int prepare(struct record *record)
 	struct observer *observer = record->session.observer;
 	int err = publish_stats(record);
 
+	record->counters_options.command_pid = record->session.command.pid;
 	if (!err && record->with_counters)
 		err = counters__new(&record->counters_options, observer, &record->counters);
 	err = err ?: recorder__new(&record->options, observer, &record->recorder);

@@ -5,6 +5,7 @@
 
 #include "base/log.h"
 #include "counters/member.h"
+#include "counters/unseen.h"
 
 /* 64 MiB of counters, and their records. */
 #define DEFAULT_FINAL_BYTES (80U << 20)
@@ -20,6 +21,7 @@ struct counters {
 	struct counters_options options;
 	struct observer *observer;
 	struct counting counting;
+	struct unseen unseen;
 	uint64_t requests;
 	uint64_t forced_requests;
 	bool warned_of_none;
@@ -34,6 +36,7 @@ struct counted {
 	uint64_t requests;
 	uint64_t forced_requests;
 	bool attaching; /* it was there before us, and has not been read yet */
+	bool unexamined; /* since its last exec, none of its files has been looked at */
 
 	struct image_key image;
 	VEC(struct member) members; /* by BPF's index */
@@ -168,6 +171,8 @@ static void end_image(struct counted *counted, bool alive)
 		counting__warn(
 			counting, counted->process,
 			"it loaded over 256 instrumented modules; the later ones are left out");
+	if (take(counted->unexamined, false) && !alive && !counted->members.count)
+		unseen__add(&counted->counters->unseen, counted->process->stats.comm);
 	vec_for_each(member, &counted->members) {
 		if (member->program)
 			member__end(member, alive);
@@ -226,6 +231,8 @@ static void on_change(struct sink *sink, struct process *process, const struct c
 		break;
 	case CHANGE_EXEC:
 		catch_up(counted, process->execs + 1);
+		counted->unexamined =
+			process->execs || process->pid != counted->counters->options.command_pid;
 		break;
 	case CHANGE_EXIT:
 		catch_up(counted, read_shared(process->slot->execs));
@@ -253,6 +260,8 @@ static uint64_t on_flush(struct sink *sink, struct process *process)
 	enum writing writing = counters->options.only_at_end ? WRITE_NOTHING : WRITE_IF_CHANGED;
 	uint64_t wait_ns = NEVER;
 
+	if (process->examined.count)
+		counted->unexamined = false;
 	if (!forced && !asked && !due)
 		return counted->due_ns;
 	catch_up(counted, process->execs);
@@ -280,6 +289,7 @@ int counters__new(const struct counters_options *options, struct observer *obser
 	counters->sink = (struct sink){ .change = on_change, .flush = on_flush, .wants = on_wants };
 	counters->options = *options;
 	counters->observer = observer;
+	counters->unseen = UNSEEN_NONE;
 	counters->counting.tracker = tracker;
 	observer__add_sink(observer, &counters->sink);
 	return 0;
@@ -318,6 +328,7 @@ bool counters__summarize(struct counters *counters)
 	else if (!found)
 		log_info("found no instrumented program in the target; " HOW_TO_BUILD);
 	counting__summarize(&counters->counting);
+	unseen__summarize(&counters->unseen);
 	return found;
 }
 
@@ -327,5 +338,6 @@ void counters__free(struct counters *counters)
 		return;
 	shelf__free(counters->counting.shelf);
 	tracker__free(counters->counting.tracker);
+	unseen__free(&counters->unseen);
 	free(counters);
 }

@@ -8,6 +8,7 @@
 struct counters_options {
 	uint64_t keep; /* snapshots in each history */
 	uint64_t final_bytes; /* 0 for the default */
+	pid_t command_pid; /* what it is about to exec is examined beforehand; 0 if there is none */
 	bool delta;
 	bool only_at_end;
 };
