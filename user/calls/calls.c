@@ -162,7 +162,7 @@ void calls__summarize(const struct calls *calls)
 			"the events came too fast, and some are missing; the counts and times are whole. Use a larger --ring-size, or a narrower -f");
 	if (calls->bpf->bss->lost_counts)
 		log_warn(
-			"%llu calls found no room in BPF's tables, and are missing from the counts or the percentiles; use a narrower -f",
+			"%llu calls found no room in the tables, and are missing from the counts or the percentiles; use a narrower -f",
 			calls->bpf->bss->lost_counts);
 }
 

@@ -6,6 +6,7 @@
 
 #include "base/log.h"
 #include "base/ranges.h"
+#include "calls.skel.h"
 #include "calls/breakpoint.h"
 #include "observer/process.h"
 
@@ -49,10 +50,12 @@ static void add_row(struct calls *calls, struct row *row)
 	pthread_mutex_lock(&calls->lock);
 	if (calls->rows.count == calls->rows.capacity)
 		rows__merge(&calls->rows);
-	if (calls->rows.count < MAX_ROWS)
+	if (calls->rows.count < MAX_ROWS) {
 		*vec_add(&calls->rows) = *row;
-	else
+	} else {
+		add_shared(calls->bpf->bss->lost_counts, row->totals.calls);
 		free(row->name);
+	}
 	pthread_mutex_unlock(&calls->lock);
 }
 
