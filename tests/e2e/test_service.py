@@ -1,7 +1,10 @@
 """The systemd unit."""
 import os
 import re
+import shlex
 import shutil
+import subprocess
+import urllib.request
 from pathlib import Path
 
 import pytest
@@ -10,15 +13,19 @@ import harness
 from harness import AS_NOBODY, JITSNOOP, ROOT, TESTJIT, Jit, Observer, Process, run, wait_until
 
 UNIT = (ROOT / "tools/packaging/jitsnoop.service.in").read_text()
+PAGE = (ROOT / "docs/install.md").read_text()
+[FOR_PERF_MAP] = re.findall(r"```\n(\[Service\]\n[^`]*--perf-map[^`]*)```", PAGE)
 
 
 def test_systemd_accepts_it(tmp_path):
     harness.make("install", f"PREFIX={tmp_path}")
     unit = tmp_path / "lib/systemd/system/jitsnoop.service"
+    run("systemd-analyze", "security", "--offline=true", "--threshold=40", unit)
+    Path(f"{unit}.d").mkdir()
+    Path(f"{unit}.d/override.conf").write_text(FOR_PERF_MAP)
     result = run("systemd-analyze", "verify", unit,
                  env=os.environ | {"MANPATH": f"{tmp_path}/share/man"})
     assert "jitsnoop" not in result.stderr
-    run("systemd-analyze", "security", "--offline=true", "--threshold=40", unit)
 
 
 def foreign_jit(*prefix):
@@ -35,17 +42,68 @@ def is_leased(path):
     return re.search(rf"LEASE +ACTIVE .*:{os.stat(path).st_ino} ", Path("/proc/locks").read_text())
 
 
-@pytest.mark.parametrize("links", [[], ["--classic-links"]])
+def confined(unit):
+    """A prefix that leaves a command the capabilities of the unit, whose lines add up."""
+    names = " ".join(re.findall("^CapabilityBoundingSet=(.*)", unit, re.M)).lower().split()
+    wanted = ",".join(name.replace("cap_", "+") for name in names)
+    return ["setpriv", "--no-new-privs", f"--bounding-set=-all,{wanted}"]
+
+
+def start_as_the_unit_does(jit, options="", override=""):
+    """Its command, capabilities and umask, on one process, with ./run and ./lib as its folders."""
+    command = re.search(r"^ExecStart=\S+ (.*)", UNIT.replace("\\\n", ""), re.M)[1]
+    for name, value in (("$TARGET", f"-p {jit.pid}"), ("${MAX_SIZE}", "1G"), ("$OPTIONS", options),
+                        ("%S", "lib"), ("%t", "run")):
+        command = command.replace(name, value)
+    for folder in "lib/jitsnoop", "run/jitsnoop":
+        os.makedirs(folder, 0o755, exist_ok=True)
+    return Observer(*shlex.split(command), prefix=confined(UNIT + override),
+                    umask=int(re.search("^UMask=(.*)", UNIT, re.M)[1], 8))
+
+
+@pytest.mark.parametrize("links", ["", "--classic-links"])
 def test_its_capabilities_are_enough(links):
-    names = re.search("^CapabilityBoundingSet=(.*)", UNIT, re.M)[1].lower().replace("cap_", "+")
     jit = foreign_jit()
-    observer = Observer("record", "-p", jit.pid, *links, prefix=[
-        "setpriv", "--no-new-privs", f"--bounding-set=-all,{names.replace(' ', ',')}"])
+    observer = start_as_the_unit_does(jit, links)
     assert is_leased("theirs")
     # Only a probe can see a function that is gone so soon.
     jit("churn 1 1")
     assert "warning" not in observer.stop()
-    assert harness.names("-i", "jitsnoop.data") == {"earlier", "churn_0"}
+    assert harness.names("-i", "lib/jitsnoop/data") == {"earlier", "churn_0"}
+
+
+def test_override_for_perf_maps():
+    jit = foreign_jit()
+    published = Path(f"/tmp/perf-{jit.pid}.map")
+    published.unlink(missing_ok=True)
+    try:
+        assert "warning" in start_as_the_unit_does(jit, "--perf-map").stop()
+        observer = start_as_the_unit_does(jit, "--perf-map", FOR_PERF_MAP)
+        jit("add 1 later")
+        assert "warning" not in observer.stop()
+        assert harness.final_names(jit.pid, "/tmp") == {"earlier", "later"}
+        assert published.owner() == "nobody"
+    finally:
+        published.unlink(missing_ok=True)
+
+
+def test_node_exporter_serves_its_metrics():
+    jit = foreign_jit()
+    start_as_the_unit_does(jit)
+    target, link = re.search(r"sudo ln -s (\S+) (\S+)", PAGE).groups()
+    link = Path(link)
+    assert f'"{link.parent}"' in run("prometheus-node-exporter", "--help").stdout
+    Path("textfiles").mkdir(0o755)
+    Path("textfiles", link.name).symlink_to(f"..{target}")
+    exporter = Process(*AS_NOBODY, "prometheus-node-exporter", "--web.listen-address=127.0.0.1:0",
+                       "--collector.disable-defaults", "--collector.textfile",
+                       "--collector.textfile.directory=textfiles", stderr=subprocess.STDOUT)
+    address = exporter.expect("Listening on").split("address=")[1]
+    with urllib.request.build_opener(urllib.request.ProxyHandler({})).open(
+            f"http://{address}/metrics", timeout=harness.TIMEOUT) as response:
+        served = response.read().decode().splitlines()
+    assert "node_textfile_scrape_error 0" in served
+    assert f'jitsnoop_process_live_functions{{comm="theirs",pid="{jit.pid}"}} 1' in served
 
 
 class Systemd:
