@@ -2,6 +2,7 @@
 import collections
 import json
 import os
+import re
 import select
 import signal
 import struct
@@ -12,6 +13,8 @@ from pathlib import Path
 ROOT = Path(__file__).resolve().parent.parent
 SOURCES = ROOT / "tests" / "workloads"
 BUILD = Path(os.environ.get("JITSNOOP_BUILD", ROOT / "build"))
+# Spelt in another way, it would be other targets to make, with none of their dependencies.
+BUILD_IN_MAKE = str(BUILD.relative_to(ROOT) if BUILD.is_relative_to(ROOT) else BUILD)
 JITSNOOP = Path(os.environ.get("JITSNOOP", BUILD / "jitsnoop"))
 WORKLOADS = BUILD / "tests" / "workloads"
 TESTJIT = WORKLOADS / "testjit"
@@ -50,9 +53,14 @@ def jitsnoop(*argv, **options):
 
 def make(*argv, **options):
     """Runs make on the build under test, whatever the make that runs the tests was told."""
-    build = BUILD.relative_to(ROOT) if BUILD.is_relative_to(ROOT) else BUILD
-    return run("make", "-s", "-C", ROOT, f"BUILD={build}", *argv,
+    return run("make", "-s", "-C", ROOT, f"BUILD={BUILD_IN_MAKE}", *argv,
                env=os.environ | {"MAKEFLAGS": ""}, **options)
+
+
+def linked_files(pages):
+    """The local files that these Markdown pages link to."""
+    return {(page.parent / link).resolve() for page in pages
+            for link in re.findall(r"\]\(([\w./-]+)[)#]", page.read_text())}
 
 
 def json_lines(text):
@@ -137,10 +145,10 @@ class Process:
 
     def expect(self, text):
         """Reads up to a line that holds the text, and returns that line."""
-        while text not in (line := self.read_line() or "") and self.popen.poll() is None:
-            pass
-        assert text in line, f"{self.popen.args} ended before it printed {text!r}"
-        return line
+        for line in iter(self.read_line, None):
+            if text in line:
+                return line
+        raise AssertionError(f"{self.popen.args} ended before it printed {text!r}")
 
     def wait(self):
         return self.popen.wait(TIMEOUT)

@@ -7,6 +7,9 @@ MAINTAINER ?= the jitsnoop authors <jitsnoop@packages.invalid>
 DEST = $(DESTDIR)$(PREFIX)
 PUBLIC_HEADERS := $(wildcard include/jitsnoop/*.h)
 MANUAL := $(wildcard README.md docs/*)
+# What the pages link to lies elsewhere once it is installed.
+MANUAL_LINKS := -e 's|](docs/|](|g' -e 's|](\.\./include/|](../../../include/|g' \
+	-e 's|](\.\./tools/plugins/|](examples/|g'
 DEB := $(BUILD)/deb/source
 
 # $(call fill_in,TEMPLATE,DESTINATION)
@@ -26,6 +29,7 @@ install: all
 	install -D -m 644 -t '$(DEST)/lib/jitsnoop/traceevent' $(TRACEEVENT_PLUGIN)
 	install -D -m 644 -t '$(DEST)/include/jitsnoop' $(PUBLIC_HEADERS)
 	install -D -m 644 -t '$(DEST)/share/doc/jitsnoop' $(MANUAL)
+	sed -i $(MANUAL_LINKS) '$(DEST)'/share/doc/jitsnoop/*.md
 	install -D -m 644 -t '$(DEST)/share/doc/jitsnoop/examples' tools/plugins/*.c
 	install -D -m 644 tools/packaging/jitsnoop.bash '$(DEST)/share/bash-completion/completions/jitsnoop'
 	$(call fill_in,jitsnoop.8.in,$(DEST)/share/man/man8/jitsnoop.8)

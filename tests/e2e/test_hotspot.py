@@ -7,7 +7,7 @@ from pathlib import Path
 import pytest
 
 from harness import (SOURCES, Observer, Process, conda, dump_records, final_names, jit_counts,
-                     jitsnoop, make, named_share, run, stats, symbols, wait_until)
+                     jitsnoop, named_share, run, stats, symbols, wait_until)
 from images import saved_image, walk_image
 
 DEBIAN = Path("/usr/lib/jvm/default-java")
@@ -267,13 +267,3 @@ def test_an_unknown_layout_gives_one_warning_and_labels(jdk, classes):
     counts = jit_counts()
     assert sum(counts.values()) > 50 and all(name.startswith("[jit ") for name in counts), counts
     assert "region labels only" in jitsnoop("check", "-p", jvm.pid).stdout
-
-
-def test_make_demo(tmp_path):
-    output = make("demo", f"DEMO_DIR={tmp_path}/demo").stdout
-    before, after = output.split("With jitsnoop")
-    assert re.search(r"%.* 0x[0-9a-f]+", before) and "Demo.countPrimes" not in before
-    assert re.search(r"%.* int Demo\.countPrimes\(int\)", after), after
-    assert named_share("demo/after.data", at_least=20) >= 0.99
-    pid = re.search(r"PID (\d+)", before)[1]
-    assert not Path(f"/proc/{pid}").exists()

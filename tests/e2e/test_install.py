@@ -7,7 +7,7 @@ from pathlib import Path
 import pytest
 
 import debian_root
-from harness import BUILD, JITSNOOP, ROOT, TESTJIT, jitsnoop, make, run
+from harness import BUILD, JITSNOOP, ROOT, TESTJIT, jitsnoop, linked_files, make, run
 
 COMMANDS = re.findall(r"^COMMAND\((\w+)", (ROOT / "user/commands/commands.def").read_text(), re.M)
 STANDARD_OPTIONS = {"-?", "--help", "--usage", "-V", "--version"}
@@ -51,6 +51,12 @@ def test_install_and_uninstall(tmp_path):
     (prefix / "lib/jitsnoop/plugins/theirs.so").unlink()
     make("uninstall", *places)
     assert not list(staged.rglob("*jitsnoop*"))
+
+
+def test_links_of_the_installed_manual(prefix):
+    linked = linked_files(prefix.glob("share/doc/jitsnoop/*.md"))
+    assert prefix / "include/jitsnoop/plugin.h" in linked
+    assert [path for path in linked if not path.exists()] == []
 
 
 def test_misspelt_group_of_packages():

@@ -43,7 +43,7 @@ def test_profile_that_is_interrupted_before_it_samples():
         assert "perf.data was not written" in messages and not Path("perf.data").exists()
 
 
-@pytest.mark.parametrize("argv", ["check", "symbols", "profile -d 0.3", "calls -d 0.1 -f operator-"])
+@pytest.mark.parametrize("argv", ["check", "symbols", "profile -d 0.3", "calls -d 0.1 -f op*"])
 def test_output_that_cannot_be_written_is_a_failure(argv):
     result = run("sh", "-c", '"$@" >/dev/full', "sh", JITSNOOP, *argv.split(), "-p", busy_jit().pid,
                  status=1)

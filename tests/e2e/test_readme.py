@@ -3,15 +3,22 @@ import os
 import re
 from pathlib import Path
 
-from harness import BUILD, ROOT, Jit, run
+from harness import BUILD, BUILD_IN_MAKE, ROOT, Jit, linked_files, named_share, run
 
 SETTING_UP, FIRST_USE = re.findall(r"```sh\n(.*?)```", (ROOT / "README.md").read_text(), re.S)
 
 
-def test_make_targets():
-    """Another test runs the demo, and this one is part of `make test`."""
-    planned = run("sh", "-ec", SETTING_UP, cwd=ROOT, env={**os.environ, "MAKEFLAGS": "n"}).stdout
-    assert "tools/demo.sh" in planned and "pytest" in planned
+def test_make_demo_and_make_test():
+    """This is part of `make test`, so the inner one is given a single test to run."""
+    settings = {"MAKEFLAGS": "s", "BUILD": BUILD_IN_MAKE, "DEMO_DIR": f"{Path.cwd()}/demo",
+                "PYTEST_FLAGS": f"--basetemp={Path.cwd()}/inner {__file__}::test_links"}
+    output = run("sh", "-ec", SETTING_UP, cwd=ROOT, env=os.environ | settings).stdout
+    before, after = output.split("With jitsnoop")
+    assert re.search(r"%.* 0x[0-9a-f]+", before) and "Demo.countPrimes" not in before
+    assert re.search(r"%.* int Demo\.countPrimes\(int\)", after), after
+    assert named_share("demo/after.data", at_least=20) >= 0.99
+    assert not Path("/proc", re.search(r"PID (\d+)", before)[1]).exists()
+    assert "\n1 passed" in after
 
 
 def test_first_use():
@@ -27,7 +34,6 @@ def test_first_use():
 
 def test_links():
     pages = [ROOT / "README.md", *ROOT.glob("docs/*.md")]
-    linked = {(page.parent / link).resolve() for page in pages
-              for link in re.findall(r"\]\(([\w./-]+)[)#]", page.read_text())}
+    linked = linked_files(pages)
     assert all(path.exists() for path in linked), linked
     assert set(pages[1:]) <= linked
