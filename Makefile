@@ -1,4 +1,4 @@
-# `make` builds build/jitsnoop and installs nothing. README.md lists the other targets.
+# `make` builds build/jitsnoop and installs nothing. docs/install.md and docs/testing.md have the rest.
 VERSION := 0.1.0
 BUILD ?= build
 
