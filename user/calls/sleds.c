@@ -189,8 +189,9 @@ struct extra_probes *sleds__choose(struct sleds *sleds, const struct probes *pro
 	if (err || !file.sleds.count)
 		return NULL;
 	pthread_mutex_lock(&sleds->lock);
-	binary = find_binary(sleds, &probes->guard.parsed)
-			 ?: add_binary(sleds, &probes->guard.parsed, &file);
+	binary = find_binary(sleds, &probes->guard.parsed);
+	if (!binary)
+		binary = add_binary(sleds, &probes->guard.parsed, &file);
 	pthread_mutex_unlock(&sleds->lock);
 	return binary ? &binary->extra : NULL;
 }
