@@ -68,9 +68,9 @@ def test_usage(argv):
 def test_perf_is_missing_or_fails(jit):
     harmless("profile", "-p", jit.pid, saying=["perf is not installed", "linux-perf"],
              env={"PATH": "/nonexistent"})
-    before = Path("perf.data").read_bytes()
-    fails("profile", "-p", jit.pid, "-e", "no-such-event", saying=["perf record", "no-such-event"])
-    assert Path("perf.data").read_bytes() == before
+    shutil.copytree("jitsnoop.data", "perf.data.jit")
+    for option in "-e", "--call-graph":
+        harmless("profile", "-p", jit.pid, option, "mistyped", saying=["perf record", "mistyped"])
 
 
 def test_folders_that_are_not_ours(jit):

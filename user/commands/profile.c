@@ -113,7 +113,6 @@ static int on_ready(struct session *session)
 	struct profile *profile = profile_of(session);
 	int err;
 
-	profile->sampling.runtimes = profile->export.runtimes;
 	note_runtimes(profile);
 	err = sampler__start(&profile->sampler, &profile->sampling, &profile->target.observer.scope,
 			     profile->export.input);
@@ -228,6 +227,8 @@ static int run(struct profile *profile)
 	};
 	int err = outputs__check(&profile->export);
 
+	/* A mistyped event must not cost the earlier recording its place. */
+	err = err ?: sampler__check(&profile->sampler, &profile->sampling);
 	err = err ?: recorder__new(&profile->record, profile->session.observer, &profile->recorder);
 	if (err)
 		return err;
@@ -256,7 +257,8 @@ int profile_main(int argc, char **argv)
 		"Runs record, perf record and export in one step, and prints the hottest functions.\v" TARGET_HELP,
 		.children = children
 	};
-	struct profile profile = { .export = { .output = DEFAULT_OUTPUT,
+	struct profile profile = { .sampling.runtimes = &profile.target.observer.runtimes,
+				   .export = { .output = DEFAULT_OUTPUT,
 					       .runtimes = &profile.target.observer.runtimes } };
 	__cleanup_free char *folder = NULL;
 	__cleanup_free char *raw = NULL;

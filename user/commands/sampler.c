@@ -154,26 +154,50 @@ static int report_failure(struct sampler *sampler)
 			 message);
 }
 
+static int run_perf(struct sampler *sampler, strings_t *argv)
+{
+	int err;
+
+	fclose_pointer(&sampler->messages);
+	sampler->messages = tmpfile();
+	if (!sampler->messages)
+		return log_error(-errno, "cannot run perf: %s", file__explain(-errno));
+	vec_add(argv);
+	err = child__prepare(&sampler->child,
+			     &(struct child_options){ .path = sampler->perf,
+						      .argv = argv->items,
+						      .stdout_fd = fileno(sampler->messages),
+						      .stderr_fd = fileno(sampler->messages),
+						      .helper = true });
+	return err ?: child__release(&sampler->child);
+}
+
+int sampler__check(struct sampler *sampler, const struct sampler_options *options)
+{
+	__cleanup_strings strings_t argv = {};
+	int err;
+
+	add_sampling(&argv, options);
+	add_arguments(&argv, "--dry-run", NULL);
+	err = run_perf(sampler, &argv);
+	if (err)
+		return err;
+	child__wait(&sampler->child, -1);
+	return sampler->child.status ? report_failure(sampler) : 0;
+}
+
 static int launch(struct sampler *sampler, const struct sampler_options *options,
 		  const struct scope *scope, const char *output, int control)
 {
 	__cleanup_free char *descriptors = xasprintf("fd:%d,%d", control, control);
 	__cleanup_strings strings_t argv = {};
-	int err;
 
 	add_sampling(&argv, options);
 	add_arguments(&argv, "-o", output);
 	add_arguments(&argv, "--control", descriptors);
 	add_scope(&argv, options, scope);
-	vec_add(&argv);
 	fcntl(control, F_SETFD, 0);
-	err = child__prepare(&sampler->child,
-			     &(struct child_options){ .path = sampler->perf,
-						      .argv = argv.items,
-						      .stdout_fd = fileno(sampler->messages),
-						      .stderr_fd = fileno(sampler->messages),
-						      .helper = true });
-	return err ?: child__release(&sampler->child);
+	return run_perf(sampler, &argv);
 }
 
 /* perf reads its commands only once its events are on, so an answer means that it is sampling. */
@@ -184,8 +208,7 @@ int sampler__start(struct sampler *sampler, const struct sampler_options *option
 	int sockets[2], err;
 	char answer[8];
 
-	sampler->messages = tmpfile();
-	if (!sampler->messages || socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, sockets))
+	if (socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, sockets))
 		return log_error(-errno, "cannot run perf: %s", file__explain(-errno));
 	sampler->control = sockets[0];
 	err = launch(sampler, options, scope, output, sockets[1]);

@@ -33,6 +33,8 @@ char *sampler_options__describe(const struct sampler_options *options, const str
 				char **command);
 
 int sampler__find_perf(struct sampler *sampler);
+/* Fails, in perf's words, if perf does not take the options. */
+int sampler__check(struct sampler *sampler, const struct sampler_options *options);
 /* Returns once perf is sampling. */
 int sampler__start(struct sampler *sampler, const struct sampler_options *options,
 		   const struct scope *scope, const char *output);

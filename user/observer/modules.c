@@ -120,8 +120,9 @@ static bool examine_file(struct process *process, const struct found_mapping *fo
 	int err = fd < 0 ? fd : catalog__look_up(process->context->catalog, fd, found->name, &file);
 
 	if (err && err != -ENOEXEC && err != -ENOENT && err != -ESRCH && !process->warned_of_file) {
-		log_warn("PID %d (%s): cannot read %s: %s; a JIT in it gets only region labels",
-			 process->pid, process->stats.comm, found->name, strerror(-err));
+		log_warn("PID %d (%s): cannot read %s: %s; a JIT in it gets only region labels%s",
+			 process->pid, process->stats.comm, found->name, strerror(-err),
+			 err == -EPERM && geteuid() ? "; use sudo" : "");
 		process->warned_of_file = true;
 	}
 	if (!err)
