@@ -100,7 +100,9 @@ int new_file__check(int dir, const char *path)
 		return errno == ENOENT ? 0 : -errno;
 	if (S_ISREG(st.st_mode))
 		return 0;
-	return S_ISLNK(st.st_mode) ? -ELOOP : S_ISDIR(st.st_mode) ? -EISDIR : -ENOTSUP;
+	if (S_ISLNK(st.st_mode))
+		return -ELOOP;
+	return S_ISDIR(st.st_mode) ? -EISDIR : -ENOTSUP;
 }
 
 int new_file__open(struct new_file *file, int dir, const char *path)

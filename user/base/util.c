@@ -63,14 +63,15 @@ __attribute__((constructor)) static void read_time_namespace(void)
 
 uint64_t kernel_clock_ns(clockid_t clock)
 {
-	bool monotonic = clock == CLOCK_MONOTONIC || clock == CLOCK_MONOTONIC_RAW;
+	uint64_t offset_ns = 0;
 	struct timespec now;
 
+	if (clock == CLOCK_MONOTONIC || clock == CLOCK_MONOTONIC_RAW)
+		offset_ns = monotonic_offset_ns;
+	else if (clock == CLOCK_BOOTTIME)
+		offset_ns = boottime_offset_ns;
 	clock_gettime(clock, &now);
-	return now.tv_sec * NS_PER_SEC + now.tv_nsec -
-	       (monotonic		  ? monotonic_offset_ns
-		: clock == CLOCK_BOOTTIME ? boottime_offset_ns
-					  : 0);
+	return now.tv_sec * NS_PER_SEC + now.tv_nsec - offset_ns;
 }
 
 void *vec__grow(void *items, size_t *count, size_t *capacity, size_t item_size, size_t n)

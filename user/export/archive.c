@@ -20,11 +20,12 @@ struct packer {
 void archive__keep_strays(const struct natives *natives)
 {
 	for (const struct native *native = natives->all; native; native = native->hh.next) {
-		int err = native->binary && native->is_elsewhere
-				  ? cache__add(natives->cache, native->path, &native->id, "elf",
-					       binary__fd(native->binary))
-				  : 0;
+		int err;
 
+		if (!native->binary || !native->is_elsewhere)
+			continue;
+		err = cache__add(natives->cache, native->path, &native->id, "elf",
+				 binary__fd(native->binary));
 		if (err)
 			log_warn("cannot copy %s into perf's build-id cache: %s", native->path,
 				 file__explain(err));
@@ -41,8 +42,10 @@ static int add_with_new_id(const char *tree, struct native *native)
 	if (err || !access(path, F_OK))
 		return err;
 	err = cache__add(tree, native->path, &native->id, "elf", fd);
-	copy = err ? -1 : open(path, O_RDWR | O_CLOEXEC);
-	return err ?: copy < 0 ? -errno : build_id__stamp(copy, &native->id);
+	if (err)
+		return err;
+	copy = open(path, O_RDWR | O_CLOEXEC);
+	return copy < 0 ? -errno : build_id__stamp(copy, &native->id);
 }
 
 static int add_native(const char *tree, struct native *native)

@@ -13,16 +13,18 @@ char *cache__find(void)
 {
 	const char *folder = getenv("PERF_BUILDID_DIR"), *home = getenv("HOME");
 
-	return folder ? xstrdup(folder) : home ? xasprintf("%s/.debug", home) : NULL;
+	if (folder)
+		return xstrdup(folder);
+	return home ? xasprintf("%s/.debug", home) : NULL;
 }
 
 char *cache__path(const char *cache, const struct build_id *id, const char *name)
 {
 	struct build_id_text hex = build_id__text(id);
 
-	return cache && id->size
-		       ? xasprintf("%s/.build-id/%.2s/%s/%s", cache, hex.text, hex.text + 2, name)
-		       : NULL;
+	if (!cache || !id->size)
+		return NULL;
+	return xasprintf("%s/.build-id/%.2s/%s/%s", cache, hex.text, hex.text + 2, name);
 }
 
 /* Blocks of zeros become holes. It reads to the end, since files in /proc have no size. */
@@ -38,10 +40,11 @@ static int copy_file(int fd, const char *path)
 			return -errno;
 		if ((uint64_t)at > MAX_FILE_BYTES)
 			return -EFBIG;
-		if (block[0] || memcmp(block, block + 1, size - 1) != 0)
-			err = lseek(fileno(file.stream), at, SEEK_SET) < 0
-				      ? -errno
-				      : file__write(fileno(file.stream), block, size);
+		if (!block[0] && !memcmp(block, block + 1, size - 1))
+			continue;
+		if (lseek(fileno(file.stream), at, SEEK_SET) < 0)
+			return -errno;
+		err = file__write(fileno(file.stream), block, size);
 	}
 	if (!err && ftruncate(fileno(file.stream), at))
 		err = -errno;

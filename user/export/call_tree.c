@@ -73,19 +73,16 @@ void call_tree__sort(struct call_tree *tree)
 		sort_children(node);
 }
 
+static void free_node(struct call_node *node)
+{
+	vec_free(&node->tiers);
+	free(node);
+}
+
 void call_tree__free(struct call_tree *tree)
 {
-	struct call_node *node = tree->nodes;
-	struct call_name *name = tree->names;
-
-	HASH_CLEAR(hh, tree->nodes);
-	HASH_CLEAR(hh, tree->names);
-	while (node) {
-		vec_free(&node->tiers);
-		free(take(node, node->hh.next));
-	}
-	while (name)
-		free(take(name, name->hh.next));
+	hash_free(tree->nodes, free_node);
+	hash_free(tree->names, free);
 }
 
 static void write_stacks(const struct call_node *caller, bytes_t *line, FILE *out)

@@ -3,9 +3,7 @@
 #ifndef JITSNOOP_CALL_TREE_H
 #define JITSNOOP_CALL_TREE_H
 
-#include <uthash.h>
-
-#include "base/util.h"
+#include "base/hash.h"
 
 struct tier_count {
 	const char *tier;

@@ -7,6 +7,7 @@
 #include "base/files.h"
 #include "base/log.h"
 #include "export/cache.h"
+#include "recording/layout.h"
 
 /* `perf diff` pairs functions only if their files have the same name. */
 #define SAME_NAME "jit-code.so"
@@ -32,22 +33,32 @@ int companion__open(struct companion *companion, const char *output, bool same_n
 	return 0;
 }
 
+int companion__open_folder(const struct companion *companion, const char *name)
+{
+	int folder = -1;
+
+	if (!mkdirat(companion->dir, name, 0700) || errno == EEXIST)
+		folder =
+			openat(companion->dir, name, O_PATH | O_DIRECTORY | O_NOFOLLOW | O_CLOEXEC);
+	return folder < 0 ? -errno : folder;
+}
+
 static int write_image(const struct companion *companion, const char *name,
 		       const struct elf_image *image)
 {
-	__cleanup_new_file struct new_file file = {};
+	/* Declared first, so that it outlasts the file in it. */
 	__cleanup_close int folder = -1;
+	__cleanup_new_file struct new_file file = {};
+	int err;
 
 	if (companion->same_names) {
-		if (!mkdirat(companion->dir, name, 0700) || errno == EEXIST)
-			folder = openat(companion->dir, name,
-					O_PATH | O_DIRECTORY | O_NOFOLLOW | O_CLOEXEC);
-		if (folder < 0)
-			return -errno;
+		folder = companion__open_folder(companion, name);
+		err = folder < 0 ? folder : new_file__open(&file, folder, SAME_NAME);
+	} else {
+		err = new_file__open(&file, companion->dir, name);
 	}
-	return (folder < 0 ? new_file__open(&file, companion->dir, name)
-			   : new_file__open(&file, folder, SAME_NAME))
-		       ?: elf_image__write(image, file.stream) ?: new_file__commit(&file);
+	err = err ?: elf_image__write(image, file.stream);
+	return err ?: new_file__commit(&file);
 }
 
 /* perf looks for a live container's files inside the container, but for the cache on the host. */

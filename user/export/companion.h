@@ -1,12 +1,9 @@
 /* SPDX-License-Identifier: BSD-2-Clause */
-/* OUT.jit, the folder beside an exported perf.data, and perf's build-id cache. Errors are logged.
- */
+/* OUT.jit, the folder beside an exported perf.data. These functions log their errors. */
 #ifndef JITSNOOP_COMPANION_H
 #define JITSNOOP_COMPANION_H
 
 #include "formats/elf_image.h"
-
-#define IMAGE_PATTERN "jit-[0-9]*.so"
 
 struct companion_image {
 	char *path;
@@ -25,6 +22,8 @@ struct companion {
 };
 
 int companion__open(struct companion *companion, const char *output, bool same_names);
+/* Gives the descriptor of a folder in it, made if need be. This one does not log. */
+int companion__open_folder(const struct companion *companion, const char *name);
 /* Writes the file, whose name starts with `stem`, and gives its path, which the companion owns. */
 int companion__add_image(struct companion *companion, const char *stem, struct elf_image *image,
 			 const char **path);

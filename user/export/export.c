@@ -14,8 +14,7 @@
 #include "export/outputs.h"
 #include "export/routes.h"
 
-struct export
-{
+struct export_job {
 	const struct export_options *options;
 	struct export_result *result;
 	struct history history;
@@ -23,7 +22,6 @@ struct export
 	struct timebase timebase;
 	struct resolver resolver;
 	struct covered_life *covered; /* parallel to the resolver's lives */
-	uint64_t from_ns, to_ns; /* of the recording */
 	struct stacks stacks;
 	struct call_tree tree;
 	unsigned int edits; /* enum perf_attr_edits */
@@ -31,9 +29,9 @@ struct export
 	uint64_t copied_samples;
 };
 
-static int input_error(const struct export *export, int err)
+static int input_error(const struct export_job *job, int err)
 {
-	const char *path = export->options->input;
+	const char *path = job->options->input;
 
 	switch (-err) {
 	case ENOEXEC:
@@ -91,9 +89,9 @@ static void use_return_address(struct sampled_life *life, uint64_t address, uint
 	sampled_life__resolve(life, address - 1, time_ns);
 }
 
-static bool is_unwound(const struct export *export, const struct perf_sample *sample)
+static bool is_unwound(const struct export_job *job, const struct perf_sample *sample)
 {
-	return (export->edits & PERF_CLAIM_UNWOUND) && perf_attr__has_dumps(sample->attr);
+	return (job->edits & PERF_CLAIM_UNWOUND) && perf_attr__has_dumps(sample->attr);
 }
 
 static void use_stacks(struct sampled_life *life, const struct perf_sample *sample,
@@ -114,132 +112,123 @@ static void use_stacks(struct sampled_life *life, const struct perf_sample *samp
 		use_return_address(life, sample->stack[i], time_ns);
 }
 
-static struct viewpoint view_of(struct export *export, const struct perf_sample *sample)
+static struct viewpoint view_of(struct export_job *job, const struct perf_sample *sample)
 {
-	uint64_t time_ns = timebase__to_ours(&export->timebase, sample->time_ns);
-	struct known_life *known = resolver__find(&export->resolver, (pid_t)sample->pid, time_ns);
+	uint64_t time_ns = timebase__to_ours(&job->timebase, sample->time_ns);
+	struct known_life *known = resolver__find(&job->resolver, (pid_t)sample->pid, time_ns);
 
 	return (struct viewpoint){ sample->pid, sample->time_ns,
-				   known ? resolver__sampled(&export->resolver, known) : NULL,
+				   known ? resolver__sampled(&job->resolver, known) : NULL,
 				   time_ns };
 }
 
 static int survey_record(void *context, const struct perf_record *record)
 {
-	struct export *export = context;
-	struct export_result *result = export->result;
+	struct export_job *job = context;
+	struct export_result *result = job->result;
 	struct perf_sample sample;
 	struct viewpoint view;
 	struct place place;
 
 	if (record->type != PERF_RECORD_SAMPLE)
 		return 0;
-	if (perf_record__parse_sample(&export->data, record, &sample))
+	if (perf_record__parse_sample(&job->data, record, &sample))
 		return -EBADMSG;
-	view = view_of(export, &sample);
+	view = view_of(job, &sample);
 	result->samples++;
 	progress__show("reading sample %" PRIu64, result->samples);
 	result->unobserved_samples +=
-		view.time_ns < export->from_ns || view.time_ns > export->to_ns;
-	stacks__add(&export->stacks, &view, &sample);
+		view.time_ns < job->timebase.from_ns || view.time_ns > job->timebase.to_ns;
+	stacks__add(&job->stacks, &view, &sample);
 	if (!view.life)
 		return 0;
 	place = sampled_life__resolve(view.life, sample.ip, view.time_ns);
 	result->jit_samples += place.function || place.region;
 	result->named_samples +=
 		place.function && !(place.function->kind && place.function->kind->unnamed);
-	use_stacks(view.life, &sample, view.time_ns, is_unwound(export, &sample));
+	use_stacks(view.life, &sample, view.time_ns, is_unwound(job, &sample));
 	return 0;
 }
 
-static int survey(struct export *export)
+static int survey(struct export_job *job)
 {
-	const struct export_result *result = export->result;
+	const struct export_result *result = job->result;
 	int err;
 
-	export->from_ns = NEVER;
-	vec_for_each(segment, &export->history.segments) {
-		if (strcmp((*segment)->boot_id, export->timebase.boot_id) != 0)
-			continue;
-		export->from_ns = MIN(export->from_ns, (*segment)->from_ns);
-		export->to_ns = MAX(export->to_ns, (*segment)->to_ns);
-	}
-	resolver__init(&export->resolver, &export->history, export->timebase.boot_id);
-	err = stacks__open(&export->stacks, &export->data, &export->resolver, &export->history,
-			   export->timebase.boot_id)
-		      ?: perf_data__each_record(&export->data, survey_record, export);
+	resolver__init(&job->resolver, &job->history, job->timebase.boot_id);
+	err = stacks__open(&job->stacks, &job->data, &job->resolver, &job->timebase);
+	err = err ?: perf_data__each_record(&job->data, survey_record, job);
 	if (err)
-		return input_error(export, err);
+		return input_error(job, err);
 	if (result->samples && result->unobserved_samples == result->samples)
 		return log_error(
 			-ERANGE,
 			"the samples of %s lie outside the time of the recording %s; run `perf record` while `jitsnoop record` runs",
-			export->options->input, export->options->recording);
-	export->covered = xcalloc(export->resolver.lives.count, sizeof(*export->covered));
-	for (size_t i = 0; i < export->resolver.lives.count; i++) {
-		export->covered[i].life = export->resolver.lives.items[i].sampled;
-		if (export->covered[i].life)
-			overlay__build(&export->covered[i].overlay, export->covered[i].life);
+			job->options->input, job->options->recording);
+	job->covered = xcalloc(job->resolver.lives.count, sizeof(*job->covered));
+	for (size_t i = 0; i < job->resolver.lives.count; i++) {
+		job->covered[i].life = job->resolver.lives.items[i].sampled;
+		if (job->covered[i].life)
+			overlay__build(&job->covered[i].overlay, job->covered[i].life);
 	}
 	return 0;
 }
 
 /* What perf found when it started has time 0, and lies under all of our layers. */
-static bool erases_names(struct export *export, const struct perf_record *record)
+static bool erases_names(struct export_job *job, const struct perf_record *record)
 {
 	struct perf_mapping mapping;
 	struct known_life *known;
 	uint64_t time_ns;
 
 	if ((record->type != PERF_RECORD_MMAP && record->type != PERF_RECORD_MMAP2) ||
-	    perf_record__parse_mapping(&export->data, record, &mapping) || !mapping.time_ns)
+	    perf_record__parse_mapping(&job->data, record, &mapping) || !mapping.time_ns)
 		return false;
-	time_ns = timebase__to_ours(&export->timebase, mapping.time_ns);
-	known = resolver__find(&export->resolver, (pid_t)mapping.pid, time_ns);
+	time_ns = timebase__to_ours(&job->timebase, mapping.time_ns);
+	known = resolver__find(&job->resolver, (pid_t)mapping.pid, time_ns);
 	return known && known->sampled &&
-	       overlay__is_erased_by(&export->covered[known - export->resolver.lives.items].overlay,
+	       overlay__is_erased_by(&job->covered[known - job->resolver.lives.items].overlay,
 				     known->sampled, &mapping, time_ns);
 }
 
 /* Without its rounds, perf sorts the whole file by time, so ours can simply come last. */
 static int copy_record(void *context, const struct perf_record *record)
 {
-	struct export *export = context;
-	struct stack *stack = &export->stacks.stack;
+	struct export_job *job = context;
+	struct stack *stack = &job->stacks.stack;
 	struct perf_sample sample;
 
-	export->copied_samples += record->type == PERF_RECORD_SAMPLE;
-	progress__show("writing sample %" PRIu64 " of %" PRIu64, export->copied_samples,
-		       export->result->samples);
+	job->copied_samples += record->type == PERF_RECORD_SAMPLE;
+	progress__show("writing sample %" PRIu64 " of %" PRIu64, job->copied_samples,
+		       job->result->samples);
 	if (record->type == PERF_RECORD_SAMPLE &&
-	    !perf_record__parse_sample(&export->data, record, &sample) &&
-	    is_unwound(export, &sample)) {
-		struct viewpoint view = view_of(export, &sample);
+	    !perf_record__parse_sample(&job->data, record, &sample) && is_unwound(job, &sample)) {
+		struct viewpoint view = view_of(job, &sample);
 
-		stack__unwind(stack, &export->stacks.spots, &view, &sample);
-		perf_record__write_unwound(export->out, record, &sample, stack->chain.items,
+		stack__unwind(stack, &job->stacks.spots, &view, &sample);
+		perf_record__write_unwound(job->out, record, &sample, stack->chain.items,
 					   stack->chain.count);
-	} else if (record->type != PERF_RECORD_FINISHED_ROUND && !erases_names(export, record)) {
-		perf_data__write_record(export->out, record, export->edits);
+	} else if (record->type != PERF_RECORD_FINISHED_ROUND && !erases_names(job, record)) {
+		perf_data__write_record(job->out, record, job->edits);
 	}
-	return ferror(export->out) ? -errno : 0;
+	return ferror(job->out) ? -errno : 0;
 }
 
-static int add_names(struct export *export, struct companion *companion)
+static int add_names(struct export_job *job, struct companion *companion)
 {
-	__cleanup(free_space__free) struct free_space space = { .data = &export->data };
-	struct route route = { &export->data, &export->timebase, companion, export->out, &space };
+	__cleanup(free_space__free) struct free_space space = { .data = &job->data };
+	struct route route = { &job->data, &job->timebase, companion, job->out, &space };
 	__cleanup_vec VEC(struct covered_life) same_pid = {};
-	const struct known_life *lives = export->resolver.lives.items;
-	size_t count = export->resolver.lives.count;
+	const struct known_life *lives = job->resolver.lives.items;
+	size_t count = job->resolver.lives.count;
 	int err = 0;
 
 	for (size_t i = 0; !err && i < count; i++) {
 		progress__show("writing the code of process %zu of %zu", i + 1, count);
-		if (export->covered[i].overlay.layers.count && !export->options->marker)
-			err = route__write_images(&route, &export->covered[i]);
-		else if (export->covered[i].overlay.layers.count)
-			*vec_add(&same_pid) = export->covered[i];
+		if (job->covered[i].overlay.layers.count && !job->options->marker)
+			err = route__write_images(&route, &job->covered[i]);
+		else if (job->covered[i].overlay.layers.count)
+			*vec_add(&same_pid) = job->covered[i];
 		if (same_pid.count &&
 		    (i + 1 == count || lives[i + 1].life->pid != lives[i].life->pid))
 			err = route__write_marker(&route, same_pid.items, take(same_pid.count, 0));
@@ -247,83 +236,100 @@ static int add_names(struct export *export, struct companion *companion)
 	return err;
 }
 
-/* These come before the output is put in place, so that its failure leaves that as it was. */
-static int write_others(struct export *export, const struct companion *companion)
+static int output_error(const struct export_job *job, int err)
 {
-	const struct export_options *options = export->options;
-	struct natives *natives = &export->stacks.natives;
-
-	archive__keep_strays(natives);
-	return outputs__write_tree(options, &export->tree)
-		       ?: options->archive ? archive__write(options->archive, fileno(export->out),
-							    companion, natives)
-					   : 0;
+	return log_error(err, "cannot write %s: %s", job->options->output, file__explain(err));
 }
 
-static int write_output(struct export *export)
+static int write_samples(struct export_job *job, struct companion *companion)
 {
-	const char *path = export->options->output;
-	__cleanup_new_file struct new_file file = {};
-	struct companion companion = {};
-	int err = new_file__open(&file, AT_FDCWD, path), logged = 0;
+	int err = perf_data__write_head(&job->data, job->out, job->edits);
 
-	export->out = file.stream;
-	if (!err)
-		logged = companion__open(&companion, path, export->options->stable_names);
-	if (!err && !logged)
-		err = perf_data__write_head(&export->data, file.stream, export->edits)
-			      ?: perf_data__each_record(&export->data, copy_record, export);
-	if (!err && !logged)
-		logged = add_names(export, &companion);
-	if (!err && !logged)
-		err = perf_data__write_tail(&export->data, file.stream)
-			      ?: fflush(file.stream) ? -errno
-						     : 0;
-	if (!err && !logged)
-		logged = write_others(export, &companion);
-	if (!err && !logged)
-		err = new_file__commit(&file);
-	companion__close(&companion, !err && !logged);
-	return err ? log_error(err, "cannot write %s: %s", path, file__explain(err)) : logged;
+	err = err ?: perf_data__each_record(&job->data, copy_record, job);
+	if (err)
+		return output_error(job, err);
+	err = add_names(job, companion);
+	if (err)
+		return err;
+	err = perf_data__write_tail(&job->data, job->out);
+	if (!err && fflush(job->out))
+		err = -errno;
+	return err ? output_error(job, err) : 0;
+}
+
+static int write_others(struct export_job *job, const struct companion *companion)
+{
+	const struct export_options *options = job->options;
+	struct natives *natives = &job->stacks.natives;
+	int err;
+
+	archive__keep_strays(natives);
+	err = outputs__write_tree(options, &job->tree);
+	if (err || !options->archive)
+		return err;
+	return archive__write(options->archive, fileno(job->out), companion, natives);
+}
+
+/* The output is put in place last, so that any failure leaves the earlier one as it was. */
+static int write_output(struct export_job *job)
+{
+	const struct export_options *options = job->options;
+	__cleanup_new_file struct new_file file = {};
+	struct companion companion;
+	int err = new_file__open(&file, AT_FDCWD, options->output);
+
+	if (err)
+		return output_error(job, err);
+	job->out = file.stream;
+	err = companion__open(&companion, options->output, options->stable_names);
+	err = err ?: write_samples(job, &companion);
+	err = err ?: write_others(job, &companion);
+	if (!err && (err = new_file__commit(&file)))
+		output_error(job, err);
+	companion__close(&companion, !err);
+	return err;
+}
+
+static unsigned int choose_edits(const struct export_options *options)
+{
+	if (options->marker)
+		return PERF_CLAIM_MONOTONIC;
+	return options->keep_dumps ? 0 : PERF_CLAIM_UNWOUND;
 }
 
 int export__run(const struct export_options *options, struct export_result *result)
 {
-	struct export export = {
+	struct export_job job = {
 		.options = options,
 		.result = result,
 		.resolver = { .runtimes = options->runtimes,
 			      .stable_names = options->stable_names },
 		.stacks = { .stats = &result->stacks,
-			    .tree = options->folded || options->flamegraph ? &export.tree : NULL },
-		.edits = options->marker       ? PERF_CLAIM_MONOTONIC
-			 : options->keep_dumps ? 0
-					       : PERF_CLAIM_UNWOUND,
+			    .tree = options->folded || options->flamegraph ? &job.tree : NULL },
+		.edits = choose_edits(options),
 	};
 	__cleanup_close int fd = -1;
 	int err;
 
+	*result = (struct export_result){};
 	progress__begin();
 	fd = open_input(options->input);
-	err = fd < 0 ? fd : perf_data__open(&export.data, fd);
-	*result = (struct export_result){};
-	err = err ? input_error(&export, err) : history__open(&export.history, options->recording);
-	err = err
-		      ?: timebase__open(&export.timebase, &export.history, &export.data,
-					options->input);
-	err = err ?: survey(&export);
-	err = err ?: write_output(&export);
+	err = fd < 0 ? fd : perf_data__open(&job.data, fd);
+	err = err ? input_error(&job, err) : history__open(&job.history, options->recording);
+	err = err ?: timebase__open(&job.timebase, &job.history, &job.data, options->input);
+	err = err ?: survey(&job);
+	err = err ?: write_output(&job);
 	progress__end();
-	result->lost_events = export.history.lost;
+	result->lost_events = job.history.lost;
 
-	for (size_t i = 0; export.covered && i < export.resolver.lives.count; i++)
-		overlay__free(&export.covered[i].overlay);
-	free(export.covered);
-	call_tree__free(&export.tree);
-	stacks__close(&export.stacks);
-	resolver__free(&export.resolver);
-	vec_free(&export.timebase.pairs);
-	history__close(&export.history);
-	perf_data__close(&export.data);
+	for (size_t i = 0; job.covered && i < job.resolver.lives.count; i++)
+		overlay__free(&job.covered[i].overlay);
+	free(job.covered);
+	call_tree__free(&job.tree);
+	stacks__close(&job.stacks);
+	resolver__free(&job.resolver);
+	vec_free(&job.timebase.pairs);
+	history__close(&job.history);
+	perf_data__close(&job.data);
 	return err;
 }

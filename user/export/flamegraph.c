@@ -112,8 +112,12 @@ static size_t count_characters(const char *text)
 static void write_text(FILE *out, const char *text, size_t characters)
 {
 	for (; *text && (continues_character(*text) || characters--); text++) {
-		if (strchr("<>&", *text))
-			fputs(*text == '<' ? "&lt;" : *text == '>' ? "&gt;" : "&amp;", out);
+		if (*text == '<')
+			fputs("&lt;", out);
+		else if (*text == '>')
+			fputs("&gt;", out);
+		else if (*text == '&')
+			fputs("&amp;", out);
 		else
 			fputc(*text, out);
 	}

@@ -3,8 +3,8 @@
 
 #include <fnmatch.h>
 
-#include "export/companion.h"
 #include "formats/perf_records.h"
+#include "recording/layout.h"
 
 static bool has_stack_dumps(const struct perf_data *data)
 {

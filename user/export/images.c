@@ -10,6 +10,7 @@
 
 struct image {
 	VEC(const struct span *) functions;
+	const char *label; /* what it holds if it has no functions */
 	uint64_t end;
 	const char *path;
 	struct elf_image elf;
@@ -22,8 +23,7 @@ struct packing {
 	char stem[sizeof("jit-") + 11];
 	VEC(struct image) images;
 	size_t *image_of; /* by function */
-	VEC(struct image) labels; /* `functions` holds nothing, and `label_names` is parallel */
-	VEC(const char *) label_names;
+	VEC(struct image) labels;
 };
 
 static int compare_starts(const void *first, const void *second)
@@ -115,13 +115,13 @@ static int find_label(struct packing *packing, const char *label, struct image *
 {
 	struct jit_code code = { .start = PAGE_BYTES, .size = PIECE_BYTES, .name = label };
 
-	for (size_t i = 0; i < packing->labels.count; i++) {
-		*image = &packing->labels.items[i];
-		if (!strcmp(packing->label_names.items[i], label))
+	vec_for_each(known, &packing->labels) {
+		*image = known;
+		if (!strcmp(known->label, label))
 			return 0;
 	}
-	*vec_add(&packing->label_names) = label;
 	*image = vec_add(&packing->labels);
+	(*image)->label = label;
 	(*image)->elf = (struct elf_image){ .functions = &code, .count = 1 };
 	return companion__add_image(packing->route->companion, packing->stem, &(*image)->elf,
 				    &(*image)->path);
@@ -177,7 +177,6 @@ int route__write_images(const struct route *route, const struct covered_life *co
 		err = err ?: write_layer(&packing, layer);
 	vec_free(&packing.images);
 	vec_free(&packing.labels);
-	vec_free(&packing.label_names);
 	free(packing.image_of);
 	return err;
 }

@@ -4,14 +4,12 @@
  * several, and their times may be on another clock than the samples'. So one is made from the
  * overlay.
  */
-#include <sys/stat.h>
 
 #include "base/files.h"
 #include "base/log.h"
 #include "export/routes.h"
 #include "recording/layout.h"
 
-#define MARKER_FOLDER "marker"
 /* Inject heeds a marker only from its time on; time 0 would also drop perf's own first mappings. */
 #define MARKER_TIME_NS 1
 
@@ -42,16 +40,12 @@ int route__write_marker(const struct route *route, const struct covered_life *li
 	pid_t pid = lives->life->replay.life->pid;
 	__cleanup_free char *path =
 		xasprintf("%s/" MARKER_FOLDER "/" DUMP_FILE, route->companion->path, pid);
-	__cleanup_close int dir = -1;
+	__cleanup_close int dir = companion__open_folder(route->companion, MARKER_FOLDER);
 	__cleanup_new_file struct new_file file = {};
 	__cleanup_vec bytes_t header = {};
+	int err = dir < 0 ? dir : new_file__open(&file, dir, basename(path));
 	uint64_t index = 0;
-	int err;
 
-	if (!mkdirat(route->companion->dir, MARKER_FOLDER, 0700) || errno == EEXIST)
-		dir = openat(route->companion->dir, MARKER_FOLDER,
-			     O_PATH | O_DIRECTORY | O_NOFOLLOW | O_CLOEXEC);
-	err = dir < 0 ? -errno : new_file__open(&file, dir, basename(path));
 	if (err)
 		return log_error(err, "cannot write %s: %s", path, file__explain(err));
 	jitdump__put_header(&header, pid, MARKER_TIME_NS);

@@ -227,10 +227,9 @@ bool native__address(const struct native *native, uint64_t offset, uint64_t *add
 FILE *natives__open_kallsyms(const struct natives *natives)
 {
 	__cleanup_free char *cached = cache__path(natives->cache, &natives->kernel_id, "kallsyms");
+	const char *path = natives->same_boot ? "/proc/kallsyms" : cached;
 
-	return natives->same_boot ? fopen("/proc/kallsyms", "re")
-	       : cached		  ? fopen(cached, "re")
-				  : NULL;
+	return path ? fopen(path, "re") : NULL;
 }
 
 /* Another boot has the same kernel at other addresses. */
@@ -245,22 +244,21 @@ const char *natives__kernel_symbol(struct natives *natives, uint64_t address)
 	return symbol_table__find(&natives->kernel_symbols, address, &(uint64_t){ 0 });
 }
 
+static void free_native(struct native *native)
+{
+	symbol_table__free(&native->symbols);
+	dwarf_cfi_end(native->cfi);
+	elf_end(native->elf);
+	binary__free(native->binary);
+	binary__free(native->debug);
+	free(native->path);
+	free(native->key);
+	free(native);
+}
+
 void natives__free(struct natives *natives)
 {
-	struct native *native = natives->all, *next;
-
-	HASH_CLEAR(hh, natives->all);
-	for (; native; native = next) {
-		next = native->hh.next;
-		symbol_table__free(&native->symbols);
-		dwarf_cfi_end(native->cfi);
-		elf_end(native->elf);
-		binary__free(native->binary);
-		binary__free(native->debug);
-		free(native->path);
-		free(native->key);
-		free(native);
-	}
+	hash_free(natives->all, free_native);
 	vec_for_each(listed, &natives->listed)
 		free(listed->path);
 	vec_free(&natives->listed);

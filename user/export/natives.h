@@ -7,8 +7,8 @@
 #define JITSNOOP_NATIVES_H
 
 #include <elfutils/libdw.h>
-#include <uthash.h>
 
+#include "base/hash.h"
 #include "formats/perf_records.h"
 #include "formats/symbol_table.h"
 #include "target/binary.h"

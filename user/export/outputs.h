@@ -9,8 +9,7 @@
 int outputs__check(const struct export_options *options);
 /* The folded stacks and the flame graph, if they are wanted. */
 int outputs__write_tree(const struct export_options *options, struct call_tree *tree);
-/* Tells the share of JIT samples that have a name, how whole the stacks are, and what to run next.
- */
+/* Tells how many JIT samples have a name, how whole the stacks are, and what to run next. */
 void outputs__summarize(const struct export_options *options, const struct export_result *result);
 
 #endif

@@ -4,8 +4,9 @@
 static int compare_layers(const void *first, const void *second)
 {
 	const struct layer *a = first, *b = second;
+	int order = COMPARE(a->time_ns, b->time_ns) ?: COMPARE(!!a->function, !!b->function);
 
-	return COMPARE(a->time_ns, b->time_ns) ?: COMPARE(!!a->function, !!b->function) ?: COMPARE(a->start, b->start);
+	return order ?: COMPARE(a->start, b->start);
 }
 
 static void add_function(struct overlay *overlay, const struct span *function, uint64_t time_ns)
@@ -69,8 +70,7 @@ void overlay__build(struct overlay *overlay, struct sampled_life *life)
 		ranges__cover(&overlay->covered, layer->start, layer->end);
 }
 
-/* Each mprotect makes the kernel report the whole mapping anew. A library that is loaded must stay.
- */
+/* Each mprotect makes the kernel report the whole mapping anew. A loaded library must stay. */
 bool overlay__is_erased_by(const struct overlay *overlay, struct sampled_life *life,
 			   const struct perf_mapping *mapping, uint64_t time_ns)
 {

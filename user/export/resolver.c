@@ -1,14 +1,17 @@
 // SPDX-License-Identifier: BSD-2-Clause
 #include "export/resolver.h"
 
+#include "base/search.h"
+
 #define FUNCTION_SHIFT 10
 
 static int compare_lives(const void *first, const void *second)
 {
 	const struct past_life *a = ((const struct known_life *)first)->life;
 	const struct past_life *b = ((const struct known_life *)second)->life;
+	int order = COMPARE(a->pid, b->pid) ?: COMPARE(a->from_ns, b->from_ns);
 
-	return COMPARE(a->pid, b->pid) ?: COMPARE(a->from_ns, b->from_ns) ?: COMPARE(a->id, b->id);
+	return order ?: COMPARE(a->id, b->id);
 }
 
 void resolver__init(struct resolver *resolver, const struct history *history, const char *boot_id)
@@ -20,16 +23,15 @@ void resolver__init(struct resolver *resolver, const struct history *history, co
 	vec_sort(&resolver->lives, compare_lives);
 }
 
+static void free_piece(struct piece *piece)
+{
+	vec_free(&piece->regions);
+	free(piece);
+}
+
 static void free_sampled(struct sampled_life *life)
 {
-	struct piece *piece = life->pieces, *next;
-
-	HASH_CLEAR(hh, life->pieces);
-	for (; piece; piece = next) {
-		next = piece->hh.next;
-		vec_free(&piece->regions);
-		free(piece);
-	}
+	hash_free(life->pieces, free_piece);
 	span_index__free(&life->functions);
 	span_index__free(&life->regions);
 	replay__close(&life->replay);
@@ -49,19 +51,13 @@ void resolver__free(struct resolver *resolver)
 
 struct known_life *resolver__find(struct resolver *resolver, pid_t pid, uint64_t time_ns)
 {
-	struct known_life *lives = resolver->lives.items;
-	size_t low = 0, high = resolver->lives.count;
+	size_t before =
+		vec_count_leading(known, &resolver->lives,
+				  known->life->pid < pid || (known->life->pid == pid &&
+							     known->life->from_ns <= time_ns));
+	struct known_life *last = before ? &resolver->lives.items[before - 1] : NULL;
 
-	while (low < high) {
-		size_t middle = (low + high) / 2;
-		const struct past_life *life = lives[middle].life;
-
-		if (life->pid < pid || (life->pid == pid && life->from_ns <= time_ns))
-			low = middle + 1;
-		else
-			high = middle;
-	}
-	return low && lives[low - 1].life->pid == pid ? &lives[low - 1] : NULL;
+	return last && last->life->pid == pid ? last : NULL;
 }
 
 struct sampled_life *resolver__sampled(const struct resolver *resolver, struct known_life *known)

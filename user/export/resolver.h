@@ -3,8 +3,7 @@
 #ifndef JITSNOOP_RESOLVER_H
 #define JITSNOOP_RESOLVER_H
 
-#include <uthash.h>
-
+#include "base/hash.h"
 #include "export/span_index.h"
 #include "runtimes/registry.h"
 

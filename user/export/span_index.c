@@ -1,6 +1,8 @@
 // SPDX-License-Identifier: BSD-2-Clause
 #include "export/span_index.h"
 
+#include "base/search.h"
+
 #define MAX_GRANULES 256
 
 static int compare_entries(const void *first, const void *second)
@@ -43,22 +45,16 @@ static const struct span *find_latest(const struct span_index *index, uint64_t a
 				      uint64_t time_ns)
 {
 	const struct index_entry *entries = index->entries.items;
+	const struct span *spans = index->spans->items;
 	uint64_t granule = address >> index->shift;
-	size_t low = 0, high = index->entries.count;
+	size_t at = vec_count_leading(
+		entry, &index->entries,
+		entry->granule < granule ||
+			(entry->granule == granule && spans[entry->span].from_ns <= time_ns));
 
-	while (low < high) {
-		size_t middle = (low + high) / 2;
-
-		if (entries[middle].granule < granule ||
-		    (entries[middle].granule == granule &&
-		     index->spans->items[entries[middle].span].from_ns <= time_ns))
-			low = middle + 1;
-		else
-			high = middle;
-	}
-	while (low-- && entries[low].granule == granule) {
-		if (covers(&index->spans->items[entries[low].span], address))
-			return &index->spans->items[entries[low].span];
+	while (at-- && entries[at].granule == granule) {
+		if (covers(&spans[entries[at].span], address))
+			return &spans[entries[at].span];
 	}
 	return NULL;
 }

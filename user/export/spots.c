@@ -25,8 +25,7 @@ static bool ends_in_call(const uint8_t *end, size_t size)
 	return false;
 }
 
-/* The size of the frame after the last `push %rbp; mov %rsp,%rbp`, some pushes and `sub $N,%rsp`.
- */
+/* The frame's size after the last `push %rbp; mov %rsp,%rbp`, some pushes and `sub $N,%rsp`. */
 static uint32_t find_locals(const uint8_t *code, size_t size)
 {
 	static const uint8_t prologue[] = { 0x55, 0x48, 0x89, 0xe5 };

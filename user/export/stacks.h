@@ -30,13 +30,10 @@ struct stacks {
 
 /* `stats` and `tree` are set already. Gives the errors of perf_data.h. */
 int stacks__open(struct stacks *stacks, struct perf_data *data, struct resolver *resolver,
-		 const struct history *history, const char *boot_id);
+		 const struct timebase *timebase);
 /* Unwinds a sample, and counts it. */
 void stacks__add(struct stacks *stacks, const struct viewpoint *view,
 		 const struct perf_sample *sample);
 void stacks__close(struct stacks *stacks);
-
-/* Tells the share of complete stacks, and what broke most of the others. */
-void stack_stats__summarize(const struct stack_stats *stats);
 
 #endif

@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: BSD-2-Clause
 #include "export/tasks.h"
 
+#include "base/search.h"
 #include "base/text.h"
 
 #define MAX_COMM_BYTES 64
@@ -103,25 +104,17 @@ static int read_record(void *context, const struct perf_record *record)
 static int compare_changes(const void *first, const void *second)
 {
 	const struct task_change *a = first, *b = second;
+	int order = COMPARE(a->id, b->id) ?: COMPARE(a->time_ns, b->time_ns);
 
-	return COMPARE(a->id, b->id) ?: COMPARE(a->time_ns, b->time_ns) ?: COMPARE(a->order, b->order);
+	return order ?: COMPARE(a->order, b->order);
 }
 
 /* How many changes come no later than that time of that task. */
 static size_t count_until(const task_changes_t *changes, uint32_t id, uint64_t time_ns)
 {
 	const struct task_change key = { .id = id, .time_ns = time_ns, .order = SIZE_MAX };
-	size_t low = 0, high = changes->count;
 
-	while (low < high) {
-		size_t middle = (low + high) / 2;
-
-		if (compare_changes(&changes->items[middle], &key) < 0)
-			low = middle + 1;
-		else
-			high = middle;
-	}
-	return low;
+	return vec_count_leading(change, changes, compare_changes(change, &key) < 0);
 }
 
 /* Goes back in time, and at a fork on to the parent, for a name or for a mapping in the range. */

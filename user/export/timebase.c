@@ -2,6 +2,7 @@
 #include "export/timebase.h"
 
 #include "base/log.h"
+#include "base/search.h"
 
 /* Two boots are told apart by when they began. This allows for steps of the wall clock. */
 #define MAX_WALL_DIFFERENCE_NS (20 * (int64_t)NS_PER_SEC)
@@ -59,6 +60,27 @@ static int check_events(const struct perf_data *data, const char *path)
 	return 0;
 }
 
+static void describe_boot(struct timebase *timebase, const struct history *history)
+{
+	int wall = find_clock(CLOCK_REALTIME);
+	char this_boot[BOOT_ID_LENGTH + 1];
+
+	boot_id__read(this_boot);
+	timebase->is_this_boot = *this_boot && !strcmp(this_boot, timebase->boot_id);
+	timebase->from_ns = NEVER;
+	vec_for_each(segment, &history->segments) {
+		if (strcmp((*segment)->boot_id, timebase->boot_id) != 0)
+			continue;
+		timebase->from_ns = MIN(timebase->from_ns, (*segment)->from_ns);
+		timebase->to_ns = MAX(timebase->to_ns, (*segment)->to_ns);
+	}
+	vec_for_each(clock, &history->clocks) {
+		if (!strcmp(clock->segment->boot_id, timebase->boot_id))
+			timebase->ended_wall_ns =
+				clock->reading.time_ns + clock->reading.offsets_ns[wall];
+	}
+}
+
 int timebase__open(struct timebase *timebase, const struct history *history,
 		   const struct perf_data *data, const char *path)
 {
@@ -73,6 +95,7 @@ int timebase__open(struct timebase *timebase, const struct history *history,
 			-EINVAL,
 			"%s is from another boot or machine than the recording; run `jitsnoop record` and `perf record` together",
 			path);
+	describe_boot(timebase, history);
 	if (id == CLOCK_MONOTONIC)
 		return 0;
 	vec_for_each(each, &history->clocks) {
@@ -96,23 +119,16 @@ int timebase__open(struct timebase *timebase, const struct history *history,
 static uint64_t convert(const struct timebase *timebase, uint64_t time_ns, bool to_ours)
 {
 	const struct clock_pair *pairs = timebase->pairs.items;
-	size_t low = 0, high = timebase->pairs.count;
+	size_t before = vec_count_leading(pair, &timebase->pairs,
+					  (to_ours ? pair->theirs_ns : pair->ours_ns) <= time_ns);
 	uint64_t from[2], to[2];
 	double share = 0;
 
-	if (!high)
+	if (!timebase->pairs.count)
 		return time_ns;
-	while (low < high) {
-		size_t middle = (low + high) / 2;
-
-		if ((to_ours ? pairs[middle].theirs_ns : pairs[middle].ours_ns) <= time_ns)
-			low = middle + 1;
-		else
-			high = middle;
-	}
 	for (size_t i = 0; i < 2; i++) {
 		const struct clock_pair *pair =
-			&pairs[MIN(MAX(low + i, 1), timebase->pairs.count) - 1];
+			&pairs[MIN(MAX(before + i, 1), timebase->pairs.count) - 1];
 
 		from[i] = to_ours ? pair->theirs_ns : pair->ours_ns;
 		to[i] = to_ours ? pair->ours_ns : pair->theirs_ns;

@@ -130,8 +130,7 @@ static enum stack_end walk_from(const struct walk *walk, struct cfi_frame frame,
 			return STACK_COMPLETE;
 		if (result == -ERANGE)
 			return walk->dump_is_full ? STACK_DUMP_TOO_SMALL : STACK_DUMP_CUT;
-		/* Only code that holds its return address in a register can have the caller's rsp.
-		 */
+		/* rsp must grow, unless the first frame has its return address in a register. */
 		if (result || frame.registers[CFI_RSP] < rsp + !is_first)
 			return cause;
 	}
@@ -221,10 +220,10 @@ static enum stack_end judge_chain(struct walk *walk, const struct perf_sample *s
 	}
 	if (user >= *count)
 		return STACK_COMPLETE;
-	return *count > user + 2 && starts_threads(
-					    spots__find(walk->spots, walk->view, chain[*count - 1]))
-		       ? STACK_COMPLETE
-		       : STACK_NO_FRAME_POINTER;
+	if (*count <= user + 2 ||
+	    !starts_threads(spots__find(walk->spots, walk->view, chain[*count - 1])))
+		return STACK_NO_FRAME_POINTER;
+	return STACK_COMPLETE;
 }
 
 void stack__unwind(struct stack *stack, struct spots *spots, const struct viewpoint *view,

@@ -74,8 +74,12 @@ static int read_sections(int fd, Elf64_Ehdr *header, sections_t *sections, bytes
 	return 0;
 }
 
-/* Nothing moves: the sections' names, the note and the section headers are written anew at the end.
- */
+static int write_at(int fd, const void *data, size_t size, off_t offset)
+{
+	return lseek(fd, offset, SEEK_SET) < 0 ? -errno : file__write(fd, data, size);
+}
+
+/* Nothing moves: the section names, the note and the section headers are written at the end. */
 int build_id__stamp(int fd, const struct build_id *id)
 {
 	struct note note = { { sizeof(note.owner), sizeof(note.id), NT_GNU_BUILD_ID }, "GNU" };
@@ -98,6 +102,6 @@ int build_id__stamp(int fd, const struct build_id *id)
 	header.e_shoff = end + bytes__align(&tail, 8);
 	header.e_shnum = sections.count;
 	bytes__append(&tail, sections.items, sections.count * sizeof(Elf64_Shdr));
-	err = lseek(fd, end, SEEK_SET) < 0 ? -errno : file__write(fd, tail.items, tail.count);
-	return err ?: lseek(fd, 0, SEEK_SET) ? -errno : file__write(fd, &header, sizeof(header));
+	return write_at(fd, tail.items, tail.count, end)
+		       ?: write_at(fd, &header, sizeof(header), 0);
 }

@@ -3,8 +3,8 @@
 #include "formats/debug_line.h"
 
 #include <dwarf.h>
-#include <uthash.h>
 
+#include "base/hash.h"
 #include "formats/leb128.h"
 
 #define DWARF_VERSION 4
@@ -126,13 +126,7 @@ static void put_table(bytes_t *out, const struct line_table *table)
 
 static void free_table(struct line_table *table)
 {
-	struct source_file *file = table->files, *next;
-
-	HASH_CLEAR(hh, table->files);
-	for (; file; file = next) {
-		next = file->hh.next;
-		free(file);
-	}
+	hash_free(table->files, free);
 	vec_free(&table->file_names);
 	vec_free(&table->program);
 }

@@ -297,10 +297,12 @@ static int read_pe_headers(const struct ecma335 *metadata, struct pe_image *imag
 	optional = dos.pe_offset + offsetof(typeof(pe), optional_magic);
 	directories = optional + (pe.optional_magic == PE32_PLUS ? 112 : 96);
 	image->nr_sections = pe.nr_sections;
-	return read_in(metadata, image->span, optional + pe.optional_bytes, image->sections,
-		       pe.nr_sections * sizeof(*image->sections))
-		       ?: read_in(metadata, image->span, directories + CLI_DIRECTORY * sizeof(*cli),
-				  cli, sizeof(*cli));
+	err = read_in(metadata, image->span, optional + pe.optional_bytes, image->sections,
+		      pe.nr_sections * sizeof(*image->sections));
+	if (err)
+		return err;
+	return read_in(metadata, image->span, directories + CLI_DIRECTORY * sizeof(*cli), cli,
+		       sizeof(*cli));
 }
 
 int ecma335__open_image(struct ecma335 *metadata, struct ecma335_span span, bool mapped)

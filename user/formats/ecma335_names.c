@@ -258,11 +258,12 @@ static void spell_type(struct signature *signature, int depth)
 	switch (element) {
 	case ELEMENT_POINTER:
 	case ELEMENT_REFERENCE:
+		spell_type(signature, depth + 1);
+		ecma335__add(signature->text, element == ELEMENT_POINTER ? "*" : "&");
+		break;
 	case ELEMENT_VECTOR:
 		spell_type(signature, depth + 1);
-		ecma335__add(signature->text, element == ELEMENT_POINTER  ? "*"
-					      : element == ELEMENT_VECTOR ? "[]"
-									  : "&");
+		ecma335__add(signature->text, "[]");
 		break;
 	case ELEMENT_VALUE_TYPE:
 	case ELEMENT_CLASS:

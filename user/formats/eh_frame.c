@@ -3,8 +3,6 @@
 
 #include <dwarf.h>
 
-#define DWARF_RSP 7
-#define DWARF_RIP 16
 #define PCREL_32 (DW_EH_PE_pcrel | DW_EH_PE_sdata4)
 
 /* clang-format off */

@@ -6,6 +6,10 @@
 #include "base/util.h"
 #include "jitsnoop/plugin.h"
 
+/* DWARF's numbers for the registers of x86-64. */
+#define DWARF_RSP 7
+#define DWARF_RIP 16
+
 /*
  * Appends an .eh_frame that will lie at `address`, and right behind it its .eh_frame_hdr, whose
  * size is returned. The functions come by ascending start, within 2 GiB of `address`; those

@@ -5,10 +5,10 @@
 #include <dwarf.h>
 #include <elfutils/libdw.h>
 
+#include "formats/eh_frame.h"
+
 #define MAX_CIE_BYTES 256
 #define FORMAT_MASK 0x0f
-#define DWARF_RSP 7
-#define DWARF_RIP 16
 
 static const unsigned char ident[EI_NIDENT] = { [EI_CLASS] = ELFCLASS64, [EI_DATA] = ELFDATA2LSB };
 
@@ -144,7 +144,7 @@ const struct jit_fde *fdes__starting_at(const fdes_t *fdes, uint64_t start)
 {
 	struct jit_fde key = { .start = start };
 
-	return fdes->count
-		       ? bsearch(&key, fdes->items, fdes->count, sizeof(key), fdes__compare_starts)
-		       : NULL;
+	if (!fdes->count)
+		return NULL;
+	return bsearch(&key, fdes->items, fdes->count, sizeof(key), fdes__compare_starts);
 }

@@ -13,8 +13,7 @@ struct jitdump_load {
 	uint32_t tid;
 	uint64_t index;
 	uint64_t offset; /* read: where in the file the first of its records starts */
-	uint64_t
-		moved_from; /* read: not 0 for a move record, which has only a range and an index */
+	uint64_t moved_from; /* read: not 0 for a move, which has only a range and an index */
 };
 
 void jitdump__put_header(bytes_t *out, uint32_t pid, uint64_t time_ns);

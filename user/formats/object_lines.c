@@ -1,8 +1,7 @@
 // SPDX-License-Identifier: BSD-2-Clause
 #include "formats/object_lines.h"
 
-/* libdw ends the program if it runs out of memory, so what it may be made to allocate is bounded.
- */
+/* libdw ends the program if it runs out of memory, so what it may allocate is bounded. */
 #define MAX_LINE_SECTION_BYTES (2U << 20)
 #define MAX_INFO_SECTION_BYTES (16U << 20)
 #define MAX_PATH_BYTES_IN_ALL (256U << 20)
@@ -35,12 +34,18 @@ static bool is_needed(const char *name)
 	return false;
 }
 
+/* 0 for a type that line tables do not use. */
+static size_t width_of(uint32_t type)
+{
+	if (type == R_X86_64_64)
+		return 8;
+	return type == R_X86_64_32 ? 4 : 0;
+}
+
 static void relocate(void *context, const struct jit_relocation *relocation)
 {
 	const struct relocator *relocator = context;
-	size_t width = relocation->type == R_X86_64_64	 ? 8
-		       : relocation->type == R_X86_64_32 ? 4
-							 : 0;
+	size_t width = width_of(relocation->type);
 	GElf_Shdr header;
 	uint64_t value;
 
@@ -185,8 +190,9 @@ static void add_rows(struct object_lines *lines, Dwarf_Lines *table, size_t coun
 static int compare_rows(const void *first, const void *second)
 {
 	const struct line_row *a = first, *b = second;
+	int order = COMPARE(a->address, b->address) ?: COMPARE(b->is_end, a->is_end);
 
-	return COMPARE(a->address, b->address) ?: COMPARE(b->is_end, a->is_end) ?: COMPARE(a->order, b->order);
+	return order ?: COMPARE(a->order, b->order);
 }
 
 void object_lines__read(struct object_lines *lines, const struct jit_object *object)

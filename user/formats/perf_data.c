@@ -151,12 +151,12 @@ static int read_header_record(void *context, const struct perf_record *record)
 		take_clock_data(data, load_as(struct clock_data, body + 8));
 	if (record->type != PERF_RECORD_HEADER_ATTR)
 		return record->type == PERF_RECORD_SAMPLE ? -ECANCELED : 0;
-	attr_size = size < PERF_ATTR_SIZE_VER0
-			    ? SIZE_MAX
-			    : load_as(uint32_t, body + offsetof(struct perf_event_attr, size));
-	return attr_size > size
-		       ? -EBADMSG
-		       : add_attr(data, body, attr_size, body + attr_size, size - attr_size);
+	if (size < PERF_ATTR_SIZE_VER0)
+		return -EBADMSG;
+	attr_size = load_as(uint32_t, body + offsetof(struct perf_event_attr, size));
+	if (attr_size > size)
+		return -EBADMSG;
+	return add_attr(data, body, attr_size, body + attr_size, size - attr_size);
 }
 
 static int read_header(struct perf_data *data)
@@ -182,7 +182,9 @@ static int read_header(struct perf_data *data)
 		return -EINPROGRESS;
 	if (header->data.offset < sizeof(*header))
 		return -EBADMSG;
-	return !fits(data, header->data) ? -ENODATA : read_attrs(data) ?: read_features(data);
+	if (!fits(data, header->data))
+		return -ENODATA;
+	return read_attrs(data) ?: read_features(data);
 }
 
 int perf_data__open(struct perf_data *data, int fd)
@@ -198,7 +200,7 @@ int perf_data__open(struct perf_data *data, int fd)
 	data->file_size = st.st_size;
 	err = read_header(data);
 	vec_sort(&data->ids, compare_ids);
-	return err ?: data->attrs.count ? 0 : -ENODATA;
+	return !err && !data->attrs.count ? -ENODATA : err;
 }
 
 void perf_data__close(struct perf_data *data)
@@ -427,6 +429,7 @@ int perf_data__write_tail(const struct perf_data *data, FILE *out)
 	if (err)
 		return err;
 	header.data.size = new_end - header.data.offset;
-	return fseeko(out, 0, SEEK_SET) || fwrite(&header, sizeof(header), 1, out) != 1 ? -errno
-											: 0;
+	if (fseeko(out, 0, SEEK_SET) || fwrite(&header, sizeof(header), 1, out) != 1)
+		return -errno;
+	return 0;
 }

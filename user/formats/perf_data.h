@@ -1,6 +1,5 @@
 /* SPDX-License-Identifier: BSD-2-Clause */
-/* Reading and rewriting perf.data, in file or pipe format, compressed or not, in constant memory.
- */
+/* Reads and rewrites perf.data, as a file or a pipe, compressed or not, in constant memory. */
 #ifndef JITSNOOP_PERF_DATA_H
 #define JITSNOOP_PERF_DATA_H
 

@@ -96,11 +96,10 @@ static int compare_id(const void *id, const void *entry)
 
 static const struct perf_event_attr *attr_by_id(const struct perf_data *data, uint64_t id)
 {
-	const struct perf_event_id *found =
-		data->ids.count
-			? bsearch(&id, data->ids.items, data->ids.count, sizeof(*found), compare_id)
-			: NULL;
+	const struct perf_event_id *found = NULL;
 
+	if (data->ids.count)
+		found = bsearch(&id, data->ids.items, data->ids.count, sizeof(*found), compare_id);
 	return &data->attrs.items[found ? found->attr : 0];
 }
 
@@ -174,9 +173,9 @@ int perf_record__parse_sample(const struct perf_data *data, const struct perf_re
 	sample->pid = ids;
 	sample->tid = ids >> 32;
 	sample->time_ns = take_word(&cursor, type & PERF_SAMPLE_TIME);
-	take_words(&cursor, count_bits(type & (PERF_SAMPLE_ADDR | PERF_SAMPLE_ID |
-					       PERF_SAMPLE_STREAM_ID | PERF_SAMPLE_CPU)));
-	sample->period = take_word(&cursor, type & PERF_SAMPLE_PERIOD);
+	take_words(&cursor,
+		   count_bits(type & (PERF_SAMPLE_ADDR | PERF_SAMPLE_ID | PERF_SAMPLE_STREAM_ID |
+				      PERF_SAMPLE_CPU | PERF_SAMPLE_PERIOD)));
 	if (type & PERF_SAMPLE_READ)
 		skip_counter_values(&cursor, sample->attr->read_format);
 	parse_stacks(&cursor, sample);
@@ -200,9 +199,9 @@ static uint64_t trailer_time(const struct perf_data *data, const struct perf_rec
 /* The string that follows `fixed` bytes, or NULL if the record does not hold all of it. */
 static const char *string_at(const struct perf_record *record, size_t fixed)
 {
-	return record->size > fixed && memchr(record->bytes + fixed, 0, record->size - fixed)
-		       ? (const char *)record->bytes + fixed
-		       : NULL;
+	if (record->size <= fixed || !memchr(record->bytes + fixed, 0, record->size - fixed))
+		return NULL;
+	return (const char *)record->bytes + fixed;
 }
 
 int perf_record__parse_mapping(const struct perf_data *data, const struct perf_record *record,

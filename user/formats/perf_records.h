@@ -16,7 +16,6 @@ struct perf_sample {
 	uint32_t pid;
 	uint32_t tid;
 	uint64_t time_ns;
-	uint64_t period;
 	const uint64_t *callchain;
 	size_t callchain_length;
 	const struct perf_branch_entry *branches;
@@ -73,8 +72,7 @@ int perf_record__parse_build_id(const struct perf_record *record, struct perf_bu
 bool perf_path__is_anonymous(const char *path);
 /* One of PERF_REG_X86_*, or 0 if it was not sampled. */
 uint64_t perf_sample__register(const struct perf_sample *sample, unsigned int number);
-/* Writes a sample of an event that has dumps: without its dump, and with as much of `chain` as
- * fits. */
+/* Writes a sample that has a dump: without that, and with as much of `chain` as fits. */
 void perf_record__write_unwound(FILE *out, const struct perf_record *record,
 				const struct perf_sample *sample, const uint64_t *chain,
 				size_t length);

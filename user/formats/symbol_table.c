@@ -4,6 +4,8 @@
 #include <dlfcn.h>
 #include <gelf.h>
 
+#include "base/search.h"
+
 #define MAX_TABLE_BYTES (256U << 20)
 #define MAX_NAME_BYTES 4096
 /* The demangler recurses, and what it writes can be far longer than what it reads. */
@@ -12,8 +14,9 @@
 static int compare_symbols(const void *first, const void *second)
 {
 	const struct table_symbol *a = first, *b = second;
+	int order = COMPARE(a->start, b->start) ?: COMPARE(b->rank, a->rank);
 
-	return COMPARE(a->start, b->start) ?: COMPARE(b->rank, a->rank) ?: COMPARE(b->name, a->name);
+	return order ?: COMPARE(b->name, a->name);
 }
 
 static void add_symbol(struct symbol_table *table, struct table_symbol symbol, const char *name,
@@ -53,8 +56,7 @@ static void add_elf_table(struct symbol_table *table, Elf *elf, Elf_Scn *section
 		if (!name || !*name || !gelf_getshdr(elf_getscn(elf, symbol.st_shndx), &code) ||
 		    !(code.sh_flags & SHF_EXECINSTR))
 			continue;
-		/* One without a size lasts until the next, which only a full table is sure to have.
-		 */
+		/* One without a size lasts until the next, which only .symtab is sure to have. */
 		if (!symbol.st_size && header->sh_type == SHT_SYMTAB &&
 		    GELF_ST_TYPE(symbol.st_info) == STT_FUNC)
 			end = code.sh_addr + code.sh_size;
@@ -115,21 +117,13 @@ void symbol_table__add_kallsyms(struct symbol_table *table, FILE *kallsyms)
 
 const char *symbol_table__find(const struct symbol_table *table, uint64_t address, uint64_t *start)
 {
-	const struct table_symbol *symbols = table->symbols.items;
-	size_t low = 0, high = table->symbols.count;
+	size_t before = vec_count_leading(symbol, &table->symbols, symbol->start <= address);
+	const struct table_symbol *last = before ? &table->symbols.items[before - 1] : NULL;
 
-	while (low < high) {
-		size_t middle = (low + high) / 2;
-
-		if (symbols[middle].start <= address)
-			low = middle + 1;
-		else
-			high = middle;
-	}
-	if (!low || address >= symbols[low - 1].end)
+	if (!last || address >= last->end)
 		return NULL;
-	*start = symbols[low - 1].start;
-	return (const char *)table->names.items + symbols[low - 1].name;
+	*start = last->start;
+	return (const char *)table->names.items + last->name;
 }
 
 void symbol_table__free(struct symbol_table *table)

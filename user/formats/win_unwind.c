@@ -3,10 +3,10 @@
 
 #include <dwarf.h>
 
+#include "formats/eh_frame.h"
 #include "formats/leb128.h"
 
 #define MAX_PUSHES 16
-#define DWARF_RSP 7
 
 enum operation {
 	PUSH,

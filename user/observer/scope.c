@@ -2,6 +2,7 @@
 #include "observer/scope.h"
 
 #include "base/log.h"
+#include "target/target.h"
 
 int scope__check_proc(void)
 {

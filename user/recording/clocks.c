@@ -10,6 +10,8 @@
 #include <sys/mman.h>
 #include <sys/syscall.h>
 
+#include "base/files.h"
+
 #define BRACKETS 4
 #define RING_BYTES (2 * PAGE_BYTES)
 
@@ -28,6 +30,13 @@ struct fault_sample {
 	struct perf_event_header header;
 	uint64_t time_ns;
 };
+
+void boot_id__read(char id[BOOT_ID_LENGTH + 1])
+{
+	__cleanup_close int fd = open("/proc/sys/kernel/random/boot_id", O_RDONLY | O_CLOEXEC);
+
+	id[file__read_at(fd, id, BOOT_ID_LENGTH, 0) ? 0 : BOOT_ID_LENGTH] = '\0';
+}
 
 struct clock_meter *clock_meter__new(void)
 {

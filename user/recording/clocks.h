@@ -12,6 +12,7 @@
 /* CLOCK_MONOTONIC in the recorder's time namespace, if it was in one. */
 #define CLOCK_LOCAL (-2)
 #define NR_CLOCKS 6
+#define BOOT_ID_LENGTH 36
 
 struct clock_name {
 	clockid_t id;
@@ -25,6 +26,9 @@ struct clock_reading {
 	int64_t offsets_ns[NR_CLOCKS];
 	bool known[NR_CLOCKS];
 };
+
+/* Times can be compared only within one boot. The id is empty if it cannot be read. */
+void boot_id__read(char id[BOOT_ID_LENGTH + 1]);
 
 struct clock_meter;
 

@@ -10,15 +10,15 @@
 #include "recording/layout.h"
 
 /* The timeline comes last, so that a segment that has one is whole. */
-static const char *const segment_files[] = { "jit-[0-9]*.dump", "perf-[0-9]*.map", "stats.json",
-					     "stats.prom",	TIMELINE_FILE,	   NULL };
-/* What else jitsnoop puts in such a folder. */
-static const char *const other_files[] = { OLD_FOLDER,	     RAW_SAMPLES_FILE,
-					   "counters",	     "counters-*",
-					   "marker",	     "jit-[0-9]*.so",
-					   "*.????????.tmp", NULL };
+static const char *const segment_files[] = {
+	"jit-[0-9]*.dump", "perf-[0-9]*.map", STATS_JSON_FILE, STATS_PROM_FILE, TIMELINE_FILE, NULL,
+};
 /* An export makes these with no recording beside them. */
-static const char *const export_files[] = { "marker", "jit-[0-9]*.so", NULL };
+static const char *const export_files[] = { MARKER_FOLDER, IMAGE_PATTERN, NULL };
+/* What else jitsnoop puts in such a folder. */
+static const char *const other_files[] = {
+	OLD_FOLDER, RAW_SAMPLES_FILE, COUNTERS_FOLDER, "counters-*", "*.????????.tmp", NULL,
+};
 
 struct contents {
 	size_t entries;
@@ -64,7 +64,8 @@ static struct contents survey(int dir)
 	contents.entries = names.count;
 	vec_for_each(name, &names) {
 		contents.only_exported &= matches(*name, export_files);
-		contents.only_ours &= matches(*name, segment_files) || matches(*name, other_files);
+		contents.only_ours &= matches(*name, segment_files) ||
+				      matches(*name, export_files) || matches(*name, other_files);
 	}
 	/* A kill in the middle of a rotation leaves the timeline among the old segments. */
 	if (!contents.is_recording && contents.only_ours && !faccessat(dir, OLD_FOLDER, F_OK, 0)) {
@@ -85,7 +86,6 @@ static int open_locked(const char *path)
 {
 	__cleanup_close int dir = open(path, O_RDONLY | O_DIRECTORY | O_NOFOLLOW | O_CLOEXEC);
 	int err = dir < 0 ? -errno : 0;
-	struct stat st;
 
 	if (err == -ENOTDIR && new_file__check(AT_FDCWD, path) == -ELOOP)
 		return log_error(-ELOOP, "cannot record into %s: %s", path, file__explain(-ELOOP));
@@ -93,8 +93,8 @@ static int open_locked(const char *path)
 		return log_error(err,
 				 "cannot record into %s: it is not a folder; give another with -o",
 				 path);
-	if (err || fstat(dir, &st))
-		return log_error(-errno, "cannot open %s: %m", path);
+	if (err)
+		return log_error(err, "cannot open %s: %m", path);
 	/* A reader tests the lock for an instant. */
 	for (int tries = 0; flock(dir, LOCK_EX | LOCK_NB); tries++) {
 		if (tries == 10)
@@ -129,11 +129,12 @@ static int move_aside(const char *path)
 	}
 	if (!err && rename(path, old))
 		err = -errno;
-	return err ? log_error(
-			     err,
-			     "cannot move the earlier recording to %s: %m; remove it or give another folder with -o",
-			     old)
-		   : 0;
+	if (err)
+		return log_error(
+			err,
+			"cannot move the earlier recording to %s: %m; remove it or give another folder with -o",
+			old);
+	return 0;
 }
 
 int folder__claim(const char *given, bool append)

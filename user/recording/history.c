@@ -1,9 +1,8 @@
 // SPDX-License-Identifier: BSD-2-Clause
 #include "recording/history.h"
 
-#include <uthash.h>
-
 #include "base/files.h"
+#include "base/hash.h"
 #include "base/json.h"
 #include "base/log.h"
 #include "base/text.h"
@@ -47,21 +46,11 @@ static struct entry *find_or_add(struct entry **table, uint64_t key)
 	return entry;
 }
 
-static void free_entries(struct entry **table)
-{
-	struct entry *entry = *table, *next;
-
-	HASH_CLEAR(hh, *table);
-	for (; entry; entry = next) {
-		next = entry->hh.next;
-		free(entry);
-	}
-}
-
 static char *clean_field(json_object *line, const char *key)
 {
-	return *json__string(line, key) ? text__clean(json__string(line, key), MAX_LABEL_BYTES)
-					: NULL;
+	const char *text = json__string(line, key);
+
+	return *text ? text__clean(text, MAX_LABEL_BYTES) : NULL;
 }
 
 static void read_clock(struct reader *reader, json_object *line)
@@ -120,15 +109,14 @@ static void read_start(struct reader *reader, json_object *line)
 static void add_event(struct past_life *life, int type, json_object *line)
 {
 	uint64_t start = json__address(line, "start");
+	struct past_event *event = vec_add(&life->events);
 
-	*vec_add(&life->events) = (struct past_event){
-		.type = type,
-		.time_ns = json__number(line, "time_ns"),
-		.start = start,
-		.end = start + MIN(json__number(line, "size"), UINT64_MAX - start),
-		.label =
-			type == PAST_REGION ? clean_field(line, "label") ?: xstrdup("[jit]") : NULL,
-	};
+	event->type = type;
+	event->time_ns = json__number(line, "time_ns");
+	event->start = start;
+	event->end = start + MIN(json__number(line, "size"), UINT64_MAX - start);
+	if (type == PAST_REGION)
+		event->label = clean_field(line, "label") ?: xstrdup("[jit]");
 }
 
 static void read_life_event(struct reader *reader, struct past_life *life, const char *event,
@@ -223,7 +211,7 @@ static int read_lines(struct reader *reader, FILE *file, const char *path, uint6
 				"line %zu of %s is corrupt; cut the file there to read what precedes it",
 				number, path);
 	}
-	return err ?: number ? 0 : read_header(reader, NULL, path);
+	return number ? err : read_header(reader, NULL, path);
 }
 
 static int read_segment(struct history *history, const char *folder, uint64_t until_ns)
@@ -235,10 +223,10 @@ static int read_segment(struct history *history, const char *folder, uint64_t un
 	int err;
 
 	/* A segment may be half made or half deleted. */
+	if (!file && (errno == ENOENT || errno == ENOTDIR))
+		return 0;
 	if (!file)
-		return errno == ENOENT || errno == ENOTDIR
-			       ? 0
-			       : log_error(-errno, "cannot read %s: %m", path);
+		return log_error(-errno, "cannot read %s: %m", path);
 	reader.segment = *vec_add(&history->segments) = xcalloc(1, sizeof(*reader.segment));
 	reader.segment->folder = xstrdup(folder);
 	err = read_lines(&reader, file, path, until_ns);
@@ -246,8 +234,8 @@ static int read_segment(struct history *history, const char *folder, uint64_t un
 	for (size_t i = first_life; i < history->lives.count; i++)
 		history->lives.items[i]->to_ns =
 			MIN(history->lives.items[i]->to_ns, reader.segment->to_ns + 1);
-	free_entries(&reader.lives);
-	free_entries(&reader.pids);
+	hash_free(reader.lives, free);
+	hash_free(reader.pids, free);
 	return err;
 }
 

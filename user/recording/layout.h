@@ -16,6 +16,11 @@
 #define EARLIER_DUMP_FILE "jit-%d.%u.dump"
 #define RAW_SAMPLES_FILE "samples.data" /* what perf writes for `profile`, until it is exported */
 #define PERF_MAP_FILE "perf-%d.map"
+#define STATS_JSON_FILE "stats.json"
+#define STATS_PROM_FILE "stats.prom"
+/* An export's files, which `profile` keeps in the same folder. */
+#define IMAGE_PATTERN "jit-[0-9]*.so"
+#define MARKER_FOLDER "marker"
 
 /* A load record's code_index has a serial number in its low half and a kind's id above that. */
 #define INDEX_KIND_SHIFT 32

@@ -97,14 +97,16 @@ int listing__walk(listing_t *listing, pid_t pid, const runtimes_t *runtimes)
 
 static int compare_functions(const struct listed *a, const struct listed *b)
 {
-	return COMPARE(a->pid, b->pid) ?: COMPARE(a->start, b->start) ?: COMPARE(a->end, b->end) ?: strcmp(a->name, b->name);
+	int order = COMPARE(a->pid, b->pid) ?: COMPARE(a->start, b->start);
+
+	return order ?: COMPARE(a->end, b->end) ?: strcmp(a->name, b->name);
 }
 
-static int compare_with_times(const void *a, const void *b)
+static int compare_with_times(const void *first, const void *second)
 {
-	return compare_functions(a, b)
-		       ?: COMPARE(((const struct listed *)a)->time_ns,
-				  ((const struct listed *)b)->time_ns);
+	const struct listed *a = first, *b = second;
+
+	return compare_functions(a, b) ?: COMPARE(a->time_ns, b->time_ns);
 }
 
 static void free_listed(struct listed *function)

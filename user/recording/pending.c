@@ -25,8 +25,9 @@ static void *read_code(struct life *life, uint64_t start, size_t size)
 	if (!store__keeps_code(life->store, size))
 		return NULL;
 	bytes = xrealloc(NULL, size);
-	return target__read(process__target(life->process), start, bytes, size) ? NULL
-										: take(bytes, NULL);
+	if (target__read(process__target(life->process), start, bytes, size))
+		return NULL;
+	return take(bytes, NULL);
 }
 
 static void store(struct life *life, struct function *function, struct jit_code detail,

@@ -35,9 +35,12 @@ int64_t perf_map__write(int dir, pid_t pid, const struct table *table)
 	__cleanup_free char *name = xasprintf(PERF_MAP_FILE, pid);
 	__cleanup_new_file struct new_file file = {};
 	int err = fill(&file, dir, name, table);
-	int64_t size = err ? 0 : ftello(file.stream);
+	int64_t size;
 
-	return err ?: new_file__commit(&file) ?: size;
+	if (err)
+		return err;
+	size = ftello(file.stream);
+	return new_file__commit(&file) ?: size;
 }
 
 /* 1 if the file is ours, 0 if there is none, and -EEXIST if it is someone else's. */

@@ -115,6 +115,13 @@ static void forget_program(struct recorded *recorded)
 		perf_map__withdraw(life->process->pid);
 }
 
+static const char *reason_of(const struct change *change)
+{
+	if (change->type == CHANGE_EXEC)
+		return "exec";
+	return change->alive ? "detach" : "exit";
+}
+
 static void end(struct recorded *recorded, const struct change *change)
 {
 	struct life *life = &recorded->life;
@@ -126,10 +133,7 @@ static void end(struct recorded *recorded, const struct change *change)
 		life__open(life);
 		write_map(recorded);
 	}
-	life__end(life, change->time_ns,
-		  change->type == CHANGE_EXEC ? "exec"
-		  : change->alive	      ? "detach"
-					      : "exit");
+	life__end(life, change->time_ns, reason_of(change));
 	free(recorded);
 }
 
@@ -245,8 +249,9 @@ static uint64_t on_flush(struct sink *sink, struct process *process)
 		recorded->map_due_ns = now + recorder->store.options.interval_ns;
 		store__enforce_limit(&recorder->store);
 	}
-	return recorded->map_changed || recorded->published ? MIN(deadline, recorded->map_due_ns)
-							    : deadline;
+	if (recorded->map_changed || recorded->published)
+		deadline = MIN(deadline, recorded->map_due_ns);
+	return deadline;
 }
 
 static int mark_time(struct recorder *recorder, const char *event)

@@ -38,8 +38,9 @@ static int compare_steps(const void *first, const void *second)
 {
 	const struct step *a = first, *b = second;
 
-	return COMPARE(a->span.from_ns, b->span.from_ns) ?:
-		       COMPARE(a->type != STEP_END, b->type != STEP_END) ?: COMPARE(a->order, b->order);
+	if (a->span.from_ns != b->span.from_ns)
+		return COMPARE(a->span.from_ns, b->span.from_ns);
+	return COMPARE(a->type != STEP_END, b->type != STEP_END) ?: COMPARE(a->order, b->order);
 }
 
 static void add_step(steps_t *steps, enum step_type type, struct span span, uint64_t moved_from)

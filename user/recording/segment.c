@@ -2,11 +2,11 @@
 #include "recording/segment.h"
 
 #include "base/files.h"
+#include "recording/clocks.h"
 #include "recording/folder.h"
 #include "recording/layout.h"
 
 #define NEW_LOG (O_RDWR | O_CREAT | O_EXCL | O_APPEND | O_CLOEXEC)
-#define BOOT_ID_LENGTH 36
 
 json_object *timeline__event(const char *event, uint64_t time_ns)
 {
@@ -69,11 +69,10 @@ int segment__append_one(struct segment *segment, json_object *object)
 
 static json_object *make_header(void)
 {
-	__cleanup_close int fd = open("/proc/sys/kernel/random/boot_id", O_RDONLY | O_CLOEXEC);
 	json_object *header = json_object_new_object();
-	char boot_id[BOOT_ID_LENGTH + 1] = "";
+	char boot_id[BOOT_ID_LENGTH + 1];
 
-	file__read_at(fd, boot_id, BOOT_ID_LENGTH, 0);
+	boot_id__read(boot_id);
 	json__add_string(header, "format", RECORDING_FORMAT);
 	json__add_number(header, "version", RECORDING_VERSION);
 	json__add_string(header, "boot_id", boot_id);
@@ -90,9 +89,10 @@ int segment__create(int dir, struct segment **result)
 	segment->references = 1;
 	segment->dir = openat(dir, ".", O_RDONLY | O_CLOEXEC);
 	segment->timeline = openat(dir, TIMELINE_FILE, NEW_LOG, 0600);
-	err = segment->dir < 0 || segment->timeline < 0
-		      ? -errno
-		      : segment__append_one(segment, make_header());
+	if (segment->dir < 0 || segment->timeline < 0)
+		err = -errno;
+	else
+		err = segment__append_one(segment, make_header());
 	if (!err) {
 		*result = segment;
 		return 0;
@@ -146,7 +146,7 @@ int segment__open_folder(struct segment *segment)
 int segment__declare_kind(struct segment *segment, const struct kind *kind)
 {
 	json_object *line;
-	int err = 0;
+	int err;
 
 	if (read_shared(segment->kind_written[kind->id]))
 		return 0;
@@ -170,9 +170,9 @@ static int shelve_locked(struct segment *segment, pid_t pid)
 
 		if (!faccessat(segment->dir, earlier, F_OK, AT_SYMLINK_NOFOLLOW))
 			continue;
-		return renameat(segment->dir, name, segment->dir, earlier) && errno != ENOENT
-			       ? -errno
-			       : 0;
+		if (renameat(segment->dir, name, segment->dir, earlier) && errno != ENOENT)
+			return -errno;
+		return 0;
 	}
 }
 

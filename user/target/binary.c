@@ -4,9 +4,9 @@
 #include <elfutils/libdwelf.h>
 #include <gelf.h>
 #include <pthread.h>
-#include <uthash.h>
 
 #include "base/files.h"
+#include "base/hash.h"
 #include "base/text.h"
 
 #define MAX_SEGMENTS 256
@@ -94,16 +94,9 @@ int binary__open(int path_fd, const char *name, struct jit_binary **result)
 
 void binary__free(struct jit_binary *binary)
 {
-	struct answer *answer, *next;
-
 	if (!binary)
 		return;
-	answer = binary->answers;
-	HASH_CLEAR(hh, binary->answers);
-	for (; answer; answer = next) {
-		next = answer->hh.next;
-		free(answer);
-	}
+	hash_free(binary->answers, free);
 	elf_end(binary->elf);
 	close_pointer(&binary->fd);
 	free(binary->segments);
@@ -338,9 +331,9 @@ int binary__code_offset(const struct jit_binary *binary, uint64_t address, uint6
 int jit_binary_read(struct jit_binary *binary, uint64_t address, void *buffer, size_t size)
 {
 	uint64_t offset = 0;
+	int err = find_offset(binary, address, size, 0, &offset);
 
-	return find_offset(binary, address, size, 0, &offset)
-		       ?: file__read_at(binary->fd, buffer, size, offset);
+	return err ?: file__read_at(binary->fd, buffer, size, offset);
 }
 
 void binary__first_code_page(const struct jit_binary *binary, uint64_t *offset, uint64_t *address)
@@ -372,6 +365,7 @@ uint64_t jit_module_address(const struct jit_module *module, const char *pattern
 {
 	struct jit_symbol symbol;
 
-	return jit_binary_symbol(module->binary, pattern, &symbol) ? 0
-								   : module->bias + symbol.address;
+	if (jit_binary_symbol(module->binary, pattern, &symbol))
+		return 0;
+	return module->bias + symbol.address;
 }

@@ -3,7 +3,7 @@
 #ifndef JITSNOOP_CGROUP_H
 #define JITSNOOP_CGROUP_H
 
-#include "target/target.h"
+#include "target/pids.h"
 
 struct cgroup {
 	char *folder;

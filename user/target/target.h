@@ -10,6 +10,7 @@
 
 #include "base/util.h"
 #include "jitsnoop/plugin.h"
+#include "target/pids.h"
 
 struct target {
 	int dir; /* -1 once closed: every read then fails */
@@ -49,15 +50,5 @@ char *target__program(const struct target *target);
 
 /* For any thread's id. -ESRCH if there is no such thread. */
 int target__status(pid_t tid, struct target_status *status);
-
-typedef VEC(pid_t) pids_t;
-
-/* Adds the numbers that name the entries of a folder such as /proc or /proc/PID/task. */
-int pids__list(pids_t *pids, const char *folder);
-/* Adds the children of every thread of a process. */
-void pids__list_children(pids_t *pids, pid_t pid);
-/* Adds the PIDs that a file lists. A 0, which stands for one outside our namespace, is skipped. */
-void pids__read(pids_t *pids, const char *path);
-bool pids__contain(const pids_t *pids, pid_t pid);
 
 #endif
