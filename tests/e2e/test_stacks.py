@@ -237,6 +237,30 @@ def test_memory_does_not_grow_with_the_samples():
     assert peak_kib(100) < peak_kib(1) + 100 * len(data) / 1024 / 10
 
 
+def profile_crafted(name="spin", rules=""):
+    """Gives the folded stacks, from an export that has little memory."""
+    run("gcc", "-O2", f'-DNAME="{name}"', f'-DRULES="{rules}"', SOURCES / "stacks/crafted.c", "-o",
+        "crafted")
+    jitsnoop("record", "--", "perf", "record", "-o", "perf.data", "--buildid-mmap", "-F", "500",
+             "--call-graph", "dwarf", "./crafted")
+    # The sanitizers map terabytes for their own use.
+    cap = [] if os.environ.get("SANITIZED") else ["prlimit", "--cpu=60", "--data=200000000"]
+    peak_kib = run("/usr/bin/time", "-f", "%M", *cap, JITSNOOP, "export", "-o", "out.data",
+                   *FOLD).stderr.split()[-1]
+    assert not cap or int(peak_kib) < 50000
+    assert sum(n for stack, n in folded().items() if stack[-1] == name) >= 20
+    return {stack for stack in folded() if stack[-1] == name}
+
+
+@pytest.mark.parametrize("rules", [
+    ".cfi_undefined 8000000",
+    ".cfi_undefined 127; .rept 500000; .cfi_escape 0x0a; .endr"], ids=["registers", "states"])
+def test_crafted_unwind_rules_cost_little_memory(rules):
+    """The function is then left as one with no rule, and the binary's other rules still hold."""
+    (stack,) = profile_crafted(rules=rules)
+    assert (stack[1], stack[-2]) == ("_start", "main")
+
+
 @pytest.mark.parametrize("options, status, message", [
     ("--names short", 2, "full or stable"),
     ("--folded - --flamegraph -", 2, "two outputs"),

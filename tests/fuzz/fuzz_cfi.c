@@ -1,26 +1,34 @@
 // SPDX-License-Identifier: BSD-2-Clause
-/* A target's call frame instructions, applied to a stack that holds the same bytes. */
+/* Call frame instructions, or a whole .eh_frame, applied to a stack that holds the same bytes. */
 #include <libelf.h>
 
-#include "formats/cfi.h"
+#include "formats/frame_table.h"
 
 #define CODE_BYTES 16
 #define STACK_START 0x1000
+
+static void apply_and_free(struct cfi_rule *rule, const struct cfi_stack *stack)
+{
+	struct cfi_frame frame = { .registers = {
+					   [CFI_RSP] = STACK_START, [CFI_RBP] = STACK_START + 8 } };
+
+	if (rule)
+		cfi_rule__apply(rule, stack, &frame);
+	free(rule);
+}
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 {
 	struct jit_code code = { .size = CODE_BYTES, .cfi = data, .cfi_size = size };
 	struct cfi_stack stack = { STACK_START, data, size };
+	struct frame_table table;
 
 	elf_version(EV_CURRENT);
+	frame_table__init(&table, xmemdup(data, size), size, 0);
 	for (uint64_t offset = 0; offset < CODE_BYTES; offset += 5) {
-		__cleanup_free struct cfi_rule *rule = cfi_rule__from_code(&code, offset);
-		struct cfi_frame frame = {
-			.registers = { [CFI_RSP] = STACK_START, [CFI_RBP] = STACK_START + 8 }
-		};
-
-		if (rule)
-			cfi_rule__apply(rule, &stack, &frame);
+		apply_and_free(cfi_rule__from_code(&code, offset), &stack);
+		apply_and_free(frame_table__rule(&table, offset), &stack);
 	}
+	frame_table__free(&table);
 	return 0;
 }

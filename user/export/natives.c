@@ -1,8 +1,8 @@
 // SPDX-License-Identifier: BSD-2-Clause
 #include "export/natives.h"
 
+#include <elf.h>
 #include <fcntl.h>
-#include <gelf.h>
 #include <inttypes.h>
 #include <sys/auxv.h>
 #include <sys/mman.h>
@@ -12,7 +12,6 @@
 #include "export/cache.h"
 
 #define DEBUG_FOLDER "/usr/lib/debug"
-#define MAX_EH_FRAME_BYTES (256U << 20)
 
 int natives__list(void *context, const struct perf_record *record)
 {
@@ -177,51 +176,61 @@ static void find_binary(const struct natives *natives, struct native *native)
 		native->binary = open_cached(natives->cache, &native->id, is_vdso ? "vdso" : "elf");
 }
 
-static void read_debug_symbols(const struct natives *natives, struct native *native)
+static struct jit_binary *find_debug(const struct natives *natives, const struct build_id *id)
 {
-	struct build_id_text id = build_id__text(&native->id);
+	struct build_id_text hex = build_id__text(id);
 	__cleanup_free char *path =
-		xasprintf(DEBUG_FOLDER "/.build-id/%.2s/%s.debug", id.text, id.text + 2);
-	Elf *elf;
+		xasprintf(DEBUG_FOLDER "/.build-id/%.2s/%s.debug", hex.text, hex.text + 2);
 
-	native->debug =
-		open_by_id(path, &native->id) ?: open_cached(natives->cache, &native->id, "debug");
-	elf = native->debug ? elf_begin(binary__fd(native->debug), ELF_C_READ, NULL) : NULL;
-	if (elf)
-		symbol_table__add_elf(&native->symbols, elf);
-	elf_end(elf);
+	return open_by_id(path, id) ?: open_cached(natives->cache, id, "debug");
 }
 
 void natives__open(struct natives *natives, struct native *native)
 {
-	struct jit_symbol section;
-
 	if (take(native->sampled, true))
 		return;
 	find_binary(natives, native);
 	if (native->binary)
-		native->elf = elf_begin(binary__fd(native->binary), ELF_C_READ, NULL);
-	if (!native->elf)
-		return;
-	if (!jit_binary_section(native->binary, ".eh_frame", &section) &&
-	    section.size <= MAX_EH_FRAME_BYTES)
-		native->cfi = dwarf_getcfi_elf(native->elf);
-	read_debug_symbols(natives, native);
-	if (!native->symbols.symbols.count)
-		symbol_table__add_elf(&native->symbols, native->elf);
+		native->debug = find_debug(natives, &native->id);
 }
 
-bool native__address(const struct native *native, uint64_t offset, uint64_t *address)
+static void read_frames(struct native *native)
 {
-	GElf_Phdr segment;
+	__cleanup_free void *data = NULL;
+	struct jit_symbol section;
 
-	for (int i = 0; native->elf && gelf_getphdr(native->elf, i, &segment); i++) {
-		*address = offset - segment.p_offset + segment.p_vaddr;
-		if (segment.p_type == PT_LOAD && (segment.p_flags & PF_X) &&
-		    offset - segment.p_offset < segment.p_filesz)
-			return true;
+	if (jit_binary_section(native->binary, ".eh_frame", &section) ||
+	    section.size > MAX_FRAME_TABLE_BYTES)
+		return;
+	data = xrealloc(NULL, section.size);
+	if (!jit_binary_read(native->binary, section.address, data, section.size))
+		frame_table__init(&native->frames, take(data, NULL), section.size, section.address);
+}
+
+struct cfi_rule *native__rule(struct native *native, uint64_t address)
+{
+	if (!take(native->has_frames, true))
+		read_frames(native);
+	return frame_table__rule(&native->frames, address);
+}
+
+static void read_symbols(struct symbol_table *symbols, const struct jit_binary *binary)
+{
+	Elf *elf = binary ? elf_begin(binary__fd(binary), ELF_C_READ, NULL) : NULL;
+
+	if (elf)
+		symbol_table__add_elf(symbols, elf);
+	elf_end(elf);
+}
+
+const char *native__symbol(struct native *native, uint64_t address, uint64_t *start)
+{
+	if (!take(native->has_symbols, true)) {
+		read_symbols(&native->symbols, native->debug);
+		if (!native->symbols.symbols.count)
+			read_symbols(&native->symbols, native->binary);
 	}
-	return false;
+	return symbol_table__find(&native->symbols, address, start);
 }
 
 FILE *natives__open_kallsyms(const struct natives *natives)
@@ -247,8 +256,7 @@ const char *natives__kernel_symbol(struct natives *natives, uint64_t address)
 static void free_native(struct native *native)
 {
 	symbol_table__free(&native->symbols);
-	dwarf_cfi_end(native->cfi);
-	elf_end(native->elf);
+	frame_table__free(&native->frames);
 	binary__free(native->binary);
 	binary__free(native->debug);
 	free(native->path);

@@ -6,9 +6,8 @@
 #ifndef JITSNOOP_NATIVES_H
 #define JITSNOOP_NATIVES_H
 
-#include <elfutils/libdw.h>
-
 #include "base/hash.h"
+#include "formats/frame_table.h"
 #include "formats/perf_records.h"
 #include "formats/symbol_table.h"
 #include "target/binary.h"
@@ -31,8 +30,10 @@ struct native {
 	struct jit_binary *binary; /* NULL if it cannot be found */
 	struct jit_binary *debug; /* its separate symbols, or NULL */
 	bool is_elsewhere; /* its path does not lead to it: it is a container's, or was replaced */
-	Elf *elf;
-	Dwarf_CFI *cfi;
+
+	/* These are read when first needed: most exports need neither, and they can be large. */
+	bool has_frames, has_symbols;
+	struct frame_table frames;
 	struct symbol_table symbols;
 };
 
@@ -50,6 +51,7 @@ struct natives {
 
 	struct build_id kernel_id;
 	bool kernel_sampled;
+	bool has_kernel_symbols;
 	struct symbol_table kernel_symbols;
 };
 
@@ -57,10 +59,11 @@ struct natives {
 int natives__list(void *natives, const struct perf_record *record);
 /* NULL if no file backs the mapping. */
 struct native *natives__add(struct natives *natives, const struct perf_mapping *mapping);
-/* Looks for the file, once, and reads its tables. */
+/* Looks for the file, once. */
 void natives__open(struct natives *natives, struct native *native);
-/* The link-time address of what lies at an offset in an open file. False if no code does. */
-bool native__address(const struct native *native, uint64_t offset, uint64_t *address);
+/* These two are for a file that has been found, and take a link-time address. */
+struct cfi_rule *native__rule(struct native *native, uint64_t address);
+const char *native__symbol(struct native *native, uint64_t address, uint64_t *start);
 /* Opens the list of the sampled kernel's symbols, at whatever addresses. NULL if there is none. */
 FILE *natives__open_kallsyms(const struct natives *natives);
 const char *natives__kernel_symbol(struct natives *natives, uint64_t address);

@@ -99,10 +99,10 @@ static void describe_native(struct spots *spots, struct spot *spot, struct nativ
 	natives__open(spots->natives, native);
 	spot->type = native->binary ? SPOT_NATIVE : SPOT_MISSING;
 	spot->path = native->path;
-	if (native__address(native, spot->offset, &address)) {
-		symbol = symbol_table__find(&native->symbols, address, &start);
+	if (native->binary && !binary__code_address(native->binary, spot->offset, &address)) {
+		symbol = native__symbol(native, address, &start);
 		size = symbol ? MIN(size, address - start + 1) : size;
-		spot->rule = cfi_rule__from_table(native->cfi, address);
+		spot->rule = native__rule(native, address);
 		if (!file__read_at(binary__fd(native->binary), code, size, spot->offset + 1 - size))
 			study_code(spot, code, size);
 	}

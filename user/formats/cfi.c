@@ -2,6 +2,7 @@
 #include "formats/cfi.h"
 
 #include <dwarf.h>
+#include <elfutils/libdw.h>
 
 #include "formats/eh_frame.h"
 
@@ -37,7 +38,7 @@ static struct cfi_rule *copy_rule(Dwarf_Frame *frame)
 	struct cfi_rule rule = {};
 	size_t total = 0;
 
-	if (dwarf_frame_info(frame, NULL, NULL, &rule.is_signal) != CFI_RIP)
+	if (dwarf_frame_info(frame, NULL, NULL, NULL) != CFI_RIP)
 		return NULL;
 	bytes__append(&copy, NULL, sizeof(rule));
 	for (int i = 0; i <= CFA; i++) {
@@ -55,13 +56,6 @@ static struct cfi_rule *copy_rule(Dwarf_Frame *frame)
 	}
 	memcpy(copy.items, &rule, sizeof(rule));
 	return xmemdup(copy.items, copy.count);
-}
-
-struct cfi_rule *cfi_rule__from_table(Dwarf_CFI *table, uint64_t address)
-{
-	__cleanup_free Dwarf_Frame *frame = NULL;
-
-	return table && !dwarf_cfi_addrframe(table, address, &frame) ? copy_rule(frame) : NULL;
 }
 
 /* Past its end it reads as one that is too large for any use. */
@@ -152,8 +146,9 @@ static void wrap_in_elf(bytes_t *file, const struct jit_code *code)
 
 struct cfi_rule *cfi_rule__from_code(const struct jit_code *code, uint64_t offset)
 {
+	__cleanup_free Dwarf_Frame *frame = NULL;
 	__cleanup_vec bytes_t file = {};
-	struct cfi_rule *rule;
+	struct cfi_rule *rule = NULL;
 	Dwarf_CFI *table;
 	Elf *elf;
 
@@ -163,9 +158,30 @@ struct cfi_rule *cfi_rule__from_code(const struct jit_code *code, uint64_t offse
 	wrap_in_elf(&file, code);
 	elf = elf_memory((char *)file.items, file.count);
 	table = elf ? dwarf_getcfi_elf(elf) : NULL;
-	rule = cfi_rule__from_table(table, FUNCTION_ADDRESS + offset);
+	if (table && !dwarf_cfi_addrframe(table, FUNCTION_ADDRESS + offset, &frame))
+		rule = copy_rule(frame);
 	dwarf_cfi_end(table);
 	elf_end(elf);
+	return rule;
+}
+
+/* Its CIE's instructions are played after those of ours, and so override them. */
+struct cfi_rule *cfi_rule__from_entry(const struct fde_entry *entry, uint64_t address)
+{
+	struct jit_code code = { .size = entry->fde.size };
+	__cleanup_vec bytes_t instructions = {};
+	struct cfi_rule *rule;
+
+	if (!entry->own || entry->own_size > JIT_MAX_CFI_BYTES ||
+	    address - entry->fde.start >= entry->fde.size)
+		return NULL;
+	bytes__append(&instructions, entry->initial, entry->initial_size);
+	bytes__append(&instructions, entry->own, entry->own_size);
+	code.cfi = instructions.items;
+	code.cfi_size = instructions.count;
+	rule = cfi_rule__from_code(&code, address - entry->fde.start);
+	if (rule)
+		rule->is_signal = entry->is_signal;
 	return rule;
 }
 

@@ -3,9 +3,7 @@
 #ifndef JITSNOOP_CFI_H
 #define JITSNOOP_CFI_H
 
-#include <elfutils/libdw.h>
-
-#include "base/util.h"
+#include "formats/fdes.h"
 #include "jitsnoop/plugin.h"
 
 /* DWARF's numbers. */
@@ -31,8 +29,8 @@ struct cfi_stack {
 /* How to unwind at one instruction. It is one allocation, and needs no table to stay open. */
 struct cfi_rule;
 
-/* Both give NULL if there is no rule. */
-struct cfi_rule *cfi_rule__from_table(Dwarf_CFI *table, uint64_t address);
+/* Both give NULL if there is no rule, or if it would take libdw much memory to find. */
+struct cfi_rule *cfi_rule__from_entry(const struct fde_entry *entry, uint64_t address);
 struct cfi_rule *cfi_rule__from_code(const struct jit_code *code, uint64_t offset);
 
 /* -ERANGE if the word lies above the copy, -EFAULT if below. */

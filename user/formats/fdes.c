@@ -15,7 +15,7 @@ static const unsigned char ident[EI_NIDENT] = { [EI_CLASS] = ELFCLASS64, [EI_DAT
 struct cie {
 	uint8_t encoding;
 	bool has_augmentation;
-	bool is_standard;
+	Dwarf_CIE parsed;
 };
 
 /* 0 for the variable-length formats, which no JIT uses for an address. */
@@ -39,19 +39,24 @@ static uint64_t decode(const uint8_t *at, uint8_t encoding)
 	return encoding & DW_EH_PE_signed ? (uint64_t)load_as(int32_t, at) : load_as(uint32_t, at);
 }
 
-static bool is_standard(const Dwarf_CIE *cie)
+static bool is_for_x86_64(const Dwarf_CIE *cie)
+{
+	return cie->code_alignment_factor == 1 && cie->data_alignment_factor == -8 &&
+	       cie->return_address_register == DWARF_RIP;
+}
+
+/* Does it start from the state right after a call? */
+static bool is_standard(const struct fde_entry *entry)
 {
 	static const uint8_t at_call[] = { DW_CFA_def_cfa, DWARF_RSP, 8, DW_CFA_offset | DWARF_RIP,
 					   1 };
-	const uint8_t *at = cie->initial_instructions, *end = cie->initial_instructions_end;
+	size_t at = sizeof(at_call);
 
-	if (cie->code_alignment_factor != 1 || cie->data_alignment_factor != -8 ||
-	    cie->return_address_register != DWARF_RIP || end - at < (ptrdiff_t)sizeof(at_call) ||
-	    memcmp(at, at_call, sizeof(at_call)) != 0)
+	if (entry->initial_size < at || memcmp(entry->initial, at_call, at) != 0)
 		return false;
-	for (at += sizeof(at_call); at < end && *at == DW_CFA_nop;)
+	while (at < entry->initial_size && entry->initial[at] == DW_CFA_nop)
 		at++;
-	return at == end;
+	return at == entry->initial_size;
 }
 
 static bool read_cie(Elf_Data *section, Dwarf_Off offset, struct cie *cie)
@@ -62,10 +67,11 @@ static bool read_cie(Elf_Data *section, Dwarf_Off offset, struct cie *cie)
 
 	if (offset > section->d_size - sizeof(uint32_t) ||
 	    load_as(uint32_t, (char *)section->d_buf + offset) > MAX_CIE_BYTES ||
-	    dwarf_next_cfi(ident, section, true, offset, &next, &entry) || !dwarf_cfi_cie_p(&entry))
+	    dwarf_next_cfi(ident, section, true, offset, &next, &entry) ||
+	    !dwarf_cfi_cie_p(&entry) ||
+	    entry.cie.initial_instructions > entry.cie.initial_instructions_end)
 		return false;
-	*cie = (struct cie){ DW_EH_PE_absptr, entry.cie.augmentation[0] == 'z',
-			     is_standard(&entry.cie) };
+	*cie = (struct cie){ DW_EH_PE_absptr, entry.cie.augmentation[0] == 'z', entry.cie };
 	if (!cie->has_augmentation)
 		return !entry.cie.augmentation[0];
 	for (const char *letter = entry.cie.augmentation + 1;
@@ -81,56 +87,76 @@ static bool read_cie(Elf_Data *section, Dwarf_Off offset, struct cie *cie)
 	return encoded_bytes(cie->encoding);
 }
 
-static bool read_fde(const Dwarf_FDE *entry, const struct cie *cie, uint64_t field_address,
-		     uint64_t text, struct jit_fde *fde)
+static bool read_fde(const struct eh_section *section, const Dwarf_FDE *raw, const struct cie *cie,
+		     struct fde_entry *entry)
 {
-	size_t width = encoded_bytes(cie->encoding), size = entry->end - entry->start;
+	size_t width = encoded_bytes(cie->encoding), size = raw->end - raw->start;
+	struct jit_fde *fde = &entry->fde;
 	size_t at = 2 * width;
 
 	if (at + cie->has_augmentation > size)
 		return false;
 	if (cie->has_augmentation)
-		at += entry->start[at] < 0x80 ? 1U + entry->start[at] : size;
-	fde->start = decode(entry->start, cie->encoding);
-	fde->size = decode(entry->start + width, cie->encoding);
-	if (cie->is_standard && at <= size) {
-		fde->cfi = entry->start + at;
-		fde->cfi_size = size - at;
+		at += raw->start[at] < 0x80 ? 1U + raw->start[at] : size;
+	fde->start_at = raw->start - (const uint8_t *)section->data;
+	fde->start = decode(raw->start, cie->encoding);
+	fde->size = decode(raw->start + width, cie->encoding);
+	if (is_for_x86_64(&cie->parsed) && at <= size) {
+		entry->initial = cie->parsed.initial_instructions;
+		entry->initial_size = cie->parsed.initial_instructions_end - entry->initial;
+		entry->own = raw->start + at;
+		entry->own_size = size - at;
+		entry->is_signal = strchr(cie->parsed.augmentation, 'S');
+	}
+	if (is_standard(entry)) {
+		fde->cfi = entry->own;
+		fde->cfi_size = entry->own_size;
 	}
 	switch (cie->encoding & ~FORMAT_MASK) {
 	case DW_EH_PE_pcrel:
-		fde->start += field_address;
+		fde->start += section->address + fde->start_at;
 		return true;
 	case DW_EH_PE_textrel:
-		fde->start += text;
+		fde->start += section->text;
 		return true;
 	default:
 		return cie->encoding <= FORMAT_MASK;
 	}
 }
 
-void fdes__parse(fdes_t *fdes, const void *data, size_t size, uint64_t address, uint64_t text)
+bool eh_section__next(const struct eh_section *section, size_t *at, struct fde_entry *entry)
 {
-	Elf_Data section = { .d_buf = (void *)data, .d_size = size };
-	Dwarf_CFI_Entry entry;
+	Elf_Data data = { .d_buf = (void *)section->data, .d_size = section->size };
 
-	for (Dwarf_Off at = 0, next; at + sizeof(uint32_t) <= size; at = next) {
-		struct jit_fde fde = {};
+	while (*at + sizeof(uint32_t) <= section->size) {
+		Dwarf_CFI_Entry raw;
+		Dwarf_Off next;
 		struct cie cie;
 
 		/* JITLink can leave a zero word where it has dropped a dead function. */
-		next = at + sizeof(uint32_t);
-		if (!load_as(uint32_t, (const char *)data + at))
+		if (!load_as(uint32_t, (const char *)section->data + *at)) {
+			*at += sizeof(uint32_t);
 			continue;
-		if (dwarf_next_cfi(ident, &section, true, at, &next, &entry) || next <= at)
-			return;
-		if (dwarf_cfi_cie_p(&entry) || entry.fde.start > entry.fde.end ||
-		    !read_cie(&section, entry.fde.CIE_pointer, &cie))
-			continue;
-		fde.start_at = entry.fde.start - (const uint8_t *)data;
-		if (read_fde(&entry.fde, &cie, address + fde.start_at, text, &fde) && fde.size)
-			*vec_add(fdes) = fde;
+		}
+		if (dwarf_next_cfi(ident, &data, true, *at, &next, &raw) || next <= *at)
+			return false;
+		*entry = (struct fde_entry){ .offset = *at };
+		*at = MIN(next, section->size);
+		if (!dwarf_cfi_cie_p(&raw) && raw.fde.start <= raw.fde.end &&
+		    read_cie(&data, raw.fde.CIE_pointer, &cie) &&
+		    read_fde(section, &raw.fde, &cie, entry) && entry->fde.size)
+			return true;
 	}
+	return false;
+}
+
+void fdes__parse(fdes_t *fdes, const void *data, size_t size, uint64_t address, uint64_t text)
+{
+	const struct eh_section section = { data, size, address, text };
+	struct fde_entry entry;
+
+	for (size_t at = 0; eh_section__next(&section, &at, &entry);)
+		*vec_add(fdes) = entry.fde;
 }
 
 int fdes__compare_starts(const void *first, const void *second)

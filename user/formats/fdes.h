@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: BSD-2-Clause */
-/* The frame descriptions in an .eh_frame that a JIT has made. */
+/* The frame descriptions in an untrusted .eh_frame. */
 #ifndef JITSNOOP_FDES_H
 #define JITSNOOP_FDES_H
 
@@ -16,10 +16,25 @@ struct jit_fde {
 
 typedef VEC(struct jit_fde) fdes_t;
 
-/*
- * Adds those of an .eh_frame that lies at `address`, up to the first corrupt entry. They point
- * into `data`. `text` is the base of addresses that are relative to the code section.
- */
+struct eh_section {
+	const void *data;
+	size_t size;
+	uint64_t address;
+	uint64_t text; /* the base of addresses that are relative to the code section */
+};
+
+/* A description with all that its CIE adds. It points into the section. */
+struct fde_entry {
+	struct jit_fde fde;
+	size_t offset;
+	const uint8_t *initial, *own; /* instructions; `own` is NULL if they are not for x86-64 */
+	size_t initial_size, own_size;
+	bool is_signal;
+};
+
+/* Reads the first one from offset `*at` on, and moves past it. False at the end, or if corrupt. */
+bool eh_section__next(const struct eh_section *section, size_t *at, struct fde_entry *entry);
+/* Adds all that eh_section__next() gives. */
 void fdes__parse(fdes_t *fdes, const void *data, size_t size, uint64_t address, uint64_t text);
 int fdes__compare_starts(const void *first, const void *second);
 /* In a list that is sorted by start. */

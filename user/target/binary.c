@@ -328,6 +328,21 @@ int binary__code_offset(const struct jit_binary *binary, uint64_t address, uint6
 	return find_offset(binary, address, 1, PF_X, offset);
 }
 
+int binary__code_address(const struct jit_binary *binary, uint64_t offset, uint64_t *address)
+{
+	for (size_t i = 0; i < binary->nr_segments; i++) {
+		const Elf64_Phdr *segment = &binary->segments[i];
+		uint64_t within = offset - segment->p_offset;
+
+		if (segment->p_type == PT_LOAD && (segment->p_flags & PF_X) &&
+		    within < segment->p_filesz) {
+			*address = segment->p_vaddr + within;
+			return 0;
+		}
+	}
+	return -EFAULT;
+}
+
 int jit_binary_read(struct jit_binary *binary, uint64_t address, void *buffer, size_t size)
 {
 	uint64_t offset = 0;

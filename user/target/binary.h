@@ -23,6 +23,8 @@ bool binary__is_dynamic(const struct jit_binary *binary);
 size_t binary__build_id(struct jit_binary *binary, uint8_t id[MAX_BUILD_ID_BYTES]);
 /* Where the file holds the instruction at an address. -EFAULT outside executable segments. */
 int binary__code_offset(const struct jit_binary *binary, uint64_t address, uint64_t *offset);
+/* The reverse. */
+int binary__code_address(const struct jit_binary *binary, uint64_t offset, uint64_t *address);
 /* The file offset of the page where its code starts, and that page's link-time address. */
 void binary__first_code_page(const struct jit_binary *binary, uint64_t *offset, uint64_t *address);
 
