@@ -261,6 +261,19 @@ def test_crafted_unwind_rules_cost_little_memory(rules):
     assert (stack[1], stack[-2]) == ("_start", "main")
 
 
+def test_symbol_that_demangles_to_gigabytes_stays_as_it_is():
+    """Each template argument is a pair of the one before it."""
+    pairs = "".join(f"S0_IS{n}_S{n}_E" for n in "123456789ABCDEFGHIJKLMNOPQRSTU")
+    assert profile_crafted(name=f"_Z1fI1PIiiE{pairs}Evv")
+
+
+def test_native_names_are_demangled_as_by_perf():
+    run("gcc", "-O2", '-DNAME="_ZN5space4spinIiEEvl"', '-DRULES=""', SOURCES / "stacks/crafted.c",
+        "-o", "crafted")
+    jitsnoop("profile", "-F", "500", *FOLD, "--", "./crafted")
+    assert stacks_in("space::spin<int>") and callers_of("space::spin<int>")
+
+
 @pytest.mark.parametrize("options, status, message", [
     ("--names short", 2, "full or stable"),
     ("--folded - --flamegraph -", 2, "two outputs"),

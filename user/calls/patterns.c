@@ -2,7 +2,7 @@
 #include "calls/patterns.h"
 
 #include "base/text.h"
-#include "calls/demangle.h"
+#include "formats/demangle.h"
 
 static bool any_matches(const patterns_t *patterns, const char *name)
 {

@@ -3,6 +3,7 @@
 
 #include "base/files.h"
 #include "base/text.h"
+#include "formats/demangle.h"
 
 #define CACHE_BITS 15
 #define MAX_NAME_BYTES 1024
@@ -88,10 +89,26 @@ static bool is_interpreter(const struct spots *spots, const char *symbol)
 	return false;
 }
 
+/* As perf shows it: without the parameters, and without the version that .symtab may add. */
+static char *name_by_symbol(const char *symbol)
+{
+	__cleanup_free char *plain = xstrdup(symbol);
+	char buffer[MAX_DEMANGLED_BYTES];
+
+	*strchrnul(plain, '@') = '\0';
+	return text__clean(demangle(plain, false, buffer), MAX_NAME_BYTES);
+}
+
+static char *name_by_file(const char *path)
+{
+	__cleanup_free char *name = xasprintf(path[0] == '[' ? "%s" : "[%s]", basename(path));
+
+	return text__clean(name, MAX_NAME_BYTES);
+}
+
 static void describe_native(struct spots *spots, struct spot *spot, struct native *native)
 {
 	size_t size = MIN(spot->offset, CODE_WINDOW_BYTES - 1) + 1;
-	__cleanup_free char *name = NULL;
 	uint8_t code[CODE_WINDOW_BYTES];
 	const char *symbol = NULL;
 	uint64_t address, start;
@@ -106,11 +123,7 @@ static void describe_native(struct spots *spots, struct spot *spot, struct nativ
 		if (!file__read_at(binary__fd(native->binary), code, size, spot->offset + 1 - size))
 			study_code(spot, code, size);
 	}
-	if (symbol)
-		name = symbol__demangle(symbol);
-	else
-		name = xasprintf(native->path[0] == '[' ? "%s" : "[%s]", basename(native->path));
-	spot->name = text__clean(name, MAX_NAME_BYTES);
+	spot->name = symbol ? name_by_symbol(symbol) : name_by_file(native->path);
 	spot->tier = symbol && is_interpreter(spots, symbol) ? JIT_TIER_INTERPRETER : TIER_NATIVE;
 }
 

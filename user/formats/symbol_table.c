@@ -1,15 +1,12 @@
 // SPDX-License-Identifier: BSD-2-Clause
 #include "formats/symbol_table.h"
 
-#include <dlfcn.h>
 #include <gelf.h>
 
 #include "base/search.h"
 
 #define MAX_TABLE_BYTES (256U << 20)
 #define MAX_NAME_BYTES 4096
-/* The demangler recurses, and what it writes can be far longer than what it reads. */
-#define MAX_MANGLED_BYTES 1024
 
 static int compare_symbols(const void *first, const void *second)
 {
@@ -130,42 +127,4 @@ void symbol_table__free(struct symbol_table *table)
 {
 	vec_free(&table->symbols);
 	vec_free(&table->names);
-}
-
-static void cut_parameters(char *name)
-{
-	char *at = strrchr(name, ')');
-
-	for (int depth = 0; at && at > name; at--) {
-		depth += (*at == ')') - (*at == '(');
-		if (!depth) {
-			*at = '\0';
-			return;
-		}
-	}
-}
-
-/* The C++ library is loaded only here, so that observing needs none. Without it, names stay. */
-char *symbol__demangle(const char *name)
-{
-	static char *(*demangle)(const char *name, char *buffer, size_t *size, int *status);
-	static bool tried;
-	char *plain = xstrdup(name), *result = NULL;
-
-	/* In .symtab a versioned symbol is NAME@VERSION. */
-	*strchrnul(plain, '@') = '\0';
-	if (!starts_with(plain, "_Z") || strlen(plain) > MAX_MANGLED_BYTES)
-		return plain;
-	if (!take(tried, true)) {
-		void *library = dlopen("libstdc++.so.6", RTLD_LAZY);
-
-		demangle = library ? dlsym(library, "__cxa_demangle") : NULL;
-	}
-	if (demangle)
-		result = demangle(plain, NULL, NULL, NULL);
-	if (!result)
-		return plain;
-	free(plain);
-	cut_parameters(result);
-	return result;
 }

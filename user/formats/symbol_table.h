@@ -26,7 +26,4 @@ void symbol_table__add_kallsyms(struct symbol_table *table, FILE *kallsyms);
 const char *symbol_table__find(const struct symbol_table *table, uint64_t address, uint64_t *start);
 void symbol_table__free(struct symbol_table *table);
 
-/* A copy as perf shows it: demangled, and without the parameters. */
-char *symbol__demangle(const char *name);
-
 #endif

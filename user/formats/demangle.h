@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: BSD-2-Clause */
 /* C++ names, by libiberty. Its header clashes with base/util.h, and so has a file to itself. */
-#ifndef JITSNOOP_CALLS_DEMANGLE_H
-#define JITSNOOP_CALLS_DEMANGLE_H
+#ifndef JITSNOOP_DEMANGLE_H
+#define JITSNOOP_DEMANGLE_H
 
 #include <stdbool.h>
 

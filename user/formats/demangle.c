@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: BSD-2-Clause
-#include "calls/demangle.h"
+#include "formats/demangle.h"
 
 #include <setjmp.h>
 #include <string.h>
