@@ -244,7 +244,7 @@ FILE *natives__open_kallsyms(const struct natives *natives)
 /* Another boot has the same kernel at other addresses. */
 const char *natives__kernel_symbol(struct natives *natives, uint64_t address)
 {
-	if (!take(natives->kernel_sampled, true) && natives->same_boot) {
+	if (!take(natives->has_kernel_symbols, true) && natives->same_boot) {
 		__cleanup_fclose FILE *kallsyms = natives__open_kallsyms(natives);
 
 		if (kallsyms)

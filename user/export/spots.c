@@ -113,7 +113,6 @@ static void describe_native(struct spots *spots, struct spot *spot, struct nativ
 	const char *symbol = NULL;
 	uint64_t address, start;
 
-	natives__open(spots->natives, native);
 	spot->type = native->binary ? SPOT_NATIVE : SPOT_MISSING;
 	spot->path = native->path;
 	if (native->binary && !binary__code_address(native->binary, spot->offset, &address)) {
@@ -151,15 +150,53 @@ static struct spot *claim(struct spots *spots, const void *owner, uint64_t offse
 	return spot;
 }
 
+/* The kernel takes 0.1 s to list its symbols, so that waits until a name is shown. */
+static void describe_kernel(struct spots *spots, struct spot *spot)
+{
+	const char *symbol = NULL;
+
+	if (spots->names_kernel)
+		symbol = natives__kernel_symbol(spots->natives, spot->offset);
+	describe_plain(spot, SPOT_KERNEL, TIER_KERNEL, symbol ?: "[kernel]");
+}
+
+/* At most one of the three says what holds an address. */
+struct holder {
+	struct place place;
+	bool is_kernel;
+	const struct task_change *mapping;
+};
+
+static struct holder find_holder(struct spots *spots, const struct viewpoint *view,
+				 uint64_t address)
+{
+	struct holder holder = {};
+
+	if (view->life)
+		holder.place = sampled_life__resolve(view->life, address, view->time_ns);
+	if (holder.place.function || holder.place.region)
+		return holder;
+	holder.is_kernel = (int64_t)address < 0;
+	if (holder.is_kernel)
+		spots->natives->kernel_sampled = true;
+	else if ((holder.mapping = tasks__mapping(spots->tasks, view->pid, view->perf_ns, address)))
+		natives__open(spots->natives, holder.mapping->native);
+	return holder;
+}
+
+void spots__note(struct spots *spots, const struct viewpoint *view, uint64_t address)
+{
+	find_holder(spots, view, address);
+}
+
 const struct spot *spots__find(struct spots *spots, const struct viewpoint *view, uint64_t address)
 {
 	static const struct spot unknown = { .name = "[unknown]", .tier = TIER_NATIVE };
-	const struct task_change *mapping;
-	struct place place = {};
+	struct holder holder = find_holder(spots, view, address);
+	const struct task_change *mapping = holder.mapping;
+	struct place place = holder.place;
 	struct spot *spot;
 
-	if (view->life)
-		place = sampled_life__resolve(view->life, address, view->time_ns);
 	if (place.function) {
 		spot = claim(spots, place.function, address - place.function->start);
 		if (!spot->type)
@@ -168,13 +205,11 @@ const struct spot *spots__find(struct spots *spots, const struct viewpoint *view
 		spot = claim(spots, place.region, 0);
 		if (!spot->type)
 			describe_plain(spot, SPOT_JIT, TIER_JIT, place.region->label);
-	} else if ((int64_t)address < 0) {
+	} else if (holder.is_kernel) {
 		spot = claim(spots, spots->natives, address);
 		if (!spot->type)
-			describe_plain(spot, SPOT_KERNEL, TIER_KERNEL,
-				       natives__kernel_symbol(spots->natives, address)
-					       ?: "[kernel]");
-	} else if ((mapping = tasks__mapping(spots->tasks, view->pid, view->perf_ns, address))) {
+			describe_kernel(spots, spot);
+	} else if (mapping) {
 		spot = claim(spots, mapping->native, address - mapping->start + mapping->offset);
 		if (!spot->type)
 			describe_native(spots, spot, mapping->native);

@@ -45,12 +45,15 @@ struct spots {
 	struct resolver *resolver;
 	struct natives *natives;
 	const struct tasks *tasks;
+	bool names_kernel;
 	struct spot *cache; /* of a fixed size */
 	struct sampled_life *reading; /* the one life whose dump is open */
 };
 
 /* Valid until the next call. JIT code that is asked about goes into the export. */
 const struct spot *spots__find(struct spots *spots, const struct viewpoint *view, uint64_t address);
+/* Has the code go into the export, or the archive, without reading any of it. */
+void spots__note(struct spots *spots, const struct viewpoint *view, uint64_t address);
 void spots__free(struct spots *spots);
 
 #endif

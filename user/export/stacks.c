@@ -12,7 +12,8 @@ int stacks__open(struct stacks *stacks, struct perf_data *data, struct resolver 
 	stacks->natives = (struct natives){ .cache = cache__find(),
 					    .same_boot = timebase->is_this_boot,
 					    .ended_wall_ns = timebase->ended_wall_ns };
-	stacks->spots = (struct spots){ resolver, &stacks->natives, &stacks->tasks };
+	stacks->spots = (struct spots){ resolver, &stacks->natives, &stacks->tasks,
+					.names_kernel = stacks->tree };
 	vec_for_each(attr, &data->attrs) {
 		if (!stacks->event &&
 		    (attr->type != PERF_TYPE_SOFTWARE || attr->config != PERF_COUNT_SW_DUMMY))
@@ -52,6 +53,11 @@ void stacks__add(struct stacks *stacks, const struct viewpoint *view,
 	size_t depth = 0;
 
 	stack__unwind(&stacks->stack, &stacks->spots, view, sample);
+	/* With no call chain and no tree, there is nothing to count and no name to look up. */
+	if (!stacks->tree && stack->end == STACK_NOT_RECORDED && stack->chain.count == 1) {
+		spots__note(&stacks->spots, view, sample->ip);
+		return;
+	}
 	node = enter_thread(stacks, sample);
 	for (size_t i = stack->chain.count; i--;) {
 		const struct spot *spot;
