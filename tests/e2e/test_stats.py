@@ -4,6 +4,8 @@ import re
 import signal
 from pathlib import Path
 
+import pytest
+
 from harness import Jit, Observer, jitsnoop, run, stats, wait_until
 
 FUNCTION_BYTES = 16
@@ -50,6 +52,28 @@ def test_written_at_each_interval_and_on_sigusr1():
             return "\njitsnoop_loads_total 7\n" in Path("n.prom").read_text()
         wait_until(is_counted, "the counts")
         observer.stop()
+
+
+@pytest.mark.parametrize("orders", [[], ["many 0 7"]])
+def test_files_are_only_touched_while_nothing_changes(orders):
+    """An open file keeps its inode from being used again."""
+    def is_touched_in_place():
+        with open(path) as held:
+            first = os.stat(held.fileno())
+            wait_until(lambda: os.stat(path).st_mtime_ns != first.st_mtime_ns, "an interval")
+            return os.stat(path).st_ino == first.st_ino
+
+    jit = Jit()
+    for order in orders:
+        jit(order)
+    observer = Observer("record", "-p", jit.pid, "--interval", "0.05", "--prom-file=n.prom")
+    for path in "jitsnoop.data/stats.json", "jitsnoop.data/stats.prom", "n.prom":
+        wait_until(is_touched_in_place, f"{path} to rest")
+    Path("n.prom").write_text("spoilt\n")
+    wait_until(lambda: "jitsnoop_loads_total" in Path("n.prom").read_text(), "the repair")
+    jit("add 10 later")
+    observer.stop()
+    assert metrics("n.prom")["jitsnoop_loads_total"] == 7 * len(orders) + 1
 
 
 def test_bad_prom_file_harms_nothing():

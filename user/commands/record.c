@@ -26,6 +26,7 @@ struct record {
 	const char *prom_file;
 	bool with_counters;
 	bool prom_file_fails;
+	struct stats_file published;
 
 	struct session session;
 	struct recorder *recorder;
@@ -96,8 +97,7 @@ static int publish_stats(struct record *record)
 	if (!record->prom_file)
 		return 0;
 	observer__stats(record->session.observer, &stats);
-	err = stats_file__publish(record->prom_file, &stats);
-	vec_free(&stats.processes);
+	err = stats_file__publish(&record->published, record->prom_file, stats);
 	if (err && !record->prom_file_fails)
 		log_info("cannot write %s: %s", record->prom_file,
 			 err == -ENOENT ? "its folder does not exist; make it or give another path"
@@ -203,5 +203,6 @@ int record_main(int argc, char **argv)
 	status = session__close(&record.session, err);
 	counters__free(record.counters);
 	recorder__free(record.recorder);
+	stats_file__free(&record.published);
 	return status;
 }

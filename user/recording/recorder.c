@@ -21,7 +21,7 @@ struct recorder {
 	struct observer *observer;
 	struct clock_meter *meter;
 	uint64_t seen_rotations;
-	struct stats written_stats;
+	struct stats_file stats_file;
 };
 
 struct recorded {
@@ -314,12 +314,11 @@ int recorder__write_stats(struct recorder *recorder)
 {
 	struct stats stats;
 
-	observer__stats(recorder->observer, &stats);
-	if (!read_shared(recorder->store.error))
-		store__check(&recorder->store, stats_file__update(recorder->store.dir, &stats,
-								  &recorder->written_stats));
-	vec_free(&recorder->written_stats.processes);
-	recorder->written_stats = stats;
+	if (!read_shared(recorder->store.error)) {
+		observer__stats(recorder->observer, &stats);
+		store__check(&recorder->store,
+			     stats_file__update(&recorder->stats_file, recorder->store.dir, stats));
+	}
 	return read_shared(recorder->store.error);
 }
 
@@ -336,7 +335,7 @@ void recorder__free(struct recorder *recorder)
 	if (!recorder)
 		return;
 	store__close(&recorder->store);
-	vec_free(&recorder->written_stats.processes);
+	stats_file__free(&recorder->stats_file);
 	clock_meter__free(recorder->meter);
 	free(recorder);
 }

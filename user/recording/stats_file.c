@@ -6,6 +6,7 @@
 
 #include "base/files.h"
 #include "base/json.h"
+#include "recording/layout.h"
 
 #define STATS_VERSION 1
 
@@ -58,7 +59,20 @@ static json_object *describe(const struct process_stats *stats)
 	return object;
 }
 
-static int write_json(int dir, const struct stats *stats)
+static int commit(struct new_file *file, struct file_mark *mark)
+{
+	struct stat st;
+	int err;
+
+	if (fflush(file->stream) || fstat(fileno(file->stream), &st))
+		return -errno;
+	err = new_file__commit(file);
+	if (!err)
+		*mark = (struct file_mark){ st.st_ino, st.st_size };
+	return err;
+}
+
+static int write_json(int dir, const struct stats *stats, struct file_mark *mark)
 {
 	__cleanup_json json_object *root = json_object_new_object();
 	json_object *processes = json_object_new_array();
@@ -74,11 +88,11 @@ static int write_json(int dir, const struct stats *stats)
 	json__add(root, "processes", processes);
 	vec_for_each(process, &stats->processes)
 		json_object_array_add(processes, describe(process));
-	err = new_file__open(&file, dir, "stats.json");
+	err = new_file__open(&file, dir, STATS_JSON_FILE);
 	if (err)
 		return err;
 	fprintf(file.stream, "%s\n", json__line(root));
-	return new_file__commit(&file);
+	return commit(&file, mark);
 }
 
 static void print_family(FILE *stream, const char *prefix, const char *name, const char *help)
@@ -155,7 +169,8 @@ static void print_metric(FILE *stream, const struct metric *metric, const struct
 	}
 }
 
-static int write_prometheus(int dir, const char *path, mode_t mode, const struct stats *stats)
+static int write_prometheus(int dir, const char *path, mode_t mode, const struct stats *stats,
+			    struct file_mark *mark)
 {
 	__cleanup_new_file struct new_file file = {};
 	__cleanup_vec listed_t listed = {};
@@ -164,8 +179,7 @@ static int write_prometheus(int dir, const char *path, mode_t mode, const struct
 	if (err)
 		return err;
 	vec_for_each(process, &stats->processes) {
-		if (process >=
-			    stats->processes.items + MIN(stats->processes.count, MAX_ENDED_STATS) ||
+		if (process - stats->processes.items >= MAX_ENDED_STATS ||
 		    !is_superseded(stats, process))
 			*vec_add(&listed) = process;
 	}
@@ -176,7 +190,7 @@ static int write_prometheus(int dir, const char *path, mode_t mode, const struct
 	print_info(file.stream, &listed);
 	for (size_t i = 0; i < ARRAY_SIZE(metrics); i++)
 		print_metric(file.stream, &metrics[i], stats, &listed);
-	return fchmod(fileno(file.stream), mode) ? -errno : new_file__commit(&file);
+	return fchmod(fileno(file.stream), mode) ? -errno : commit(&file, mark);
 }
 
 /* Padding that differs costs only a write that was not needed. */
@@ -184,20 +198,52 @@ static bool are_equal(const struct stats *a, const struct stats *b)
 {
 	size_t size = a->processes.count * sizeof(*a->processes.items);
 
-	return size && a->processes.count == b->processes.count && a->untracked == b->untracked &&
-	       a->jit_processes == b->jit_processes && a->total.lost == b->total.lost &&
-	       !memcmp(a->processes.items, b->processes.items, size);
+	return a->processes.count == b->processes.count && a->untracked == b->untracked &&
+	       a->jit_processes == b->jit_processes &&
+	       /* NOLINTNEXTLINE(bugprone-suspicious-memory-comparison) */
+	       !memcmp(&a->total, &b->total, sizeof(a->total)) &&
+	       (!size || !memcmp(a->processes.items, b->processes.items, size));
 }
 
-int stats_file__update(int dir, const struct stats *stats, const struct stats *written)
+static void take_stats(struct stats_file *file, struct stats stats)
 {
-	if (are_equal(stats, written) && !utimensat(dir, "stats.prom", NULL, AT_SYMLINK_NOFOLLOW) &&
-	    !utimensat(dir, "stats.json", NULL, AT_SYMLINK_NOFOLLOW))
+	if (!are_equal(&stats, &file->stats))
+		file->prom = file->json = (struct file_mark){};
+	stats_file__free(file);
+	file->stats = stats;
+}
+
+/* False if the file is out of date, or if someone has removed or replaced it. */
+static bool touch(int dir, const char *path, const struct file_mark *mark)
+{
+	struct stat st;
+
+	return mark->size && !fstatat(dir, path, &st, AT_SYMLINK_NOFOLLOW) &&
+	       st.st_ino == mark->inode && st.st_size == mark->size &&
+	       !utimensat(dir, path, NULL, AT_SYMLINK_NOFOLLOW);
+}
+
+int stats_file__update(struct stats_file *file, int dir, struct stats stats)
+{
+	int err = 0;
+
+	take_stats(file, stats);
+	if (!touch(dir, STATS_PROM_FILE, &file->prom))
+		err = write_prometheus(dir, STATS_PROM_FILE, 0600, &stats, &file->prom);
+	if (!err && !touch(dir, STATS_JSON_FILE, &file->json))
+		err = write_json(dir, &stats, &file->json);
+	return err;
+}
+
+int stats_file__publish(struct stats_file *file, const char *path, struct stats stats)
+{
+	take_stats(file, stats);
+	if (touch(AT_FDCWD, path, &file->prom))
 		return 0;
-	return write_prometheus(dir, "stats.prom", 0600, stats) ?: write_json(dir, stats);
+	return write_prometheus(AT_FDCWD, path, 0644, &stats, &file->prom);
 }
 
-int stats_file__publish(const char *path, const struct stats *stats)
+void stats_file__free(struct stats_file *file)
 {
-	return write_prometheus(AT_FDCWD, path, 0644, stats);
+	vec_free(&file->stats.processes);
 }

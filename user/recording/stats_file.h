@@ -5,10 +5,25 @@
 
 #include "observer/scheduler.h"
 
-/* Writes stats.json and stats.prom. If nothing has changed since `written`, it only touches them.
+/* Tells whether a path still leads to the file that was written there. */
+struct file_mark {
+	ino_t inode;
+	off_t size;
+};
+
+/* What was written last. All zeros is nothing. */
+struct stats_file {
+	struct stats stats;
+	struct file_mark prom, json;
+};
+
+/*
+ * Both take over `stats`. While no counter changes they only set the files' times, by which a
+ * reader such as node_exporter tells that the recorder is alive.
  */
-int stats_file__update(int dir, const struct stats *stats, const struct stats *written);
-/* Writes the latter where other users, such as node_exporter's, can read it. */
-int stats_file__publish(const char *path, const struct stats *stats);
+int stats_file__update(struct stats_file *file, int dir, struct stats stats);
+/* Only the Prometheus form, and where other users can read it. */
+int stats_file__publish(struct stats_file *file, const char *path, struct stats stats);
+void stats_file__free(struct stats_file *file);
 
 #endif
