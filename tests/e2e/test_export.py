@@ -155,6 +155,36 @@ def test_samples_before_and_after_the_recording_get_no_name():
     assert_phases("out.data", [(name, 0, 0) for name in ("[unknown]", "during", "[jit testjit]")])
 
 
+@pytest.mark.parametrize("options, marker", [("-k mono", False), ("", False), ("-k mono", True)])
+def test_unobserved_children_do_not_keep_their_parents_names(options, marker):
+    """The arena stays writable, so perf hears nothing of the code that replaces the parent's."""
+    jit = Jit()
+    jit("arena rwx")
+    jit("add 0 in_parent")
+    observer = Observer("record", "--no-inherit", "-p", jit.pid)
+    perf = PerfRecord("-p", jit.pid, "-F", "2000", *options.split())
+    jit("run 0 100")
+    child = jit("fork")
+    for order in "free 0", "add 0 in_child", "run 0 100":
+        jit(order)
+    jit("quit")
+    jit("fork")
+    grandchild = jit("fork")
+    for order in "free 0", "add 0 in_grandchild", "run 0 100", "quit", "quit", "run 0 100":
+        jit(order)
+    perf.stop()
+    observer.stop()
+    summary = jitsnoop("export", "-o", "out.data", *["--marker"] * marker).stderr
+    path = "injected.data" if marker else "out.data"
+    if marker:
+        run("perf", "inject", "--jit", "-i", "out.data", "-o", path)
+    label = "[jit testjit]"
+    for pid, name in (jit.pid, "in_parent"), (child, label), (grandchild, label):
+        assert jit_counts(path, pid) == {name: jit_counts("perf.data", pid)["[unknown]"]}
+    counts = jit_counts(path)
+    assert f"named {counts['in_parent']} of {sum(counts.values())} JIT samples" in summary
+
+
 def test_names_in_call_chains():
     record_reuse("-g")
     jitsnoop("export", "-o", "out.data")

@@ -11,6 +11,7 @@
 #include "base/log.h"
 #include "base/progress.h"
 #include "export/archive.h"
+#include "export/heirs.h"
 #include "export/outputs.h"
 #include "export/routes.h"
 
@@ -157,7 +158,10 @@ static int survey(struct export_job *job)
 
 	resolver__init(&job->resolver, &job->history, job->timebase.boot_id);
 	err = stacks__open(&job->stacks, &job->data, &job->resolver, &job->timebase);
-	err = err ?: perf_data__each_record(&job->data, survey_record, job);
+	if (err)
+		return input_error(job, err);
+	heirs__add(&job->history, &job->resolver, &job->stacks.tasks, &job->timebase);
+	err = perf_data__each_record(&job->data, survey_record, job);
 	if (err)
 		return input_error(job, err);
 	if (result->samples && result->unobserved_samples == result->samples)

@@ -74,7 +74,9 @@ void overlay__build(struct overlay *overlay, struct sampled_life *life)
 bool overlay__is_erased_by(const struct overlay *overlay, struct sampled_life *life,
 			   const struct perf_mapping *mapping, uint64_t time_ns)
 {
-	return time_ns < life->replay.life->to_ns &&
+	const struct past_life *past = life->replay.life;
+
+	return !past->unobserved && time_ns < past->to_ns &&
 	       ranges__first_in(&overlay->covered, mapping->start,
 				mapping->start + mapping->size) &&
 	       (mapping->shared || perf_path__is_anonymous(mapping->path) ||

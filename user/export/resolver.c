@@ -16,6 +16,7 @@ static int compare_lives(const void *first, const void *second)
 
 void resolver__init(struct resolver *resolver, const struct history *history, const char *boot_id)
 {
+	resolver->lives.count = 0;
 	vec_for_each(life, &history->lives) {
 		if (!strcmp((*life)->segment->boot_id, boot_id))
 			vec_add(&resolver->lives)->life = *life;

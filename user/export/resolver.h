@@ -45,6 +45,7 @@ struct place {
 	const struct span *region;
 };
 
+/* It may be called again, for lives that were added, until the first is sampled. */
 void resolver__init(struct resolver *resolver, const struct history *history, const char *boot_id);
 void resolver__free(struct resolver *resolver);
 /* The life that a PID was in, or had last been seen in, at a time. NULL if it had none. */

@@ -5,7 +5,6 @@
 #include "base/text.h"
 
 #define MAX_COMM_BYTES 64
-#define MAX_GENERATIONS 256
 /* A JIT that flips its pages makes millions of records, all but a few of them repeats. */
 #define RECENT_CHANGES 64
 
@@ -177,6 +176,30 @@ const struct task_change *tasks__mapping(const struct tasks *tasks, uint32_t pid
 		find_latest(&tasks->processes, pid, time_ns, address, address + 1);
 
 	return change && change->native ? change : NULL;
+}
+
+const struct task_change *tasks__fork(const struct tasks *tasks, uint32_t pid, uint64_t time_ns)
+{
+	const struct task_change *changes = tasks->processes.items;
+
+	for (size_t at = count_until(&tasks->processes, pid, time_ns);
+	     at-- && changes[at].id == pid;) {
+		if (changes[at].type != TASK_MAP)
+			return changes[at].type == TASK_FORK ? &changes[at] : NULL;
+	}
+	return NULL;
+}
+
+uint64_t tasks__end_of_fork(const struct tasks *tasks, const struct task_change *fork)
+{
+	const struct task_change *end = tasks->processes.items + tasks->processes.count;
+
+	for (const struct task_change *next = fork + 1; next < end && next->id == fork->id;
+	     next++) {
+		if (next->type != TASK_MAP)
+			return next->time_ns;
+	}
+	return NEVER;
 }
 
 const char *tasks__comm(const struct tasks *tasks, uint32_t tid, uint64_t time_ns)

@@ -5,6 +5,9 @@
 
 #include "export/natives.h"
 
+/* How far back a chain of forks is followed. */
+#define MAX_GENERATIONS 256
+
 /* Something that happened to a process, or to a thread. Times are on the perf.data's clock. */
 struct task_change {
 	uint32_t id;
@@ -41,6 +44,10 @@ int tasks__read(struct tasks *tasks, struct perf_data *data, struct natives *nat
 /* The TASK_MAP of the file that a process had at an address, or NULL. */
 const struct task_change *tasks__mapping(const struct tasks *tasks, uint32_t pid, uint64_t time_ns,
 					 uint64_t address);
+/* The TASK_FORK that made a process, unless it had called exec by that time. Else NULL. */
+const struct task_change *tasks__fork(const struct tasks *tasks, uint32_t pid, uint64_t time_ns);
+/* When the child of that fork called exec, or its PID was used again. Else NEVER. */
+uint64_t tasks__end_of_fork(const struct tasks *tasks, const struct task_change *fork);
 /* Clean text, or NULL if the thread's name is not known. */
 const char *tasks__comm(const struct tasks *tasks, uint32_t tid, uint64_t time_ns);
 void tasks__free(struct tasks *tasks);

@@ -273,6 +273,11 @@ void history__open_dump(struct history *history, const char *path)
 	add_life(history, history->segments.items[0])->dump_path = xstrdup(path);
 }
 
+void history__add_life(struct history *history, const struct past_life *life)
+{
+	*vec_add(&history->lives) = xmemdup(life, sizeof(*life));
+}
+
 void history__close(struct history *history)
 {
 	vec_for_each(life, &history->lives) {

@@ -45,6 +45,7 @@ struct past_life {
 	char *shelved_path; /* the name that the dump gets if the PID is used again */
 	const struct past_life *ancestor; /* whose code it had, as of `inherited_ns` */
 	uint64_t inherited_ns;
+	bool unobserved; /* all that is known of it is that it had its ancestor's regions */
 	VEC(struct past_event) events;
 };
 
@@ -64,6 +65,8 @@ struct history {
 int history__open(struct history *history, const char *folder);
 /* Gives one life, with no end and with no PID of its own. */
 void history__open_dump(struct history *history, const char *path);
+/* Adds a life that the recording does not have. */
+void history__add_life(struct history *history, const struct past_life *life);
 void history__close(struct history *history);
 
 #endif

@@ -103,7 +103,7 @@ static void play(steps_t *steps, struct board *board)
 
 static const struct past_life *dump_owner(const struct past_life *life)
 {
-	return life->dump_path || !life->ancestor ? life : life->ancestor;
+	return life->dump_path || !life->ancestor || life->unobserved ? life : life->ancestor;
 }
 
 /* The plain name is opened first: if it has been shelved since, the other name exists. */
@@ -162,13 +162,13 @@ static void add_events(steps_t *steps, const struct past_life *life, bool region
 	}
 }
 
-/* Replaces the ancestor's steps with the loads of what it had at the fork. */
-static void inherit(steps_t *steps, const struct past_life *life)
+/* Replaces the ancestor's steps with the beginnings of what it had at the fork. */
+static void inherit(steps_t *steps, const struct past_life *life, bool regions)
 {
 	__cleanup_vec spans_t spans = {};
 
-	add_events(steps, life->ancestor, false);
-	play(steps, &(struct board){ .spans = &spans });
+	add_events(steps, life->ancestor, regions);
+	play(steps, &(struct board){ .spans = &spans, .splits = regions });
 	steps->count = 0;
 	vec_for_each(span, &spans) {
 		if (span->from_ns > life->inherited_ns || span->to_ns <= life->inherited_ns)
@@ -201,12 +201,14 @@ int replay__open(struct replay *replay, const struct past_life *life)
 		err = read_loads(replay, &steps);
 	replay__rest(replay);
 	if (dump_owner(life) != life)
-		inherit(&steps, life);
+		inherit(&steps, life, false);
 	add_events(&steps, life, false);
 	play(&steps, &(struct board){ .spans = &replay->functions });
 	clip(&replay->functions, life->from_ns, life->to_ns);
 
 	steps.count = 0;
+	if (life->unobserved)
+		inherit(&steps, life, true);
 	add_events(&steps, life, true);
 	play(&steps, &(struct board){ .spans = &replay->regions, .splits = true });
 	clip(&replay->regions, life->from_ns, life->outlived ? NEVER : life->to_ns);
