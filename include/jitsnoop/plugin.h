@@ -230,6 +230,8 @@ int jit_load(struct jit *jit, const struct jit_code *code);
 void jit_finish_code(struct jit *jit, const struct jit_blob *code);
 /* Ends every function that overlaps the range. */
 void jit_unload(struct jit *jit, uint64_t start, uint64_t size);
+/* The same, as of an earlier time: for an end that is only noticed afterwards. */
+void jit_unload_at(struct jit *jit, uint64_t start, uint64_t size, uint64_t time_ns);
 /* The function that starts at `from` now starts at `to`. -ENOENT if there is none. */
 int jit_move(struct jit *jit, uint64_t from, uint64_t to);
 /*

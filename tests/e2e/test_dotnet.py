@@ -1,15 +1,18 @@
 """.NET 8 and 10 with default settings, against real perf and the runtime's own jitdump."""
 import itertools
+import os
 import re
 import shutil
+import signal
+import time
 from pathlib import Path
 
 import pytest
 
 import dotnet
 from dotnet import give
-from harness import (Observer, dump_loads, jit_counts, named_share, names, run, samples, stats,
-                     symbols, timeline, wait_until)
+from harness import (Observer, dump_loads, has_name, jit_counts, named_share, names, run, samples,
+                     stats, symbols, timeline, wait_until)
 from watching import bytes_read_in, recorded
 
 pytestmark = pytest.mark.conda
@@ -135,6 +138,30 @@ def test_reused_addresses_get_the_new_name_and_freed_code_is_retired(root, assem
     assert named_share() >= 0.99
     assert [name for name, _ in itertools.groupby(ran)] == [
         f"dynamicClass::{order}" for order in ("second", "third", "fourth")]
+
+
+@pytest.mark.parametrize("successor", ["late", "next", "first"], ids=["none", "other", "namesake"])
+def test_a_method_that_no_look_sees_does_not_run_under_an_earlier_name(root, assembly, successor):
+    target = dotnet.start(root, assembly, "anchor", "first")
+    observer = Observer("profile", "-p", target.pid, "-F", "2000")
+    wait_for_name(target.pid, "dynamicClass::first", "perf.data.jit")
+    [first] = [load for load in recorded(target.pid, "perf.data.jit")
+               if load.name == "dynamicClass::first"]
+    observer.popen.send_signal(signal.SIGSTOP)
+    os.waitpid(observer.pid, os.WUNTRACED)
+    give(target, "collect", "missed", "collect")
+    freed_ns = time.monotonic_ns()
+    give(target, successor)
+    observer.popen.send_signal(signal.SIGCONT)
+    give(target, "last")
+    wait_for_name(target.pid, "dynamicClass::last", "perf.data.jit")
+    observer.stop()
+    there = [s for s in samples() if first.start <= s.ip < first.start + first.size]
+    missed = [s for s in there if s.time_ns < freed_ns]
+    assert len(missed) > 20, "the address was not used again"
+    assert not {s.symbol for s in missed if has_name(s)}
+    assert successor == "late" or {s.symbol for s in there if s.time_ns > freed_ns} == {
+        f"dynamicClass::{successor}"}
 
 
 @pytest.mark.parametrize("mode", ["fp", "dwarf"])

@@ -252,6 +252,11 @@ void jit_unload(struct jit *jit, uint64_t start, uint64_t size)
 	}
 }
 
+void jit_unload_at(struct jit *jit, uint64_t start, uint64_t size, uint64_t time_ns)
+{
+	jit_unload(jit, start, size);
+}
+
 int jit_move(struct jit *jit, uint64_t from, uint64_t to)
 {
 	return -ENOENT;

@@ -18,7 +18,7 @@ static void retire(struct process *process, struct function *function, uint64_t 
 		   bool replaced)
 {
 	process__report(process, &(struct change){ .type = CHANGE_UNLOAD,
-						   .time_ns = MAX(time_ns, function->time_ns),
+						   .time_ns = MAX(time_ns, function->time_ns + 1),
 						   .function = function,
 						   .replaced = replaced });
 	table__remove(process->table, function);

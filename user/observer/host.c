@@ -159,6 +159,15 @@ void jit_unload(struct jit *jit, uint64_t start, uint64_t size)
 	code__unload(instance_of(jit)->process, start, start + MIN(size, UINT64_MAX - start));
 }
 
+void jit_unload_at(struct jit *jit, uint64_t start, uint64_t size, uint64_t time_ns)
+{
+	struct process *process = instance_of(jit)->process;
+	uint64_t event_ns = take(process->time_ns, MIN(time_ns, process->time_ns));
+
+	jit_unload(jit, start, size);
+	process->time_ns = event_ns;
+}
+
 int jit_move(struct jit *jit, uint64_t from, uint64_t to)
 {
 	if (!to || to >= USER_SPACE_END)

@@ -6,10 +6,9 @@
 #ifndef JITSNOOP_DOTNET_CLR_H
 #define JITSNOOP_DOTNET_CLR_H
 
-#include <uthash.h>
-
 #include "base/ranges.h"
 #include "formats/win_unwind.h"
+#include "runtimes/dotnet/compiles.h"
 #include "runtimes/dotnet/names.h"
 
 /* One of the runtime's RangeSections: a heap of compiled code, or a precompiled image. */
@@ -24,27 +23,24 @@ struct clr_section {
 	VEC(uint32_t) map; /* the heap's nibble map, as far as it has been reported */
 };
 
-/* A call of the compiler whose code has not been seen yet. */
-struct clr_compile {
-	UT_hash_handle hh;
-	uint64_t method;
-	uint64_t time_ns;
-	char *dynamic_name;
-};
-
 struct clr {
 	const struct jit_module *coreclr;
 	struct clr_layout layout;
 	bool unsupported;
 	struct ranges sections;
-	struct clr_compile *compiles;
+	struct clr_compiles compiles;
 
 	uint64_t since_ns; /* no code that is still to be reported ran before this */
 	uint64_t last_tick_ns;
 	uint64_t last_unload_ns;
 	uint64_t waiting_since_ns; /* for the probe's word on code that a walk has seen, or 0 */
 	bool waiting; /* the current walk has left such code out */
-	bool check_reuse; /* a dynamic method may have taken the very address of another */
+	/*
+	 * A dynamic method can be compiled, run and freed between two walks. So code that a walk
+	 * finds gone ends as of the first moment at which such a one may have had its place.
+	 */
+	uint64_t reuse_ns; /* that moment, or NEVER if the probe has told of no cause so far */
+	bool owes_unloads; /* the walk has found code gone while that was NEVER */
 	int stub_checks; /* how many more walks look for pages of stubs */
 };
 
@@ -74,9 +70,7 @@ void clr__walk_stubs(struct jit *jit);
 
 /* methods.c. -EAGAIN if the method is best left to the next walk. */
 int clr__load_method(struct clr_namer *namer, const struct clr_code *code);
-void clr__note_compile(struct clr *clr, uint64_t method, const char *dynamic_name,
-		       uint64_t time_ns);
-bool clr__compiles_dynamic_method(const struct clr *clr);
-void clr__forget_compiles(struct clr *clr, uint64_t before_ns);
+/* Ends the function that starts there, if any. False if that has to wait for the next walk. */
+bool clr__end_code(struct jit *jit, uint64_t start);
 
 #endif

@@ -34,6 +34,7 @@ static int dotnet_bind(struct jit *jit, const struct jit_module *module)
 	if (clr->coreclr || !is_coreclr(module->binary))
 		return 0;
 	clr->coreclr = module;
+	clr->reuse_ns = NEVER;
 	clr->layout.major = clr_layout__major(module->binary);
 	jit_describe(jit, ".NET %d: methods and stubs, earlier and new, with unwind data",
 		     clr->layout.major);
@@ -45,7 +46,7 @@ static void dotnet_free(struct jit *jit)
 	struct clr *clr = jit->state;
 
 	clr__forget_sections(&clr->sections);
-	clr__forget_compiles(clr, NEVER);
+	clr_compiles__forget(&clr->compiles, NEVER);
 	free(clr);
 }
 
@@ -90,9 +91,19 @@ static int walk_sections(struct jit *jit)
 	return result;
 }
 
+/* May space be used again from now on with no further word from the probe? */
+static bool leaves_doubt(struct jit *jit)
+{
+	const struct clr *clr = jit->state;
+
+	return clr->owes_unloads || clr->waiting || clr->compiles.nr_dynamic ||
+	       !jit_is_attached(jit, &clr_compile_probe);
+}
+
 static int dotnet_walk(struct jit *jit)
 {
 	struct clr *clr = jit->state;
+	uint64_t began_ns = now_ns();
 	bool full = !jit->last_walk_ns;
 	int err = clr->layout.range_map ? 0 : learn_layout(jit);
 
@@ -101,21 +112,21 @@ static int dotnet_walk(struct jit *jit)
 	if (full)
 		clr__forget_sections(&clr->sections);
 	clr->since_ns = full ? 0 : MAX(clr->since_ns, jit->last_walk_ns);
-	clr->check_reuse = clr->waiting || clr__compiles_dynamic_method(clr) ||
-			   !jit_is_attached(jit, &clr_compile_probe);
-	clr->waiting = false;
+	clr->waiting = clr->owes_unloads = false;
 	err = walk_sections(jit);
 	if (full || clr->stub_checks)
 		clr__walk_stubs(jit);
 	clr->stub_checks -= !!clr->stub_checks;
-	clr__forget_compiles(clr, now_ns() - COMPILE_LIFE_NS);
+	clr_compiles__forget(&clr->compiles, began_ns - MIN(began_ns, COMPILE_LIFE_NS));
+	clr->reuse_ns = leaves_doubt(jit) ? began_ns : NEVER;
 	if (!clr->waiting)
 		clr->waiting_since_ns = 0;
-	if (clr->waiting || !jit->tick_ms)
+	if (clr->waiting || clr->owes_unloads || !jit->tick_ms)
 		jit->tick_ms = FIRST_TICK_MS;
-	/* A section that is just being made or freed cannot be read, and will be looked at again.
-	 */
-	return err == -E2BIG ? err : full && !err ? JIT_WALK_COMPLETE : 0;
+	if (err == -E2BIG)
+		return err;
+	/* A section that is being made or freed cannot be read, and will be looked at again. */
+	return full && !err ? JIT_WALK_COMPLETE : 0;
 }
 
 static int dotnet_decode(struct jit *jit, const struct jit_hit *hit)
@@ -124,7 +135,10 @@ static int dotnet_decode(struct jit *jit, const struct jit_hit *hit)
 	__cleanup_free char *name = blob->data ? strndup(blob->data, blob->size) : NULL;
 	struct clr *clr = jit->state;
 
-	clr__note_compile(clr, hit->values[DOTNET_VALUE_METHOD], name, hit->time_ns);
+	clr_compiles__note(&clr->compiles, hit->values[DOTNET_VALUE_METHOD], name, hit->time_ns,
+			   clr->since_ns);
+	if (name)
+		clr->reuse_ns = MIN(clr->reuse_ns, hit->time_ns);
 	wake(jit);
 	return hit->failed ? -EFAULT : 0;
 }
@@ -152,7 +166,7 @@ static void dotnet_tick(struct jit *jit)
 		jit_request_walk(jit);
 	} else if (clr__has_grown(jit)) {
 		wake(jit);
-	} else if (!jit_is_attached(jit, &clr_compile_probe)) {
+	} else if (clr->reuse_ns != NEVER) {
 		jit_request_walk(jit);
 	} else {
 		clr->since_ns = MAX(clr->since_ns, last_tick_ns);

@@ -29,7 +29,6 @@ struct heap {
 	uint32_t *map;
 	size_t nr_words;
 	bool recheck; /* look at the blocks that seem unchanged too */
-	bool has_new;
 };
 
 /* From .NET 9 on, a word inside a long block points to the block's start instead. */
@@ -100,41 +99,40 @@ static void shorten_stubs(struct heap *heap, uint64_t start)
 	}
 }
 
-static void set_reported(struct heap *heap, size_t bucket)
+static void set_reported(struct heap *heap, size_t bucket, bool present)
 {
 	uint32_t *word = &heap->section->map.items[bucket / BUCKETS_PER_WORD];
 	uint32_t mask = 15U << shift_of(bucket);
 
-	*word = (*word & ~mask) | (heap->map[bucket / BUCKETS_PER_WORD] & mask);
+	*word &= ~mask;
+	if (present)
+		*word |= heap->map[bucket / BUCKETS_PER_WORD] & mask;
 }
 
 static void load_if_new(struct heap *heap, size_t bucket)
 {
 	uint64_t start = start_in(heap, heap->map, bucket);
-	bool is_new = start != start_in(heap, heap->section->map.items, bucket);
+	int err;
 
-	if (!start || !(is_new || heap->recheck))
+	if (!start || (start == start_in(heap, heap->section->map.items, bucket) && !heap->recheck))
 		return;
-	heap->has_new |= is_new;
 	shorten_stubs(heap, start);
-	if (load_block(heap, bucket) != -EAGAIN)
-		set_reported(heap, bucket);
+	err = load_block(heap, bucket);
+	if (err == -EAGAIN)
+		return;
+	/* The block has been freed since the map was read, and so has its predecessor. */
+	if (err && heap->section->collectible)
+		clr__end_code(heap->namer.reader.jit, start);
+	set_reported(heap, bucket, true);
 }
 
 static void unload_if_gone(struct heap *heap, size_t bucket)
 {
-	struct jit *jit = heap->namer.reader.jit;
-	struct clr *clr = jit->state;
 	uint64_t start = start_in(heap, heap->section->map.items, bucket);
-	struct jit_symbol known;
 
-	if (!start || start_in(heap, heap->map, bucket))
-		return;
-	set_reported(heap, bucket);
-	if (jit_lookup(jit, start, &known) && known.address == start) {
-		jit_unload(jit, start, 1);
-		clr->last_unload_ns = now_ns();
-	}
+	if (start && start != start_in(heap, heap->map, bucket) &&
+	    clr__end_code(heap->namer.reader.jit, start))
+		set_reported(heap, bucket, false);
 }
 
 static void each_changed_bucket(struct heap *heap, void (*fn)(struct heap *heap, size_t bucket))
@@ -178,21 +176,19 @@ static void free_heap(struct heap *heap)
 int clr__walk_heap(struct jit *jit, struct clr_section *section)
 {
 	struct clr *clr = jit->state;
-	__cleanup(free_heap) struct heap heap = { .namer.reader = { jit, &clr->layout },
-						  .section = section,
-						  .recheck = section->collectible &&
-							     clr->check_reuse };
+	__cleanup(free_heap) struct heap heap = {
+		.namer.reader = { jit, &clr->layout },
+		.section = section,
+		.recheck = section->collectible && clr->reuse_ns != NEVER,
+	};
 	int err = read_map(&heap);
 
 	if (err)
 		return err;
 	if (section->map.count < heap.nr_words)
 		vec_grow(&section->map, heap.nr_words - section->map.count);
+	each_changed_bucket(&heap, unload_if_gone);
 	each_changed_bucket(&heap, load_if_new);
-	/* What has been built over is left for its successor to evict, as of the time that it did.
-	 */
-	if (!heap.has_new && !clr->waiting)
-		each_changed_bucket(&heap, unload_if_gone);
 	return 0;
 }
 

@@ -1,91 +1,47 @@
 // SPDX-License-Identifier: BSD-2-Clause
-/* Reports one method: its size, its name, its unwind data, and from when it is there. */
+/* Reports one method: its size, its name, its unwind data, and from when until when it is there. */
 #include "runtimes/dotnet/clr.h"
 
 #define MAX_PARTS 65536
-#define MAX_COMPILES 100000
 #define MAX_UNWOUND_BYTES (1U << 20)
 #define MAX_WAIT_NS (500 * NS_PER_MS)
 
-static void free_compile(struct clr *clr, struct clr_compile *compile)
+bool clr__end_code(struct jit *jit, uint64_t start)
 {
-	HASH_DEL(clr->compiles, compile);
-	free(compile->dynamic_name);
-	free(compile);
-}
+	struct clr *clr = jit->state;
+	struct jit_symbol known;
 
-static struct clr_compile *find_compile(const struct clr *clr, uint64_t method)
-{
-	struct clr_compile *compile;
-
-	HASH_FIND(hh, clr->compiles, &method, sizeof(method), compile);
-	return compile;
-}
-
-void clr__note_compile(struct clr *clr, uint64_t method, const char *dynamic_name, uint64_t time_ns)
-{
-	struct clr_compile *compile = find_compile(clr, method);
-
-	/* Of two versions that one walk finds, the earlier must not be dated by the later. */
-	if (compile && !dynamic_name && compile->time_ns >= clr->since_ns)
-		return;
-	if (compile || HASH_COUNT(clr->compiles) == MAX_COMPILES)
-		free_compile(clr, compile ?: clr->compiles);
-	compile = xcalloc(1, sizeof(*compile));
-	compile->method = method;
-	compile->time_ns = time_ns;
-	compile->dynamic_name = dynamic_name ? xstrdup(dynamic_name) : NULL;
-	HASH_ADD(hh, clr->compiles, method, sizeof(method), compile);
-}
-
-bool clr__compiles_dynamic_method(const struct clr *clr)
-{
-	for (const struct clr_compile *compile = clr->compiles; compile;
-	     compile = compile->hh.next) {
-		if (compile->dynamic_name)
-			return true;
+	if (!jit_lookup(jit, start, &known) || known.address != start)
+		return true;
+	/* The probe's word on a compilation may still be on its way. */
+	if (clr->reuse_ns == NEVER) {
+		clr->owes_unloads = true;
+		return false;
 	}
-	return false;
-}
-
-/* The table keeps the order of insertion. */
-void clr__forget_compiles(struct clr *clr, uint64_t before_ns)
-{
-	while (clr->compiles && clr->compiles->time_ns < before_ns)
-		free_compile(clr, clr->compiles);
-}
-
-/* When the compiler was called for the method that has just been spelt, or 0. */
-static uint64_t take_compile_time(struct clr *clr, const struct clr_namer *namer, uint64_t method)
-{
-	struct clr_compile *compile = find_compile(clr, method);
-	uint64_t time_ns;
-
-	if (!compile ||
-	    (namer->dynamic_name && !starts_with(compile->dynamic_name ?: "", namer->dynamic_name)))
-		return 0;
-	time_ns = compile->time_ns;
-	free_compile(clr, compile);
-	return time_ns;
+	jit_unload_at(jit, start, 1, clr->reuse_ns);
+	clr->last_unload_ns = MAX(clr->last_unload_ns, clr->reuse_ns);
+	return true;
 }
 
 /*
  * In most heaps no other code ever had this address, so an early time does no harm. In a
  * collectible one it would take samples from a predecessor, and the probe's word is worth a wait.
  */
-static int choose_time(struct clr_namer *namer, const struct clr_code *code, uint64_t *time_ns)
+static int choose_time(struct jit *jit, bool collectible, uint64_t compile_ns,
+		       struct jit_code *code)
 {
-	struct jit *jit = namer->reader.jit;
 	struct clr *clr = jit->state;
 
-	*time_ns = take_compile_time(clr, namer, code->method);
-	if (!code->collectible || !jit->last_walk_ns) {
-		*time_ns = jit->last_walk_ns ? MAX(*time_ns, clr->since_ns) : 0;
+	if (!jit->last_walk_ns)
+		return 0;
+	if (!collectible) {
+		code->time_ns = MAX(compile_ns, clr->since_ns);
 		return 0;
 	}
-	if (*time_ns)
-		*time_ns = MAX(*time_ns, clr->last_unload_ns);
-	if (*time_ns || !jit_is_attached(jit, &clr_compile_probe))
+	clr__end_code(jit, code->start);
+	if (compile_ns)
+		code->time_ns = MAX(compile_ns, clr->last_unload_ns);
+	if (compile_ns || !jit_is_attached(jit, &clr_compile_probe))
 		return 0;
 	clr->waiting = true;
 	clr->waiting_since_ns = clr->waiting_since_ns ?: now_ns();
@@ -130,6 +86,9 @@ int clr__load_method(struct clr_namer *namer, const struct clr_code *found)
 	struct jit_code code = { found->start, .name = namer->name.data, .tier = found->tier };
 	__cleanup_free struct win_function *parts = NULL;
 	struct win_unwind unwind = {};
+	struct clr *clr = jit->state;
+	uint64_t compile_ns;
+	bool known;
 	int err;
 
 	if (!found->nr_parts || found->nr_parts > MAX_PARTS)
@@ -144,9 +103,14 @@ int clr__load_method(struct clr_namer *namer, const struct clr_code *found)
 		code.name = "[jit dotnet]";
 		code.flags = JIT_CODE_UNNAMED;
 	}
-	if (jit->last_walk_ns && is_loaded(jit, &code))
+	known = jit->last_walk_ns && is_loaded(jit, &code);
+	if (known && !namer->dynamic_name)
 		return 0;
-	err = choose_time(namer, found, &code.time_ns);
+	/* A dynamic method may be the namesake of the one that was there. */
+	compile_ns = clr_compiles__take(&clr->compiles, found->method, namer->dynamic_name);
+	if (known && !compile_ns)
+		return 0;
+	err = choose_time(jit, found->collectible, compile_ns, &code);
 	if (err)
 		return err;
 	if (code.size <= MAX_UNWOUND_BYTES &&
