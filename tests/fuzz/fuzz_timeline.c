@@ -1,6 +1,5 @@
 // SPDX-License-Identifier: BSD-2-Clause
-/* A recording: the timeline, then a NUL and the dump of PID 1. No span may be empty or unfindable.
- */
+/* A recording: the timeline, a NUL, and the dump of PID 1. No span may be empty or unfindable. */
 #include <assert.h>
 
 #include "base/files.h"

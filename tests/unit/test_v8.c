@@ -1,12 +1,7 @@
 // SPDX-License-Identifier: BSD-2-Clause
-#include <setjmp.h>
-#include <stdarg.h>
-#include <stddef.h>
-
-#include <cmocka.h>
-
 #include "runtimes/v8/v8.h"
 #include "runtimes/v8/wasm_names.h"
+#include "unit.h"
 
 static void test_stable_names(void **state)
 {

@@ -1,11 +1,8 @@
 // SPDX-License-Identifier: BSD-2-Clause
 /* Any JIT that hands ELF objects to debuggers: lli, clang-repl, numba and many more. */
-#include "base/util.h"
 #include "formats/jit_object.h"
+#include "runtimes/addresses.h"
 #include "runtimes/gdb_list.h"
-
-/* Each library that has the interface has a list of its own. */
-typedef VEC(uint64_t) descriptors_t;
 
 static enum jit_detection gdb_detect(struct jit_binary *binary)
 {
@@ -15,9 +12,10 @@ static enum jit_detection gdb_detect(struct jit_binary *binary)
 	return JIT_PRESENT;
 }
 
+/* Each library that has the interface has a list of its own. */
 static int gdb_bind(struct jit *jit, const struct jit_module *module)
 {
-	descriptors_t *descriptors = jit->state = jit->state ?: xcalloc(1, sizeof(*descriptors));
+	addresses_t *descriptors = jit->state = jit->state ?: xcalloc(1, sizeof(*descriptors));
 
 	*vec_add(descriptors) = jit_module_address(module, GDB_DESCRIPTOR);
 	jit_describe(jit, "GDB JIT interface in %s: what it registers, earlier and new",
@@ -27,7 +25,7 @@ static int gdb_bind(struct jit *jit, const struct jit_module *module)
 
 static void gdb_free(struct jit *jit)
 {
-	descriptors_t *descriptors = jit->state;
+	addresses_t *descriptors = jit->state;
 
 	vec_free(descriptors);
 	free(descriptors);
@@ -73,7 +71,7 @@ static void load_listed(struct jit *jit, const void *symfile, size_t size)
 
 static int gdb_walk(struct jit *jit)
 {
-	const descriptors_t *descriptors = jit->state;
+	const addresses_t *descriptors = jit->state;
 	int err = 0;
 
 	vec_for_each(descriptor, descriptors)

@@ -73,8 +73,9 @@ static char *check_version(const char *path)
 
 	if (binary__open(fd, basename(path), &binary))
 		return xstrdup("it is not an x86-64 shared object; build it with -shared -fPIC");
-	err = jit_binary_symbol(binary, ENTRY_SYMBOL, &entry)
-		      ?: jit_binary_read(binary, entry.address, &version, sizeof(version));
+	err = jit_binary_symbol(binary, ENTRY_SYMBOL, &entry);
+	if (!err)
+		err = jit_binary_read(binary, entry.address, &version, sizeof(version));
 	binary__free(binary);
 	if (err)
 		return xstrdup("it defines no " ENTRY_SYMBOL "; see jitsnoop/plugin.h");

@@ -3,8 +3,8 @@
 #ifndef JITSNOOP_CPYTHON_H
 #define JITSNOOP_CPYTHON_H
 
-#include "base/util.h"
 #include "jitsnoop/plugin.h"
+#include "runtimes/addresses.h"
 
 /* Where the JIT's structures are. All zeros if this build has no JIT that we can read. */
 struct python_layout {
@@ -27,7 +27,7 @@ struct fresh_code {
 struct cpython {
 	struct python_layout layout;
 	VEC(struct fresh_code) fresh;
-	VEC(uint64_t) trampolines; /* their starts */
+	addresses_t trampolines; /* their starts */
 	uint64_t first_walk_ns;
 	bool walk_all; /* `fresh` has been given up, so any executor may be new */
 };
@@ -38,7 +38,7 @@ int python_layout__read(struct python_layout *layout, const struct jit_module *m
 /* Reports the executors in `fresh`, and takes them out of it; or else all of them. */
 int cpython__walk_executors(struct jit *jit, bool all);
 
-int cpython__load_trampoline(struct jit *jit, uint64_t start, uint64_t size, const char *name);
+void cpython__load_trampoline(struct jit *jit, uint64_t start, uint64_t size, const char *name);
 void cpython__walk_trampolines(struct jit *jit);
 
 #endif

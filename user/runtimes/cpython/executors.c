@@ -5,6 +5,7 @@
  * object; one that starts at another's exit does not, and takes that one's name.
  */
 #include "runtimes/cpython/cpython.h"
+#include "runtimes/spelling.h"
 
 #define MAX_INTERPRETERS 4096
 #define MAX_STEPS 4000000
@@ -63,16 +64,6 @@ static uint64_t read_pointer(struct jit *jit, uint64_t address)
 	return jit_read(jit, address, &pointer, sizeof(pointer)) ? 0 : pointer;
 }
 
-static void put_utf8(bytes_t *text, uint32_t character)
-{
-	static const uint8_t leads[] = { 0x00, 0xc0, 0xe0, 0xf0 };
-	int more = (character >= 0x80) + (character >= 0x800) + (character >= 0x10000);
-
-	bytes__put(text, uint8_t, leads[more] | character >> (6 * more));
-	while (more--)
-		bytes__put(text, uint8_t, 0x80 | (character >> (6 * more) & 0x3f));
-}
-
 /* Adds the str that a field points to. Each of its characters takes one, two or four bytes. */
 static int put_string(struct jit *jit, uint64_t field, bytes_t *text)
 {
@@ -87,14 +78,15 @@ static int put_string(struct jit *jit, uint64_t field, bytes_t *text)
 	length = MIN(string.length, MAX_CHARACTERS);
 	if (!(string.state & STRING_IS_COMPACT) || (width != 1 && width != 2 && width != 4))
 		return -EBADMSG;
-	address +=
-		sizeof(string) + (string.state & STRING_IS_ASCII ? 0 : COMPACT_STRING_EXTRA_BYTES);
+	address += sizeof(string);
+	if (!(string.state & STRING_IS_ASCII))
+		address += COMPACT_STRING_EXTRA_BYTES;
 	err = jit_read(jit, address, data, length * width);
 	for (size_t i = 0; !err && i < length; i++) {
 		uint32_t character = 0;
 
 		memcpy(&character, data + i * width, width);
-		put_utf8(text, character);
+		spelling__put_character(text, character);
 	}
 	return err;
 }
@@ -105,14 +97,13 @@ static char *spell(const struct walk *walk)
 	const struct python_layout *layout = &walk->python->layout;
 	__cleanup_vec bytes_t text = {};
 
-	bytes__append(&text, "py::", strlen("py::"));
+	spelling__put(&text, "py::");
 	if (put_string(walk->jit, walk->code + layout->code_qualname, &text))
 		return NULL;
-	bytes__put(&text, char, ':');
+	spelling__put(&text, ":");
 	if (put_string(walk->jit, walk->code + layout->code_filename, &text))
 		return NULL;
-	bytes__put(&text, char, '\0');
-	return (char *)take(text.items, NULL);
+	return spelling__finish(&text);
 }
 
 static struct fresh_code *find_fresh(const struct cpython *python, uint64_t start)

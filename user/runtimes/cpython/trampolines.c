@@ -50,7 +50,7 @@ static bool describe_frame(struct jit *jit, uint64_t start, uint64_t size, struc
 	return false;
 }
 
-static int load(struct jit *jit, struct jit_code code, const struct shape *shape)
+static void load(struct jit *jit, struct jit_code code, const struct shape *shape)
 {
 	struct cpython *python = jit->state;
 
@@ -61,16 +61,16 @@ static int load(struct jit *jit, struct jit_code code, const struct shape *shape
 	}
 	if (python->trampolines.count < MAX_TRAMPOLINES)
 		*vec_add(&python->trampolines) = code.start;
-	return jit_load(jit, &code);
+	jit_load(jit, &code);
 }
 
 /* Extensions may announce code of their own this way too. */
-int cpython__load_trampoline(struct jit *jit, uint64_t start, uint64_t size, const char *name)
+void cpython__load_trampoline(struct jit *jit, uint64_t start, uint64_t size, const char *name)
 {
 	struct shape shape;
 
-	return load(jit, (struct jit_code){ start, size, name },
-		    describe_frame(jit, start, size, &shape) ? &shape : NULL);
+	load(jit, (struct jit_code){ start, size, name },
+	     describe_frame(jit, start, size, &shape) ? &shape : NULL);
 }
 
 /* The map may begin with the lines of a former owner of the PID, so the code must be there. */
@@ -92,8 +92,7 @@ static void load_line(struct jit *jit, char *line)
 static void confirm_known(struct jit *jit)
 {
 	struct cpython *python = jit->state;
-	__cleanup_vec typeof(python->trampolines) starts =
-		take(python->trampolines, (typeof(starts)){});
+	__cleanup_vec addresses_t starts = take(python->trampolines, (addresses_t){});
 	struct jit_symbol range;
 
 	vec_for_each(start, &starts) {

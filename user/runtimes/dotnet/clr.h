@@ -9,6 +9,7 @@
 #include "base/ranges.h"
 #include "formats/win_unwind.h"
 #include "runtimes/dotnet/compiles.h"
+#include "runtimes/dotnet/layout.h"
 #include "runtimes/dotnet/names.h"
 
 /* One of the runtime's RangeSections: a heap of compiled code, or a precompiled image. */
@@ -55,6 +56,16 @@ struct clr_code {
 };
 
 extern const struct jit_probe clr_compile_probe;
+
+static inline const struct clr_layout *clr_layout(const struct reader *reader)
+{
+	return &((const struct clr *)reader->jit->state)->layout;
+}
+
+/* A field of CLR_OFFSETS, of `size` bytes, in the structure at `address`. */
+#define clr_field(reader, address, field, size) \
+	reader__number(reader, (address) + clr_layout(reader)->field, size)
+#define clr_pointer(reader, address, field) clr_field(reader, address, field, sizeof(uint64_t))
 
 /* sections.c: brings `sections` up to date. */
 int clr__find_sections(struct jit *jit);

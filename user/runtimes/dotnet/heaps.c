@@ -66,11 +66,11 @@ static void load_stubs(struct heap *heap, size_t bucket, const char *name)
 
 static int load_block(struct heap *heap, size_t bucket)
 {
-	struct clr_reader *reader = &heap->namer.reader;
+	struct reader *reader = &heap->namer.reader;
 	struct clr_code code = { .start = start_in(heap, heap->map, bucket),
 				 .collectible = heap->section->collectible };
 	uint64_t header;
-	int err = clr_reader__read(reader, code.start - sizeof(header), &header, sizeof(header));
+	int err = reader__read(reader, code.start - sizeof(header), &header, sizeof(header));
 
 	if (err)
 		return err;
@@ -80,7 +80,7 @@ static int load_block(struct heap *heap, size_t bucket)
 	}
 	code.method = clr_pointer(reader, header, header_method);
 	code.nr_parts = clr_field(reader, header, header_nr_parts, 4);
-	code.parts = header + reader->layout->header_parts;
+	code.parts = header + clr_layout(reader)->header_parts;
 	return clr__load_method(&heap->namer, &code);
 }
 
@@ -147,13 +147,14 @@ static void each_changed_bucket(struct heap *heap, void (*fn)(struct heap *heap,
 
 static int read_map(struct heap *heap)
 {
+	/* The namer's own must not have pages from before the map is read. */
+	__cleanup_reader struct reader reader = { heap->namer.reader.jit };
 	struct clr_section *section = heap->section;
-	__cleanup_reader struct clr_reader reader = heap->namer.reader;
 	uint64_t map = clr_pointer(&reader, section->heap, heap_map);
 	int err;
 
 	heap->base = clr_pointer(&reader, section->heap, heap_map_base);
-	section->growth_address = section->heap + reader.layout->heap_end;
+	section->growth_address = section->heap + clr_layout(&reader)->heap_end;
 	section->growth = heap->end = clr_pointer(&reader, section->heap, heap_end);
 	if (reader.err || heap->end < heap->base || heap->end > section->range.end ||
 	    section->range.start - heap->base >= PAGE_BYTES ||
@@ -177,7 +178,7 @@ int clr__walk_heap(struct jit *jit, struct clr_section *section)
 {
 	struct clr *clr = jit->state;
 	__cleanup(free_heap) struct heap heap = {
-		.namer.reader = { jit, &clr->layout },
+		.namer.reader = { jit },
 		.section = section,
 		.recheck = section->collectible && clr->reuse_ns != NEVER,
 	};

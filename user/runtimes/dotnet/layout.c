@@ -133,8 +133,7 @@ int clr_layout__read(struct clr_layout *layout, struct jit *jit, const struct ji
 	if ((!descriptor && layout->major != 8) ||
 	    jit_binary_section(coreclr->binary, ".bss", &data))
 		return -ENOTSUP;
-	/* The runtime fills in this table as it starts. Half loaded, the library has noise there.
-	 */
+	/* The runtime fills in this table as it starts. A half-loaded library has noise. */
 	jit_read(jit, jit_module_address(coreclr, CLR_GLOBALS_SYMBOL), &first_global,
 		 sizeof(first_global));
 	if (first_global - coreclr->bias - data.address >= data.size)

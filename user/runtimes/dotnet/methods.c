@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: BSD-2-Clause
 /* Reports one method: its size, its name, its unwind data, and from when until when it is there. */
 #include "runtimes/dotnet/clr.h"
+#include "runtimes/known.h"
 
 #define MAX_PARTS 65536
 #define MAX_UNWOUND_BYTES (1U << 20)
@@ -48,13 +49,13 @@ static int choose_time(struct jit *jit, bool collectible, uint64_t compile_ns,
 	return now_ns() - clr->waiting_since_ns < MAX_WAIT_NS ? -EAGAIN : 0;
 }
 
-static int translate_unwind_data(struct clr_reader *reader, const struct jit_code *code,
+static int translate_unwind_data(struct reader *reader, const struct jit_code *code,
 				 const struct win_function *parts, size_t count,
 				 struct win_unwind *unwind)
 {
 	__cleanup_free uint8_t *bytes = xrealloc(NULL, code->size);
 	uint64_t base = code->start - parts->begin;
-	int err = clr_reader__read(reader, code->start, bytes, code->size);
+	int err = reader__read(reader, code->start, bytes, code->size);
 
 	for (const struct win_function *part = parts; !err && part < parts + count; part++) {
 		uint64_t address = base + part->unwind_info;
@@ -62,22 +63,14 @@ static int translate_unwind_data(struct clr_reader *reader, const struct jit_cod
 
 		if (part->end - parts->begin > code->size)
 			return -EBADMSG;
-		err = clr_reader__read(reader, address, info, WIN_UNWIND_HEADER_BYTES);
-		err = err ?: clr_reader__read(reader, address, info, win_unwind__info_bytes(info));
-		err = err
-			      ?: win_unwind__add(unwind, info, bytes, part->begin - parts->begin,
-						 part->end - parts->begin);
+		err = reader__read(reader, address, info, WIN_UNWIND_HEADER_BYTES);
+		if (!err)
+			err = reader__read(reader, address, info, win_unwind__info_bytes(info));
+		if (!err)
+			err = win_unwind__add(unwind, info, bytes, part->begin - parts->begin,
+					      part->end - parts->begin);
 	}
 	return err;
-}
-
-static bool is_loaded(struct jit *jit, const struct jit_code *code)
-{
-	struct jit_symbol known;
-	const char *name = jit_lookup(jit, code->start, &known);
-
-	return name && known.address == code->start && known.size == code->size &&
-	       !strcmp(name, code->name);
 }
 
 int clr__load_method(struct clr_namer *namer, const struct clr_code *found)
@@ -94,8 +87,7 @@ int clr__load_method(struct clr_namer *namer, const struct clr_code *found)
 	if (!found->nr_parts || found->nr_parts > MAX_PARTS)
 		return -EBADMSG;
 	parts = xcalloc(found->nr_parts, sizeof(*parts));
-	err = clr_reader__read(&namer->reader, found->parts, parts,
-			       found->nr_parts * sizeof(*parts));
+	err = reader__read(&namer->reader, found->parts, parts, found->nr_parts * sizeof(*parts));
 	if (err || parts[found->nr_parts - 1].end <= parts->begin)
 		return err ?: -EBADMSG;
 	code.size = parts[found->nr_parts - 1].end - parts->begin;
@@ -103,7 +95,7 @@ int clr__load_method(struct clr_namer *namer, const struct clr_code *found)
 		code.name = "[jit dotnet]";
 		code.flags = JIT_CODE_UNNAMED;
 	}
-	known = jit->last_walk_ns && is_loaded(jit, &code);
+	known = jit->last_walk_ns && function__is_known(jit, &code);
 	if (known && !namer->dynamic_name)
 		return 0;
 	/* A dynamic method may be the namesake of the one that was there. */

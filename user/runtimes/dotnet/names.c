@@ -1,9 +1,9 @@
 // SPDX-License-Identifier: BSD-2-Clause
 #include "runtimes/dotnet/names.h"
 
-#include <uthash.h>
-
+#include "base/hash.h"
 #include "dotnet_jit.h"
+#include "runtimes/dotnet/clr.h"
 
 #define MAX_MODULES 4096
 #define MAX_TYPES_IN_NAME 256
@@ -35,43 +35,37 @@ struct clr_module {
 	int err;
 };
 
-static void forget_modules(struct clr_namer *namer)
-{
-	struct clr_module *module = namer->modules, *next;
-
-	HASH_CLEAR(hh, namer->modules);
-	for (; module; module = next) {
-		next = module->hh.next;
-		free(module);
-	}
-}
-
 void clr_namer__free(struct clr_namer *namer)
 {
-	forget_modules(namer);
-	clr_reader__free(&namer->reader);
+	hash_free(namer->modules, free);
+	reader__free(&namer->reader);
+}
+
+static int read_metadata(void *reader, uint64_t address, void *buffer, size_t size)
+{
+	return reader__read(reader, address, buffer, size);
 }
 
 /* Reflection.Emit saves a module's metadata afresh whenever a type is finished. */
-static int open_emitted(struct clr_reader *reader, uint64_t module, struct ecma335 *metadata)
+static int open_emitted(struct reader *reader, uint64_t module, struct ecma335 *metadata)
 {
 	uint64_t saved = clr_pointer(reader, module, module_emitted);
-	struct ecma335_span root = { saved + reader->layout->emitted_data,
+	struct ecma335_span root = { saved + clr_layout(reader)->emitted_data,
 				     clr_field(reader, saved, emitted_size, 4) };
 
-	if (reader->layout->major == 8)
+	if (clr_layout(reader)->major == 8)
 		root.address = clr_pointer(reader, saved, emitted_data);
 	return reader->err ?: ecma335__open(metadata, root);
 }
 
-static int open_metadata(struct clr_reader *reader, uint64_t module, struct ecma335 *metadata)
+static int open_metadata(struct reader *reader, uint64_t module, struct ecma335 *metadata)
 {
 	uint64_t image =
 		clr_pointer(reader, clr_pointer(reader, module, module_assembly), assembly_image);
 	struct ecma335_span span;
 	bool mapped;
 
-	*metadata = (struct ecma335){ clr_reader__read, reader };
+	*metadata = (struct ecma335){ read_metadata, reader };
 	if (!image)
 		return open_emitted(reader, module, metadata);
 	image = clr_pointer(reader, image, image_layout);
@@ -85,7 +79,7 @@ static int open_metadata(struct clr_reader *reader, uint64_t module, struct ecma
  * In .NET 8 the field names the module that loaded the type. That of a generic type may not be
  * the one that defines it, which the canonical instantiation then has in an optional slot.
  */
-static uint64_t module_in_version_8(struct clr_reader *reader, uint64_t type)
+static uint64_t module_in_version_8(struct reader *reader, uint64_t type)
 {
 	uint64_t canonical = clr_pointer(reader, type, type_canonical);
 	uint32_t flags, before, slot;
@@ -106,8 +100,8 @@ static uint64_t module_in_version_8(struct clr_reader *reader, uint64_t type)
 static int find_definition(struct clr_namer *namer, uint64_t type, const struct ecma335 **metadata,
 			   uint32_t *row)
 {
-	struct clr_reader *reader = &namer->reader;
-	bool old = reader->layout->major == 8;
+	struct reader *reader = &namer->reader;
+	bool old = clr_layout(reader)->major == 8;
 	uint64_t address =
 		old ? module_in_version_8(reader, type) : clr_pointer(reader, type, type_module);
 	struct clr_module *module;
@@ -134,8 +128,8 @@ static int add_arguments(struct clr_namer *namer, uint64_t handles, size_t count
 
 	for (size_t i = 0; !err && i < count; i++) {
 		ecma335__add(&namer->name, i ? "," : "[");
-		err = add_type(namer, clr_reader__number(&namer->reader,
-							 handles + i * sizeof(uint64_t), 8));
+		err = add_type(namer,
+			       reader__pointer(&namer->reader, handles + i * sizeof(uint64_t)));
 	}
 	ecma335__add(&namer->name, count ? "]" : "");
 	return err;
@@ -144,19 +138,18 @@ static int add_arguments(struct clr_namer *namer, uint64_t handles, size_t count
 /* A type has a dictionary for each generic ancestor, and last its own, led by its arguments. */
 static int add_type_arguments(struct clr_namer *namer, uint64_t type)
 {
-	struct clr_reader *reader = &namer->reader;
+	struct reader *reader = &namer->reader;
 	uint64_t dictionaries = clr_pointer(reader, type, type_dictionaries);
 	uint64_t info = dictionaries - sizeof(uint64_t);
 	uint64_t last = clr_field(reader, info, generics_nr_dictionaries, 2) - 1;
 
-	return add_arguments(namer,
-			     clr_reader__number(reader, dictionaries + last * sizeof(uint64_t), 8),
+	return add_arguments(namer, reader__pointer(reader, dictionaries + last * sizeof(uint64_t)),
 			     clr_field(reader, info, generics_count, 2));
 }
 
 static int add_array(struct clr_namer *namer, uint64_t type, uint32_t flags)
 {
-	struct clr_reader *reader = &namer->reader;
+	struct reader *reader = &namer->reader;
 	uint64_t rank = (clr_field(reader, type, type_base_size, 4) - VECTOR_BYTES) / 8;
 	int err = add_type(namer, clr_pointer(reader, type, type_dictionaries));
 
@@ -183,8 +176,9 @@ static int add_type(struct clr_namer *namer, uint64_t type)
 	flags = clr_field(&namer->reader, type, type_flags, 4);
 	if ((flags & TYPE_ARRAY_MASK) == TYPE_ARRAY)
 		return add_array(namer, type, flags);
-	err = find_definition(namer, type, &metadata, &row)
-		      ?: ecma335__add_type(metadata, row, &namer->name);
+	err = find_definition(namer, type, &metadata, &row);
+	if (!err)
+		err = ecma335__add_type(metadata, row, &namer->name);
 	if (err || (flags & TYPE_HAS_COMPONENTS) || !(flags & TYPE_GENERICS_MASK))
 		return err;
 	return add_type_arguments(namer, type);
@@ -193,7 +187,7 @@ static int add_type(struct clr_namer *namer, uint64_t type)
 /* It has no metadata. The runtime's perf map makes up this type for it. */
 static int spell_dynamic(struct clr_namer *namer, uint64_t method)
 {
-	struct clr_reader *reader = &namer->reader;
+	struct reader *reader = &namer->reader;
 	struct ecma335_text *name = &namer->name;
 	int length;
 
@@ -207,8 +201,8 @@ static int spell_dynamic(struct clr_namer *namer, uint64_t method)
 /* Descriptors lie in chunks. The chunk has their type, and the upper half of their rows. */
 static int spell_defined(struct clr_namer *namer, uint64_t method, int kind)
 {
-	struct clr_reader *reader = &namer->reader;
-	uint64_t chunk = method - reader->layout->chunk_bytes -
+	struct reader *reader = &namer->reader;
+	uint64_t chunk = method - clr_layout(reader)->chunk_bytes -
 			 METHOD_ALIGNMENT * clr_field(reader, method, method_chunk_index, 1);
 	uint64_t type = clr_pointer(reader, chunk, chunk_type);
 	uint32_t row = clr_field(reader, chunk, chunk_token, 2) & TOKEN_HALF_MASK, type_row;
@@ -231,7 +225,7 @@ int clr_namer__spell(struct clr_namer *namer, uint64_t method)
 	int kind, err;
 
 	if (HASH_COUNT(namer->modules) > MAX_MODULES)
-		forget_modules(namer);
+		hash_free(namer->modules, free);
 	namer->reader.err = 0;
 	namer->name.length = 0;
 	namer->dynamic_name = NULL;

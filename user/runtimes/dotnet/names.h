@@ -4,10 +4,10 @@
 #define JITSNOOP_DOTNET_NAMES_H
 
 #include "formats/ecma335.h"
-#include "runtimes/dotnet/reader.h"
+#include "runtimes/reader.h"
 
 struct clr_namer {
-	struct clr_reader reader;
+	struct reader reader;
 	struct clr_module *modules; /* those whose metadata is open */
 	size_t types_left; /* for the current name */
 	struct ecma335_text name;

@@ -18,7 +18,7 @@ struct bucket {
 };
 
 /* The address of the entry of the image's sorted table that begins at `offset`, or 0. */
-static uint64_t find_part(struct clr_reader *reader, uint64_t image, uint64_t offset)
+static uint64_t find_part(struct reader *reader, uint64_t image, uint64_t offset)
 {
 	uint64_t parts = clr_pointer(reader, image, precompiled_parts);
 	uint64_t low = 0, high = clr_field(reader, image, precompiled_nr_parts, 4);
@@ -26,7 +26,7 @@ static uint64_t find_part(struct clr_reader *reader, uint64_t image, uint64_t of
 	while (low < high) {
 		uint64_t middle = (low + high) / 2;
 		uint64_t part = parts + middle * sizeof(struct win_function);
-		uint32_t begin = clr_reader__number(reader, part, sizeof(begin));
+		uint32_t begin = reader__number(reader, part, sizeof(begin));
 
 		if (begin == offset)
 			return part;
@@ -42,8 +42,7 @@ static uint64_t find_part(struct clr_reader *reader, uint64_t image, uint64_t of
 static size_t load_buckets(struct jit *jit, const struct clr_section *section, uint64_t image,
 			   const struct bucket *buckets, size_t count)
 {
-	struct clr *clr = jit->state;
-	__cleanup(clr_namer__free) struct clr_namer namer = { .reader = { jit, &clr->layout } };
+	__cleanup(clr_namer__free) struct clr_namer namer = { .reader = { jit } };
 	size_t loaded = 0;
 
 	for (size_t i = 0; i < count * SLOTS_PER_BUCKET; i++) {
@@ -66,7 +65,7 @@ static size_t load_buckets(struct jit *jit, const struct clr_section *section, u
 int clr__walk_precompiled(struct jit *jit, struct clr_section *section)
 {
 	struct clr *clr = jit->state;
-	__cleanup_reader struct clr_reader reader = { jit, &clr->layout };
+	__cleanup_reader struct reader reader = { jit };
 	__cleanup_free struct bucket *buckets = NULL;
 	uint64_t image, map, address, count, insertions;
 	int err;
@@ -80,7 +79,7 @@ int clr__walk_precompiled(struct jit *jit, struct clr_section *section)
 	map = image + clr->layout.precompiled_map;
 	insertions = clr_pointer(&reader, map + INSERTIONS_OFFSET, map_buckets);
 	address = clr_pointer(&reader, map, map_buckets);
-	count = clr_reader__number(&reader, address, sizeof(count));
+	count = reader__number(&reader, address, sizeof(count));
 	if (reader.err || count > MAX_BUCKETS)
 		return reader.err ?: -E2BIG;
 	buckets = xcalloc(count + 1, sizeof(*buckets));

@@ -13,7 +13,7 @@
 #define SECTION_IS_STUBS 4
 
 struct search {
-	struct clr_reader reader;
+	struct reader reader;
 	struct ranges *known;
 	struct ranges found;
 	size_t steps;
@@ -35,7 +35,7 @@ void clr__forget_sections(struct ranges *sections)
 /* A section has a fragment in each leaf that it touches. One that is known keeps its progress. */
 static void add_section(struct search *search, uint64_t address)
 {
-	struct clr_reader *reader = &search->reader;
+	struct reader *reader = &search->reader;
 	uint64_t start = clr_pointer(reader, address, section_start);
 	uint64_t end = clr_pointer(reader, address, section_end);
 	uint32_t flags = clr_field(reader, address, section_flags, 4);
@@ -58,28 +58,40 @@ static void add_section(struct search *search, uint64_t address)
 	ranges__insert(&search->found, &section->range);
 }
 
+static void visit_leaf(struct search *search, uint64_t fragment)
+{
+	struct reader *reader = &search->reader;
+
+	while (fragment && ++search->steps < MAX_STEPS) {
+		add_section(search, clr_pointer(reader, fragment, fragment_section));
+		fragment = clr_pointer(reader, fragment, fragment_next) & LINK_MASK;
+	}
+}
+
 static void visit(struct search *search, uint64_t node, int level)
 {
-	struct clr_reader *reader = &search->reader;
 	uint64_t links[FANOUT];
 
-	for (; !level && node && ++search->steps < MAX_STEPS;
-	     node = clr_pointer(reader, node, fragment_next) & LINK_MASK)
-		add_section(search, clr_pointer(reader, node, fragment_section));
-	if (!level || !node || ++search->steps >= MAX_STEPS ||
-	    clr_reader__read(reader, node, links, sizeof(links)))
+	if (++search->steps >= MAX_STEPS ||
+	    reader__read(&search->reader, node, links, sizeof(links)))
 		return;
-	for (size_t i = 0; i < FANOUT; i++)
-		visit(search, links[i] & LINK_MASK, level - 1);
+	for (size_t i = 0; i < FANOUT; i++) {
+		if (!links[i])
+			continue;
+		if (level > 1)
+			visit(search, links[i] & LINK_MASK, level - 1);
+		else
+			visit_leaf(search, links[i] & LINK_MASK);
+	}
 }
 
 int clr__find_sections(struct jit *jit)
 {
 	struct clr *clr = jit->state;
-	struct search search = { .reader = { jit, &clr->layout }, .known = &clr->sections };
+	struct search search = { .reader = { jit }, .known = &clr->sections };
 
 	visit(&search, clr->layout.range_map, LEVELS);
-	clr_reader__free(&search.reader);
+	reader__free(&search.reader);
 	/* The code of a section that has gone went with its memory. */
 	clr__forget_sections(&clr->sections);
 	clr->sections = search.found;

@@ -75,8 +75,7 @@ static bool read_lines(struct parser *parser, const struct function_record *func
 			return false;
 		if (line.start >= function->end || count == JIT_MAX_LINES)
 			continue;
-		/* A function's first line begins in its prologue, which is a function of its own.
-		 */
+		/* The first line begins in the prologue, which is a function of its own. */
 		line.start = MAX(line.start, function->start);
 		/* Each line repeats its file. With one pointer, jit_load() copies it once. */
 		if (count && !strcmp(file, parser->lines.items[count - 1].file))

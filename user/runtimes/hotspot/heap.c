@@ -13,7 +13,7 @@ static int read_heap(struct heap *heap, const struct layout *layout, struct read
 		     uint64_t object)
 {
 	uint64_t memory = object + layout__value(layout, HEAP_MEMORY);
-	uint64_t segmap = object + layout__value(layout, HEAP_SEGMAP);
+	uint64_t segmap = object + layout__value(layout, HEAP_SEGMAP), nr_segments;
 
 	heap->start = layout__get(layout, reader, memory, SPACE_LOW);
 	heap->end = layout__get(layout, reader, memory, SPACE_HIGH);
@@ -27,10 +27,8 @@ static int read_heap(struct heap *heap, const struct layout *layout, struct read
 	    heap->segment_shift < MIN_SEGMENT_SHIFT || heap->segment_shift > MAX_SEGMENT_SHIFT)
 		return -EBADMSG;
 	/* A heap grows before its map does. */
-	heap->end =
-		heap->start + MIN(heap->end - heap->start,
-				  (layout__get(layout, reader, segmap, SPACE_HIGH) - heap->segmap)
-					  << heap->segment_shift);
+	nr_segments = layout__get(layout, reader, segmap, SPACE_HIGH) - heap->segmap;
+	heap->end = heap->start + MIN(heap->end - heap->start, nr_segments << heap->segment_shift);
 	return 0;
 }
 
@@ -67,9 +65,10 @@ int blob__init(struct blob *blob, const struct layout *layout, uint64_t address,
 	uint64_t begin, end;
 
 	memcpy(blob->header, header, sizeof(blob->header));
-	begin = layout__has(layout, BLOB_CODE_BEGIN)
-			? blob__get(blob, layout, BLOB_CODE_BEGIN) - address
-			: blob__get(blob, layout, BLOB_CODE_OFFSET);
+	if (layout__has(layout, BLOB_CODE_BEGIN))
+		begin = blob__get(blob, layout, BLOB_CODE_BEGIN) - address;
+	else
+		begin = blob__get(blob, layout, BLOB_CODE_OFFSET);
 	end = blob__get(blob, layout, BLOB_DATA_OFFSET);
 	if (!begin || begin >= end || end > blob__get(blob, layout, BLOB_SIZE) ||
 	    end - begin > JIT_MAX_CODE_BYTES)
@@ -106,8 +105,9 @@ static int read_blob(const struct heap *heap, const struct layout *layout, struc
 	if (err)
 		return err;
 	used = blob->code_start + blob->code_size - address;
-	return used > nr_segments << heap->segment_shift || used > heap->end - address ? -ENOENT
-										       : 0;
+	if (used > nr_segments << heap->segment_shift || used > heap->end - address)
+		return -ENOENT;
+	return 0;
 }
 
 /* Going by the map, and not from block to block, is safe while the JVM splits and joins them. */

@@ -3,7 +3,7 @@
 #ifndef JITSNOOP_HOTSPOT_LAYOUT_H
 #define JITSNOOP_HOTSPOT_LAYOUT_H
 
-#include "runtimes/hotspot/reader.h"
+#include "runtimes/reader.h"
 
 #define VM_STRUCTS "gHotSpotVMStructs"
 

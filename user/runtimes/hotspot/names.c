@@ -1,6 +1,8 @@
 // SPDX-License-Identifier: BSD-2-Clause
 #include "runtimes/hotspot/names.h"
 
+#include "runtimes/spelling.h"
+
 #define HIDDEN_MARK "+0x"
 #define SURROGATE_PAIR_BYTES 6
 
@@ -61,19 +63,13 @@ static char *read_class(const struct layout *layout, struct reader *reader, uint
 	return read_symbol(layout, reader, layout__get(layout, reader, klass, KLASS_NAME));
 }
 
-static void put_text(bytes_t *out, const char *text)
-{
-	bytes__append(out, text, strlen(text));
-}
-
 static void put_dotted(bytes_t *out, const char *name, size_t length)
 {
 	for (size_t i = 0; i < length; i++)
 		*vec_add(out) = name[i] == '/' ? '.' : name[i];
 }
 
-/* A hidden class, such as a lambda's, is NAME+0xADDRESS inside the JVM and NAME/0xADDRESS outside.
- */
+/* A hidden class, such as a lambda's, is NAME+0xADDRESS in the JVM and NAME/0xADDRESS outside. */
 static void put_class(bytes_t *out, const char *name)
 {
 	const char *mark = strrchr(name, '+');
@@ -99,11 +95,11 @@ static const char *put_type(bytes_t *out, const char *descriptor)
 	if (letter == 'L' && last)
 		put_dotted(out, type + 1, last - type - 1);
 	else if (letter < ARRAY_SIZE(primitives) && primitives[letter])
-		put_text(out, primitives[letter]);
+		spelling__put(out, primitives[letter]);
 	else
 		return NULL;
 	while (dimensions--)
-		put_text(out, "[]");
+		spelling__put(out, "[]");
 	return last + 1;
 }
 
@@ -113,20 +109,20 @@ static char *spell(const char *class, const char *name, const char *signature)
 	const char *rest = *signature == '(' ? signature + 1 : NULL;
 
 	while (rest && *rest != ')') {
-		put_text(&parameters, parameters.count ? ", " : "");
+		spelling__put(&parameters, parameters.count ? ", " : "");
 		rest = put_type(&parameters, rest);
 	}
 	rest = rest ? put_type(&out, rest + 1) : NULL;
 	if (!rest || *rest)
 		return NULL;
-	put_text(&out, " ");
+	spelling__put(&out, " ");
 	put_class(&out, class);
-	put_text(&out, ".");
-	put_text(&out, name);
-	put_text(&out, "(");
+	spelling__put(&out, ".");
+	spelling__put(&out, name);
+	spelling__put(&out, "(");
 	bytes__append(&out, parameters.items, parameters.count);
-	bytes__append(&out, ")", sizeof(")"));
-	return (char *)take(out.items, NULL);
+	spelling__put(&out, ")");
+	return spelling__finish(&out);
 }
 
 char *method__name(const struct layout *layout, struct reader *reader, uint64_t method)

@@ -1,6 +1,5 @@
 /* SPDX-License-Identifier: BSD-2-Clause */
-/* The named pieces of the blobs that hold many: the interpreter's codelets and the stub routines.
- */
+/* The named pieces of blobs that hold many: the interpreter's codelets and the stub routines. */
 #ifndef JITSNOOP_HOTSPOT_PARTS_H
 #define JITSNOOP_HOTSPOT_PARTS_H
 

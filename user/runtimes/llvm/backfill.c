@@ -63,20 +63,12 @@ static size_t read_frame(struct backfill *backfill, uint64_t address)
 	return frame->table.capacity;
 }
 
-static int compare_sought(const void *first, const void *second)
-{
-	const struct sought *a = first, *b = second;
-
-	return COMPARE(a->start, b->start);
-}
-
 static struct sought *sought_at(const struct backfill *backfill, uint64_t start)
 {
-	struct sought key = { start };
-
-	return backfill->sought.count ? bsearch(&key, backfill->sought.items,
-						backfill->sought.count, sizeof(key), compare_sought)
-				      : NULL;
+	if (!backfill->sought.count)
+		return NULL;
+	return bsearch(&start, backfill->sought.items, backfill->sought.count,
+		       sizeof(struct sought), addresses__compare);
 }
 
 /* LLVM's fast register allocator, unlike the optimising one, saves no register on entry. */
@@ -152,7 +144,7 @@ int backfill__walk(struct jit *jit, struct frames *frames)
 		if (backfill.jit_memory.count && bytes <= MAX_TABLE_BYTES_IN_ALL)
 			bytes += read_frame(&backfill, *address);
 	}
-	vec_sort(&backfill.sought, compare_sought);
+	vec_sort(&backfill.sought, addresses__compare);
 	if (frames->has_orc && backfill.sought.count)
 		orc_symbols__find(jit, backfill.sought.items, backfill.sought.count);
 	vec_for_each(frame, &backfill.frames) {

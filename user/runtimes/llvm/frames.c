@@ -3,6 +3,8 @@
 
 #include <inttypes.h>
 
+#include "runtimes/known.h"
+
 /* Past these, functions end only when their memory is unmapped or used again. */
 #define MAX_FRAMES 500000
 #define MAX_FUNCTIONS 4000000
@@ -78,11 +80,9 @@ void frames__free(struct frames *frames)
 
 bool function__is_named(struct jit *jit, uint64_t start, uint64_t size)
 {
-	struct jit_symbol known;
-	const char *name = jit_lookup(jit, start, &known);
+	const char *name = function__known_name(jit, start, size);
 
-	return name && !starts_with(name, PLACEHOLDER_PREFIX) && known.address == start &&
-	       known.size == size;
+	return name && !starts_with(name, PLACEHOLDER_PREFIX);
 }
 
 void frames__load(struct jit *jit, struct frames *frames, struct frame *frame,

@@ -3,8 +3,7 @@
 #ifndef JITSNOOP_FRAMES_H
 #define JITSNOOP_FRAMES_H
 
-#include <uthash.h>
-
+#include "base/hash.h"
 #include "formats/fdes.h"
 #include "runtimes/llvm/libgcc.h"
 

@@ -1,31 +1,18 @@
 // SPDX-License-Identifier: BSD-2-Clause
 /* Julia, which keeps every object that it has compiled in a registry, for its own backtraces. */
-#include <ctype.h>
 #include <zlib.h>
 
 #include "formats/jit_object.h"
 #include "runtimes/llvm/object_file.h"
+#include "runtimes/spelling.h"
+#include "runtimes/std_map.h"
 
 #define REGISTER_OBJECT "_ZN20JITDebugInfoRegistry17registerJITObjectE*"
 #define REGISTRY_POINTER "_ZL13DebugRegistry"
-#define MAX_OBJECTS 1000000
 #define MAX_OBJECT_BYTES (256U << 20)
 #define MAX_WALK_BYTES (4ULL << 30)
 
-/* The layouts are those of Julia 1.12. The registry begins with a std::map of code sections. */
-struct section_map {
-	uint64_t comparison, colour;
-	uint64_t root, leftmost, rightmost;
-	uint64_t count;
-};
-
-struct section_node {
-	uint64_t colour, parent, left, right;
-	uint64_t address;
-	uint64_t object;
-	uint64_t size;
-};
-
+/* As in Julia 1.12. The registry begins with a std::map from code sections to these. */
 struct object_record {
 	uint64_t data;
 	uint64_t size;
@@ -88,41 +75,29 @@ static int load_record(struct jit *jit, uint64_t address)
 	return jit_object__each_function(inflated, size, load_function, jit);
 }
 
-/* An insertion can turn the tree under the walk, which then meets too few or too many nodes. */
 static int julia_walk(struct jit *jit)
 {
-	__cleanup_vec VEC(uint64_t) nodes = {};
-	__cleanup_vec VEC(struct section_node) sections = {};
+	__cleanup_vec std_map_t sections = {};
 	struct julia *julia = jit->state;
-	size_t failures = 0;
-	struct section_map map;
+	size_t loaded = 0;
 	uint64_t registry;
+	int err;
 
 	if (!julia->registry_pointer)
 		return 0;
-	if (jit_read(jit, julia->registry_pointer, &registry, sizeof(registry)) ||
-	    jit_read(jit, registry, &map, sizeof(map)))
-		return jit->last_walk_ns ? -EFAULT : -EAGAIN;
-	for (*vec_add(&nodes) = map.root;
-	     nodes.count && sections.count <= MIN(map.count, MAX_OBJECTS);) {
-		uint64_t address = nodes.items[--nodes.count];
-		struct section_node node;
-
-		if (!address || jit_read(jit, address, &node, sizeof(node)))
-			continue;
-		*vec_add(&sections) = node;
-		*vec_add(&nodes) = node.left;
-		*vec_add(&nodes) = node.right;
-	}
+	err = jit_read(jit, julia->registry_pointer, &registry, sizeof(registry));
+	if (!err)
+		err = std_map__read(jit, registry + STD_MAP_ROOT, &sections);
+	/* The registry is made as Julia starts. */
+	if (err == -EFAULT)
+		return jit->last_walk_ns ? err : -EAGAIN;
 	julia->walked_bytes = 0;
 	vec_for_each(section, &sections)
-		failures += !!load_record(jit, section->object);
-	if (map.count && failures == sections.count)
-		jit_warn(
-			jit,
-			"its registry is not laid out as in Julia 1.12; earlier code gets no source lines");
-	else if (sections.count != map.count && map.count <= MAX_OBJECTS)
-		return -EAGAIN;
+		loaded += !load_record(jit, section->value[0]);
+	if (loaded || (!sections.count && err != -E2BIG))
+		return err;
+	jit_warn(jit, "its registry is not laid out as in Julia 1.12; "
+		      "earlier code gets no source lines");
 	return 0;
 }
 
@@ -131,20 +106,15 @@ static int julia_decode(struct jit *jit, const struct jit_hit *hit)
 	if (hit->failed)
 		return -EFAULT;
 	if (jit_object__each_function(hit->blobs[0].data, hit->blobs[0].size, load_function, jit))
-		jit_warn(
-			jit,
-			"it registered an object that cannot be read, whose functions get no names");
+		jit_warn(jit, "it registered an object that cannot be read, "
+			      "whose functions get no names");
 	return 0;
 }
 
 /* julia_sum_123 and japi1_sum_124 end in a counter of all that has been compiled. */
 static void julia_stable_name(char *name)
 {
-	char *counter = strrchr(name, '_');
-
-	if (counter && isdigit((unsigned char)counter[1]) &&
-	    !counter[1 + strspn(counter + 1, "0123456789")])
-		*counter = '\0';
+	spelling__cut_number(name, '_');
 }
 
 static const struct jit_probe julia_probes[] = {

@@ -105,15 +105,9 @@ static void add_tree(struct search *search, uint64_t root)
 	}
 }
 
-static int compare_addresses(const void *a, const void *b)
-{
-	return COMPARE(*(const uint64_t *)a, *(const uint64_t *)b);
-}
-
 void libgcc__list_frames(struct jit *jit, const addresses_t *roots, addresses_t *frames)
 {
 	struct search search = { jit, frames };
-	size_t kept = 0;
 
 	vec_for_each(root, roots) {
 		uint64_t address;
@@ -129,12 +123,7 @@ void libgcc__list_frames(struct jit *jit, const addresses_t *roots, addresses_t 
 			jit,
 			"libgcc's list of frames is cyclic or has over %d entries; the rest is not read",
 			MAX_VISITS);
-	vec_sort(frames, compare_addresses);
-	vec_for_each(frame, frames) {
-		if (!kept || *frame != frames->items[kept - 1])
-			frames->items[kept++] = *frame;
-	}
-	frames->count = kept;
+	addresses__sort_unique(frames);
 }
 
 int libgcc__read_frame(struct jit *jit, uint64_t address, bytes_t *table)

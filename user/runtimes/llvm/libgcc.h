@@ -3,10 +3,8 @@
 #ifndef JITSNOOP_LIBGCC_H
 #define JITSNOOP_LIBGCC_H
 
-#include "base/util.h"
 #include "jitsnoop/plugin.h"
-
-typedef VEC(uint64_t) addresses_t;
+#include "runtimes/addresses.h"
 
 /* Adds the addresses of the variables that may lead to them. */
 void libgcc__find_roots(const struct jit_module *module, addresses_t *roots);

@@ -51,8 +51,7 @@ static const struct jit_probe llvm_probes[] = {
 			    { { { JIT_FIELD_BUFFER,
 				  { JIT_STACK, 1, .offsets = { 8 } },
 				  { JIT_STACK, 1, .offsets = { 16 } } } } } },
-	/* It knows the table's end, which a zero word in the middle would hide from libgcc's probe.
-	 */
+	/* It knows the table's end. For libgcc's probe, a zero word in the middle ends it. */
 	[PROBE_ORC_FRAME] = { "llvm_orc_registerEHFrameSection*", .object = frame_object,
 			      .program = "frame_register", .configure = configure_range },
 	[PROBE_ORC_PERF] = { "llvm_orc_registerJITLoaderPerfImpl",

@@ -8,6 +8,8 @@
 #include <ctype.h>
 #include <sys/mman.h>
 
+#include "runtimes/addresses.h"
+
 #define MAX_SCAN_BYTES (1ULL << 30)
 #define MAX_PAGES_EXAMINED (64U << 20)
 #define MAX_CANDIDATES 1000000
@@ -67,11 +69,6 @@ static char *read_name(struct jit *jit, uint64_t address)
 	return xstrdup(name);
 }
 
-static int compare_sought(const void *start, const void *function)
-{
-	return COMPARE(*(const uint64_t *)start, ((const struct sought *)function)->start);
-}
-
 static void scan_words(struct scan *scan, size_t size)
 {
 	uint64_t low = scan->functions[0].start, high = scan->functions[scan->count - 1].start;
@@ -86,7 +83,7 @@ static void scan_words(struct scan *scan, size_t size)
 		    (state != STATE_RESOLVED && state != STATE_EMITTED && state != STATE_READY))
 			continue;
 		function = bsearch(&entry->address, scan->functions, scan->count, sizeof(*function),
-				   compare_sought);
+				   addresses__compare);
 		if (function && scan->candidates.count < MAX_CANDIDATES)
 			*vec_add(&scan->candidates) = (struct candidate){ entry->name, function };
 	}

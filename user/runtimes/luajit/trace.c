@@ -4,6 +4,7 @@
 #include <dwarf.h>
 
 #include "base/util.h"
+#include "runtimes/known.h"
 
 #define MAX_CHUNK_NAME_BYTES 4096
 #define BYTECODE_BYTES 4
@@ -115,11 +116,8 @@ static void load_new(struct jit *jit, struct jit_code *code, uint32_t stack_byte
 /* Until an area is unmapped, no address in it is used twice. */
 static bool load_known(struct jit *jit, struct jit_code *code)
 {
-	struct jit_symbol known;
-
-	code->name = jit_lookup(jit, code->start, &known);
-	return code->name && known.address == code->start && known.size == code->size &&
-	       !jit_load(jit, code);
+	code->name = function__known_name(jit, code->start, code->size);
+	return code->name && !jit_load(jit, code);
 }
 
 /* The collector frees strings first, so a dead trace may lead to some newer chunk's name. */

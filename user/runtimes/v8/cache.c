@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: BSD-2-Clause
 #include "runtimes/v8/cache.h"
 
-#include <uthash.h>
+#include "base/hash.h"
 
 #define BUDGET_BYTES (16U << 20)
 

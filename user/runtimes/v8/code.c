@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: BSD-2-Clause
 /* Hands functions to the core, named as V8's own perf map names them. */
-#include <ctype.h>
-
+#include "runtimes/known.h"
+#include "runtimes/spelling.h"
 #include "runtimes/v8/frames.h"
 #include "runtimes/v8/v8.h"
 
@@ -23,16 +23,6 @@ static const struct js_tier *js_tier_of(const struct v8 *v8, const struct v8_cod
 	return index < ARRAY_SIZE(js_tiers) ? &js_tiers[index] : NULL;
 }
 
-/* Most of what a repeated walk finds is known, and is not worth reading. */
-static bool is_known(struct v8 *v8, const struct jit_code *code)
-{
-	struct jit_symbol range;
-	const char *name = jit_lookup(v8->jit, code->start, &range);
-
-	return name && range.address == code->start && range.size == code->size &&
-	       !strcmp(name, code->name);
-}
-
 void v8__report(struct v8 *v8, const struct jit_code *given)
 {
 	__cleanup_free void *bytes = NULL;
@@ -41,7 +31,7 @@ void v8__report(struct v8 *v8, const struct jit_code *given)
 
 	if (!code.size || code.size > JIT_MAX_CODE_BYTES)
 		return;
-	if (!code.bytes && !(v8->walking && is_known(v8, &code))) {
+	if (!code.bytes && !(v8->walking && function__is_known(v8->jit, &code))) {
 		bytes = xrealloc(NULL, code.size);
 		code.bytes = jit_read(v8->jit, code.start, bytes, code.size) ? NULL : bytes;
 	}
@@ -62,13 +52,13 @@ void v8__report_unnamed(struct v8 *v8, const struct v8_code *code, const void *b
 		.start = code->start,
 		.size = code->size,
 		.name = "Stub:js-to-wasm",
-		.tier = js			 ? js->word
-			: kind == V8_KIND_REGEXP ? "regexp"
-						 : "stub",
+		.tier = kind == V8_KIND_REGEXP ? "regexp" : "stub",
 		.bytes = bytes,
 	};
 	__cleanup_free char *label = NULL;
 
+	if (js)
+		function.tier = js->word;
 	if (kind != V8_KIND_JS_TO_WASM) {
 		function.name = label = xasprintf("[jit v8 %s]", function.tier);
 		function.flags = JIT_CODE_UNNAMED;
@@ -130,14 +120,6 @@ void v8__report_regexp(struct v8 *v8, const struct v8_code *code, const void *by
 					   .bytes = bytes });
 }
 
-static void cut_number(char *name)
-{
-	char *colon = strrchr(name, ':');
-
-	if (colon && isdigit((uint8_t)colon[1]) && !colon[1 + strspn(colon + 1, "0123456789")])
-		*colon = '\0';
-}
-
 void v8__stable_name(char *name)
 {
 	char *mark, *rest;
@@ -148,8 +130,8 @@ void v8__stable_name(char *name)
 	if (*mark && strchr("^+*", *mark)) {
 		rest = mark + 1 + (mark[1] == '\'');
 		memmove(mark, rest, strlen(rest) + 1);
-		cut_number(mark);
-		cut_number(mark);
+		spelling__cut_number(mark, ':');
+		spelling__cut_number(mark, ':');
 	} else if ((rest = strrchr(mark, '-')) &&
 		   (!strcmp(rest, "-liftoff") || !strcmp(rest, "-turbofan"))) {
 		*rest = '\0';

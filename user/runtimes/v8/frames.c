@@ -142,14 +142,14 @@ void v8_frames__describe(bytes_t *cfi, const uint8_t *code, size_t size)
 
 	describe_entry(&writer);
 	for (at = writer.offset; at < size && frames < MAX_FRAMES;) {
-		/* push rbp; mov rbp, rsp */
 		if (code[at] == 0x55 && MATCH(&writer, at, 0x55, 0x48, 0x89, 0xe5)) {
+			/* push rbp; mov rbp, rsp */
 			set_state(&writer, at, FRAMELESS);
 			set_state(&writer, at + 1, RBP_PUSHED);
 			set_state(&writer, at += 4, FRAMED);
 			frames++;
-			/* mov rsp, rbp; pop rbp */
 		} else if (code[at] == 0x48 && MATCH(&writer, at, 0x48, 0x8b, 0xe5, 0x5d)) {
+			/* mov rsp, rbp; pop rbp */
 			at = describe_exit(&writer, at + 4);
 			frames++;
 		} else {

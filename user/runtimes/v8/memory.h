@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: BSD-2-Clause */
-/* User space's way into V8's heap: v8_load(), strings and pages. */
+/* User space's way into V8's heap: v8_load(), and its pages. */
 #ifndef JITSNOOP_V8_MEMORY_H
 #define JITSNOOP_V8_MEMORY_H
 
@@ -10,9 +10,15 @@
 /* V8's pages have this alignment, and all but those of large objects have this size. */
 #define V8_PAGE_BYTES (256ULL << 10)
 
-/* Keeps that many 4 KiB pages, so what it reads may be old. With 0, each load is a read. */
-struct v8_heap v8_heap__open(struct jit *jit, const struct v8_layout *layout, size_t nr_pages);
+enum v8_reading {
+	V8_READ_AFRESH,
+	V8_KEEP_PAGES, /* so what is read may be old */
+};
+
+struct v8_heap v8_heap__open(struct jit *jit, const struct v8_layout *layout,
+			     enum v8_reading reading);
 void v8_heap__close(struct v8_heap *heap);
+int v8_heap__read(struct v8_heap *heap, uint64_t address, void *buffer, size_t size);
 /* True once reading on is useless: the target has gone, or the walk has been ended. */
 bool v8_heap__is_lost(const struct v8_heap *heap);
 /* Returns other than 0 to stop. */
@@ -24,15 +30,5 @@ int v8_heap__each_run(struct v8_heap *heap, uint64_t start, uint64_t end, v8_run
 uint64_t v8_heap__owner(struct v8_heap *heap, uint64_t address);
 
 #define __cleanup_heap __cleanup(v8_heap__close)
-
-typedef void (*v8_chars_fn)(void *context, const uint16_t *chars, size_t count);
-
-/* These give a string's UTF-16 code units, from the target or from a probe's blob. */
-int v8_string__read(struct v8_heap *heap, uint64_t string, uint32_t limit, v8_chars_fn fn,
-		    void *context);
-int v8_string__parse(const struct jit_blob *blob, v8_chars_fn fn, void *context);
-/* Likewise as UTF-8, or NULL. No string at all gives "". */
-char *v8_string__read_text(struct v8_heap *heap, uint64_t string);
-char *v8_string__parse_text(const struct jit_blob *blob);
 
 #endif

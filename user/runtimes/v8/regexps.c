@@ -8,7 +8,6 @@
 
 #include "runtimes/v8/v8.h"
 
-#define KEPT_PAGES 64
 #define CODE_SLOTS 2 /* for one-byte and for two-byte subjects */
 
 struct wanted {
@@ -61,7 +60,7 @@ static int scan_words(void *context, uint64_t address, const uint8_t *bytes, siz
 		if (word - lowest > span)
 			continue;
 		wanted = bsearch(&word, search->wanted.items, search->wanted.count, sizeof(*wanted),
-				 v8__compare_addresses);
+				 addresses__compare);
 		data = address + at + 1 - search->heap.layout->regexp_code;
 		for (uint64_t slot = 0; wanted && slot < CODE_SLOTS; slot++)
 			claim(search, wanted, data - 8 * slot);
@@ -81,7 +80,7 @@ static bool may_hold_regexps(struct search *search, uint64_t page)
 		return false;
 	owner = v8_heap__owner(&search->heap, page);
 	return bsearch(&owner, search->heaps->items, search->heaps->count, sizeof(owner),
-		       v8__compare_addresses);
+		       addresses__compare);
 }
 
 static int scan_mapping(void *context, const struct jit_mapping *mapping)
@@ -144,13 +143,13 @@ static void conclude(struct v8 *v8, const struct wanted *wanted)
 
 void v8__name_regexps(struct v8 *v8, v8_found_t *found, const addresses_t *heaps)
 {
-	struct search search = { v8, v8_heap__open(v8->jit, &v8->layout, KEPT_PAGES), heaps };
+	struct search search = { v8, v8_heap__open(v8->jit, &v8->layout, V8_KEEP_PAGES), heaps };
 
 	vec_for_each(each, found) {
 		if ((each->code.flags & V8_KIND_MASK) == V8_KIND_REGEXP)
 			report_or_want(&search, each);
 	}
-	vec_sort(&search.wanted, v8__compare_addresses);
+	vec_sort(&search.wanted, addresses__compare);
 	if (search.wanted.count && heaps->count &&
 	    !jit_each_mapping(v8->jit, scan_mapping, &search)) {
 		vec_for_each(wanted, &search.wanted)

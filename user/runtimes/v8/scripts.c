@@ -7,7 +7,6 @@
 #define MAX_SOURCE_CHARS (1U << 29)
 #define MAX_LINES (1U << 22)
 #define READ_ATTEMPTS 3
-#define KEPT_PAGES 8
 #define LINE_SEPARATOR 0x2028
 #define PARAGRAPH_SEPARATOR 0x2029
 
@@ -39,7 +38,7 @@ static void scan_lines(void *context, const uint16_t *chars, size_t count)
 /* 0 if the script has moved or died since its address was taken. */
 static uint64_t current_source(struct v8 *v8, const struct v8_origin *origin)
 {
-	__cleanup_heap struct v8_heap heap = v8_heap__open(v8->jit, &v8->layout, 0);
+	__cleanup_heap struct v8_heap heap = v8_heap__open(v8->jit, &v8->layout, V8_READ_AFRESH);
 	uint64_t source;
 
 	if (v8_type(&heap, origin->script) != v8->layout.script_type ||
@@ -51,7 +50,7 @@ static uint64_t current_source(struct v8 *v8, const struct v8_origin *origin)
 
 static bool scan_source(struct v8 *v8, uint64_t source, struct line_scan *scan)
 {
-	__cleanup_heap struct v8_heap heap = v8_heap__open(v8->jit, &v8->layout, KEPT_PAGES);
+	__cleanup_heap struct v8_heap heap = v8_heap__open(v8->jit, &v8->layout, V8_KEEP_PAGES);
 
 	return !v8_string__read(&heap, source, MAX_SOURCE_CHARS, scan_lines, scan);
 }

@@ -170,7 +170,7 @@ static int v8_walk(struct jit *jit)
 		v8->second_looks = 0;
 	else if (v8->second_looks++ < MAX_SECOND_LOOKS)
 		look_again_later(v8);
-	return err ?: wasm_err ? 0 : JIT_WALK_COMPLETE;
+	return err || wasm_err ? err : JIT_WALK_COMPLETE;
 }
 
 static char *blob_text(const struct jit_hit *hit, enum v8_blob blob)

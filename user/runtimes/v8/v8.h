@@ -3,8 +3,9 @@
 #ifndef JITSNOOP_V8_H
 #define JITSNOOP_V8_H
 
+#include "runtimes/addresses.h"
 #include "runtimes/v8/cache.h"
-#include "runtimes/v8/memory.h"
+#include "runtimes/v8/strings.h"
 
 /* V8 in one process, with all of its isolates. */
 struct v8 {
@@ -24,8 +25,6 @@ struct v8 {
 	unsigned int second_looks;
 	bool searched_regexps; /* set by every other search of the heap */
 };
-
-typedef VEC(uint64_t) addresses_t;
 
 /* A Code object that a walk has found. */
 struct v8_found {
@@ -64,7 +63,6 @@ int v8__locate(struct v8 *v8, const struct v8_js_function *function, uint32_t *l
 int v8__walk_heaps(struct v8 *v8);
 /* Is the Code object still where the walk found it, and still that one? */
 bool v8_found__is_current(struct v8 *v8, const struct v8_found *found);
-int v8__compare_addresses(const void *a, const void *b);
 
 /* regexps.c: reports those of the RegExps in `found` whose sources the sorted heaps hold. */
 void v8__name_regexps(struct v8 *v8, v8_found_t *found, const addresses_t *heaps);

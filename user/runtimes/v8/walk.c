@@ -7,7 +7,6 @@
 
 #include "runtimes/v8/v8.h"
 
-#define KEPT_PAGES 512
 #define CODE_ALIGNMENT 64
 #define MAX_FOUND (1U << 21)
 #define MAX_HEAPS 4096
@@ -27,11 +26,6 @@ struct walk {
 	addresses_t heaps;
 	uint64_t free_until;
 };
-
-int v8__compare_addresses(const void *a, const void *b)
-{
-	return COMPARE(*(const uint64_t *)a, *(const uint64_t *)b);
-}
 
 /* In one read, so that the fields belong together. It must point back at that stream. */
 static bool read_code(struct v8 *v8, uint64_t object, uint64_t start, struct v8_code *code)
@@ -199,7 +193,7 @@ static void name_sparkplug_of(struct walk *walk, uint64_t script)
 		uint64_t shared = weak_field(heap, functions, V8_ARRAY_SLOTS + 8 * i);
 		uint64_t data = shared ? v8_field(heap, shared, V8_SHARED_DATA) : 0;
 		struct v8_found *found = bsearch(&data, walk->found.items, walk->found.count,
-						 sizeof(*found), v8__compare_addresses);
+						 sizeof(*found), addresses__compare);
 
 		if (found && !found->reported && !kind_after_sparkplug(walk, found))
 			report_function(walk, found, shared, script);
@@ -244,8 +238,8 @@ static void name_sparkplug(struct walk *walk, uint64_t heap_address)
 
 static void name_all(struct walk *walk)
 {
-	vec_sort(&walk->found, v8__compare_addresses);
-	vec_sort(&walk->heaps, v8__compare_addresses);
+	vec_sort(&walk->found, addresses__compare);
+	vec_sort(&walk->heaps, addresses__compare);
 	vec_for_each(found, &walk->found) {
 		uint32_t kind = kind_after_sparkplug(walk, found);
 
@@ -263,7 +257,7 @@ static void name_all(struct walk *walk)
 
 int v8__walk_heaps(struct v8 *v8)
 {
-	struct walk walk = { v8, v8_heap__open(v8->jit, &v8->layout, KEPT_PAGES) };
+	struct walk walk = { v8, v8_heap__open(v8->jit, &v8->layout, V8_KEEP_PAGES) };
 	int err = jit_each_mapping(v8->jit, scan_mapping, &walk);
 
 	if (!err)

@@ -2,11 +2,11 @@
 /* WebAssembly's code is not on the heap. C++ objects own it, in libstdc++'s containers. */
 #include <dwarf.h>
 
+#include "runtimes/std_map.h"
 #include "runtimes/v8/v8.h"
 #include "runtimes/v8/wasm_names.h"
 
-#define MAX_NODES (1U << 22)
-#define MAP_COUNT_AFTER_ROOT 0x18
+#define MAX_NEW_CODE (1U << 22)
 #define KIND_MASK 3
 #define TIER_SHIFT 2
 #define TIER_MASK 3
@@ -24,20 +24,6 @@ enum wasm_tier {
 	WASM_TURBOFAN,
 };
 
-/* Both maps are keyed by the address of code. */
-struct map_node {
-	uint64_t colour, parent, left, right;
-	uint64_t key;
-	union {
-		uint64_t code;
-		struct {
-			uint64_t end, module;
-		};
-	};
-};
-
-typedef VEC(struct map_node) nodes_t;
-
 struct wire_bytes {
 	struct jit *jit;
 	uint64_t address;
@@ -54,7 +40,7 @@ static int read_wire_bytes(void *context, uint64_t offset, void *buffer, size_t 
 /* A module that is compiled while it streams in has no bytes until the end. */
 static bool find_wire_bytes(struct v8 *v8, uint64_t module, struct wire_bytes *wire)
 {
-	__cleanup_heap struct v8_heap heap = v8_heap__open(v8->jit, &v8->layout, 0);
+	__cleanup_heap struct v8_heap heap = v8_heap__open(v8->jit, &v8->layout, V8_READ_AFRESH);
 	uint64_t vector = v8_load(&heap, module + v8->layout.module_bytes, 8);
 
 	*wire = (struct wire_bytes){ v8->jit, v8_load(&heap, vector, 8),
@@ -84,8 +70,9 @@ static char *function_name(struct v8 *v8, const struct v8_wasm_function *functio
 
 	if (!names)
 		return NULL;
-	name = wasm_names__find(names, function->index)
-		       ?: xasprintf("wasm-function[%d]", function->index);
+	name = wasm_names__find(names, function->index);
+	if (!name)
+		name = xasprintf("wasm-function[%d]", function->index);
 	return xasprintf("JS:%s-%d-%s", name, function->index, liftoff ? "liftoff" : "turbofan");
 }
 
@@ -93,8 +80,9 @@ static char *wrapper_name(const struct v8_wasm_function *function, enum wasm_kin
 {
 	const char *what = kind == WASM_TO_JS ? "wasm-to-js" : "wasm-to-c";
 
-	return function->index < 0 ? xasprintf("JS:%s-<anonymous>-none", what)
-				   : xasprintf("JS:%s-%d-turbofan", what, function->index);
+	if (function->index < 0)
+		return xasprintf("JS:%s-<anonymous>-none", what);
+	return xasprintf("JS:%s-%d-turbofan", what, function->index);
 }
 
 bool v8__report_wasm(struct v8 *v8, const struct v8_event *event, const void *bytes)
@@ -124,27 +112,10 @@ bool v8__report_wasm(struct v8 *v8, const struct v8_event *event, const void *by
 	return name;
 }
 
-static int add_node(struct jit *jit, uint64_t address, nodes_t *nodes)
-{
-	return address ? jit_read(jit, address, vec_add(nodes), sizeof(struct map_node)) : 0;
-}
-
-/* False if the map changed while it was read. Some of its nodes may be missing then. */
-static bool read_map(struct v8_heap *heap, struct jit *jit, uint64_t root_field, nodes_t *nodes)
-{
-	uint64_t count = v8_load(heap, root_field + MAP_COUNT_AFTER_ROOT, 8);
-	int err = count > MAX_NODES ? -E2BIG : add_node(jit, v8_load(heap, root_field, 8), nodes);
-
-	for (size_t i = 0; !err && i < nodes->count && nodes->count <= count; i++)
-		err = add_node(jit, nodes->items[i].left, nodes)
-			      ?: add_node(jit, nodes->items[i].right, nodes);
-	return !err && nodes->count == count;
-}
-
 /* `start` is what the container says, or 0. */
 static bool walk_code(struct v8 *v8, uint64_t address, uint64_t module, uint64_t start)
 {
-	__cleanup_heap struct v8_heap heap = v8_heap__open(v8->jit, &v8->layout, 1);
+	__cleanup_heap struct v8_heap heap = v8_heap__open(v8->jit, &v8->layout, V8_KEEP_PAGES);
 	struct v8_event event = {};
 
 	v8_read_wasm_code(&heap, address, &event);
@@ -154,13 +125,14 @@ static bool walk_code(struct v8 *v8, uint64_t address, uint64_t module, uint64_t
 	return true;
 }
 
-static bool walk_code_map(struct v8 *v8, struct v8_heap *heap, uint64_t root_field, uint64_t module)
+/* It leads from the start of some code to its WasmCode. */
+static bool walk_code_map(struct v8 *v8, uint64_t root_field, uint64_t module)
 {
-	__cleanup_vec nodes_t nodes = {};
-	bool whole = read_map(heap, v8->jit, root_field, &nodes);
+	__cleanup_vec std_map_t nodes = {};
+	bool whole = !std_map__read(v8->jit, root_field, &nodes);
 
 	vec_for_each(node, &nodes)
-		whole &= walk_code(v8, node->code, module, node->key);
+		whole &= walk_code(v8, node->value[0], module, node->key);
 	return whole;
 }
 
@@ -169,33 +141,34 @@ static bool walk_module(struct v8 *v8, struct v8_heap *heap, uint64_t module)
 {
 	uint64_t first = v8_load(heap, module + v8->layout.module_new_code, 8);
 	uint64_t end = v8_load(heap, module + v8->layout.module_new_code + 8, 8);
-	bool whole = end - first <= MAX_NODES * sizeof(uint64_t);
+	bool whole = end - first <= MAX_NEW_CODE * sizeof(uint64_t);
 
 	for (uint64_t at = first; whole && at < end; at += sizeof(uint64_t))
 		whole = walk_code(v8, v8_load(heap, at, 8), module, 0);
-	return walk_code_map(v8, heap, module + v8->layout.module_code_map, module) && whole;
+	return walk_code_map(v8, module + v8->layout.module_code_map, module) && whole;
 }
 
 int v8__walk_wasm(struct v8 *v8)
 {
-	__cleanup_heap struct v8_heap heap = v8_heap__open(v8->jit, &v8->layout, 0);
+	__cleanup_heap struct v8_heap heap = v8_heap__open(v8->jit, &v8->layout, V8_READ_AFRESH);
 	uint64_t state = v8->wasm_state ? v8_load(&heap, v8->wasm_state, 8) : 0;
 	__cleanup_vec addresses_t modules = {};
-	__cleanup_vec nodes_t spaces = {};
+	__cleanup_vec std_map_t spaces = {};
 	bool whole;
 
 	if (!state)
 		return 0;
 	v8->wasm_generation++;
-	whole = read_map(&heap, v8->jit, state + v8->layout.wasm_modules, &spaces);
+	/* Each space of code has its end and its module. */
+	whole = !std_map__read(v8->jit, state + v8->layout.wasm_modules, &spaces);
 	vec_for_each(space, &spaces)
-		*vec_add(&modules) = space->module;
-	vec_sort(&modules, v8__compare_addresses);
+		*vec_add(&modules) = space->value[1];
+	addresses__sort_unique(&modules);
 	vec_for_each(module, &modules) {
-		if (*module && (module == modules.items || *module != module[-1]))
+		if (*module)
 			whole &= walk_module(v8, &heap, *module);
 	}
 	if (v8->layout.wasm_wrappers)
-		whole &= walk_code_map(v8, &heap, state + v8->layout.wasm_wrappers, 0);
+		whole &= walk_code_map(v8, state + v8->layout.wasm_wrappers, 0);
 	return whole && !heap.failed ? 0 : -EAGAIN;
 }

@@ -112,12 +112,10 @@ int wasm_names__read(bytes_t *table, uint64_t module_size, wasm_read_fn read_fn,
 {
 	struct module module = { read_fn, context };
 	__cleanup_free uint8_t *bytes = NULL;
-	struct span names = {};
-	size_t size;
-	int err =
-		find_function_names(&module, (struct span){ PREAMBLE_BYTES, module_size }, &names);
+	struct span sections = { PREAMBLE_BYTES, module_size }, names = {};
+	int err = find_function_names(&module, sections, &names);
+	size_t size = MIN(names.end - names.start, MAX_NAMES_BYTES);
 
-	size = MIN(names.end - names.start, MAX_NAMES_BYTES);
 	if (err || !size)
 		return err == -ENOENT ? 0 : err;
 	bytes = xrealloc(NULL, size);

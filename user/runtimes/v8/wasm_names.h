@@ -8,8 +8,7 @@
 /* Reads the module's bytes at that offset, or returns an error. */
 typedef int (*wasm_read_fn)(void *context, uint64_t offset, void *buffer, size_t size);
 
-/* Fills an empty `table`. Names that are missing or malformed are no error, as they are not to V8.
- */
+/* Fills an empty `table`. As to V8, names that are missing or malformed are no error. */
 int wasm_names__read(bytes_t *table, uint64_t module_size, wasm_read_fn read_fn, void *context);
 /* A copy of the name, or NULL. */
 char *wasm_names__find(const bytes_t *table, uint32_t index);

@@ -1,7 +1,10 @@
 /* SPDX-License-Identifier: BSD-2-Clause */
-/* Small reads of a JVM's metadata, served from whole pages. */
-#ifndef JITSNOOP_HOTSPOT_READER_H
-#define JITSNOOP_HOTSPOT_READER_H
+/*
+ * Small reads of a target, served from whole pages: a name takes dozens of them, and neighbouring
+ * functions share most.
+ */
+#ifndef JITSNOOP_READER_H
+#define JITSNOOP_READER_H
 
 #include "base/util.h"
 #include "jitsnoop/plugin.h"
@@ -9,12 +12,15 @@
 #define READER_PAGES 1024
 
 /*
- * A page is not read twice, so a reader is only good for what was written before it was made.
- * A failed read gives zeros and sets `err`, which lets a chain of pointers be checked at its end.
+ * Pages are kept, so a reader is only good for what was written before it was made. All zeros,
+ * apart from `jit`, is a new one.
  */
 struct reader {
 	struct jit *jit;
-	int err;
+	int err; /* the first failure, until the caller clears it */
+	int lost; /* why reading on is useless: the target has gone, or the walk has been ended */
+	size_t nr_hits;
+	struct reader_page *newest;
 	struct reader_page *pages[READER_PAGES];
 };
 
@@ -22,6 +28,11 @@ void reader__free(struct reader *reader);
 
 #define __cleanup_reader __cleanup(reader__free)
 
+int reader__read(struct reader *reader, uint64_t address, void *buffer, size_t size);
+/* Passes the kept pages by. */
+int reader__read_afresh(struct reader *reader, uint64_t address, void *buffer, size_t size);
+
+/* If these fail they give zeros and set `err`, so a chain of pointers can be checked at its end. */
 void reader__copy(struct reader *reader, uint64_t address, void *buffer, size_t size);
 /* An unsigned number of up to 8 bytes. */
 uint64_t reader__number(struct reader *reader, uint64_t address, size_t size);
