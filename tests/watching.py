@@ -1,8 +1,9 @@
-"""Looks at an observer that is still running."""
+"""Looks at an observer or a target that is still running."""
+import os
 import time
 from pathlib import Path
 
-from harness import dump_loads
+from harness import dump_loads, wait_until
 
 
 def recorded(pid, folder="jitsnoop.data"):
@@ -18,3 +19,14 @@ def bytes_read_in(observer, seconds):
     before = total()
     time.sleep(seconds)
     return total() - before
+
+
+def cpu_seconds(pid):
+    user, system = Path(f"/proc/{pid}/stat").read_text().rsplit(")", 1)[1].split()[11:13]
+    return (int(user) + int(system)) / os.sysconf("SC_CLK_TCK")
+
+
+def wait_for_cpu(pid, seconds):
+    """Samples come by the CPU time that a target gets, and not by the clock."""
+    goal = cpu_seconds(pid) + seconds
+    wait_until(lambda: cpu_seconds(pid) > goal, f"{seconds} s of CPU time")

@@ -5,8 +5,8 @@ import time
 
 import pytest
 
-from harness import (SOURCES, Observer, Process, conda, in_jit_code, jitsnoop,
-                     named_share, run, samples, stats, symbols, wait_until)
+from harness import (SOURCES, Observer, Process, conda, jitsnoop, named_share, run, samples,
+                     stats, symbols, wait_until)
 from images import saved_image, walk_image
 
 DRIVER = SOURCES / "luajit/driver.lua"
@@ -99,10 +99,17 @@ def test_each_vm_of_a_process_is_named(luajit):
 
 def test_constant_flushing_gives_no_wrong_name():
     """Chunk N runs strictly before chunk N + 1, at addresses that are used over and over."""
-    jitsnoop("profile", "-F", "5000", "--", "luajit", SOURCES / "luajit/churn.lua", 8000)
-    found = (re.match(r"TRACE_\d+::churn(\d+):1$", s.symbol) for s in samples() if in_jit_code(s))
-    chunks = [int(match[1]) for match in found if match]
-    assert len(chunks) > 100 and chunks == sorted(chunks)
+    named = []
+
+    def run_once():
+        jitsnoop("profile", "-F", "5000", "--", "luajit", SOURCES / "luajit/churn.lua", 8000)
+        found = (re.match(r"TRACE_\d+::churn(\d+):1$", s.symbol) for s in samples())
+        chunks = [int(match[1]) for match in found if match]
+        assert chunks == sorted(chunks)
+        named.extend(chunks)
+
+    # How many live long enough to be read depends on how often the machine lets it walk.
+    wait_until(lambda: run_once() or len(named) > 100, "enough named samples")
 
 
 def test_perf_unwinds_from_a_trace_to_the_start_of_the_program(luajit):

@@ -1,5 +1,4 @@
 """Node.js, held against V8's own perf map and sampled by real perf."""
-import os
 import re
 import shutil
 import struct
@@ -11,6 +10,7 @@ from harness import (JITSNOOP, Observer, Process, dump_loads, jit_counts, jitsno
                      named_share, run, stats, symbols, wait_until)
 from images import saved_image, walk_image
 from nodejs import SCRIPTS, VERSIONS, WRITE_OWN_MAP, live_entries, node, own_map, typecheck
+from watching import wait_for_cpu
 
 KINDS = ["--allow-natives-syntax", SCRIPTS / "kinds.js"]
 MOVING = [SCRIPTS / "moving.js"]
@@ -43,11 +43,6 @@ def profile_rest(target):
     observer = Observer("profile", "-p", target.pid, "-F", "2000")
     run_on(target)
     return observer.stop()
-
-
-def cpu_seconds(pid):
-    user, system = Path(f"/proc/{pid}/stat").read_text().rsplit(")", 1)[1].split()[11:13]
-    return (int(user) + int(system)) / os.sysconf("SC_CLK_TCK")
 
 
 def listed(*argv):
@@ -109,8 +104,7 @@ def test_walk_and_probes_match_the_own_map(version):
 def test_typescript_compiler_attached_in_mid_run(version):
     target = start(node(version), *typecheck(10, 1000))
     observer = Observer("profile", "-p", target.pid, "-F", "2000")
-    goal = cpu_seconds(target.pid) + 3
-    wait_until(lambda: cpu_seconds(target.pid) > goal, "the compiler to do some work")
+    wait_for_cpu(target.pid, 3)
     observer.stop()
     target.kill()
     print(f"{named_share():.2%} named")

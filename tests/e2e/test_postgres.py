@@ -1,7 +1,6 @@
 """PostgreSQL, whose JIT tells no debugger, in a private cluster on a Unix socket."""
 import collections
 import glob
-import os
 import shutil
 import subprocess
 import tempfile
@@ -11,6 +10,7 @@ import pytest
 
 from harness import (Observer, Process, dump_loads, has_name, in_jit_code, named_share, run,
                      samples, stats, symbols, wait_until)
+from watching import wait_for_cpu
 
 BIN = Path("/usr/lib/postgresql/15/bin")
 NOBODY = {"user": "nobody", "group": "nogroup", "extra_groups": []}
@@ -113,18 +113,12 @@ def test_consecutive_queries_that_reuse_addresses(cluster):
     print(named_share(), len(jit))
 
 
-def cpu_seconds(pid):
-    fields = Path(f"/proc/{pid}/stat").read_text().rsplit(")", 1)[1].split()
-    return (int(fields[11]) + int(fields[12])) / os.sysconf("SC_CLK_TCK")
-
-
 def test_first_query_of_a_fresh_backend(cluster):
     observer = Observer("profile", "-p", cluster.pid, "-F", "4000")
     session = Session(cluster, SERIAL)
     session.ask(QUERY.format(1))
-    used = cpu_seconds(session.backend)
     observer.stop()
-    print(named_share(), used)
+    print(named_share())
     assert named_share() >= 0.99
     assert {s.symbol.split("_")[0] for s in samples() if in_jit_code(s)} >= {"evalexpr", "deform"}
 
@@ -152,11 +146,9 @@ def test_query_that_is_already_running(cluster, optimised):
     session.send(QUERY.format(2).replace("from t", "from t, generate_series(1, 100000)")
                  .replace("costly(a)", "a = 5") + ";")
     wait_until(lambda: len(oracle(cluster, session.backend)) > earlier, "the query's code")
-    began = cpu_seconds(session.backend)
-    wait_until(lambda: cpu_seconds(session.backend) > began + 0.1, "the query to run")
+    wait_for_cpu(session.backend, 0.1)
     observer = Observer("profile", "-p", cluster.pid, "-F", "4000")
-    began = cpu_seconds(session.backend)
-    wait_until(lambda: cpu_seconds(session.backend) > began + 0.4, "samples")
+    wait_for_cpu(session.backend, 0.4)
     observer.stop()
     ours = dump_loads(f"perf.data.jit/jit-{session.backend}.dump")
     assert sorted((f.name, f.start, f.size, f.code) for f in ours) == sorted(

@@ -1,6 +1,5 @@
 // SPDX-License-Identifier: BSD-2-Clause
-/* embed SCRIPT: runs it in one VM after another, and keeps them all open. Each has malloc's heap.
- */
+/* embed SCRIPT: runs it in one VM after another, all on malloc's heap, and keeps them open. */
 #include <stdio.h>
 #include <stdlib.h>
 
