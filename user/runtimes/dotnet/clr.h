@@ -33,7 +33,7 @@ struct clr {
 
 	uint64_t since_ns; /* no code that is still to be reported ran before this */
 	uint64_t last_tick_ns;
-	uint64_t last_unload_ns;
+	uint64_t earliest_ns; /* collectible code that is dated before this could precede an end */
 	uint64_t waiting_since_ns; /* for the probe's word on code that a walk has seen, or 0 */
 	bool waiting; /* the current walk has left such code out */
 	/*

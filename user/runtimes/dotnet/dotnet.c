@@ -83,9 +83,12 @@ static int walk_sections(struct jit *jit)
 	int result = clr__find_sections(jit);
 
 	ranges__for_each(struct clr_section, section, &clr->sections) {
-		int err = section->heap ? clr__walk_heap(jit, section)
-					: clr__walk_precompiled(jit, section);
+		int err;
 
+		if (section->heap)
+			err = clr__walk_heap(jit, section);
+		else
+			err = clr__walk_precompiled(jit, section);
 		result = result ?: err;
 	}
 	return result;
@@ -109,8 +112,10 @@ static int dotnet_walk(struct jit *jit)
 
 	if (err)
 		return err;
-	if (full)
+	if (full) {
 		clr__forget_sections(&clr->sections);
+		clr->earliest_ns = began_ns;
+	}
 	clr->since_ns = full ? 0 : MAX(clr->since_ns, jit->last_walk_ns);
 	clr->waiting = clr->owes_unloads = false;
 	err = walk_sections(jit);

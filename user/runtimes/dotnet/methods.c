@@ -20,33 +20,46 @@ bool clr__end_code(struct jit *jit, uint64_t start)
 		return false;
 	}
 	jit_unload_at(jit, start, 1, clr->reuse_ns);
-	clr->last_unload_ns = MAX(clr->last_unload_ns, clr->reuse_ns);
+	clr->earliest_ns = MAX(clr->earliest_ns, clr->reuse_ns);
 	return true;
 }
 
+/* For the probe's word on code that the walk has seen. */
+static bool keeps_waiting(struct jit *jit)
+{
+	struct clr *clr = jit->state;
+
+	if (!jit_is_attached(jit, &clr_compile_probe))
+		return false;
+	clr->waiting = true;
+	clr->waiting_since_ns = clr->waiting_since_ns ?: now_ns();
+	return now_ns() - clr->waiting_since_ns < MAX_WAIT_NS;
+}
+
 /*
- * In most heaps no other code ever had this address, so an early time does no harm. In a
- * collectible one it would take samples from a predecessor, and the probe's word is worth a wait.
+ * In a collectible heap an early time would take samples from a predecessor, so the probe's word
+ * is worth a wait. So it is for any dynamic method: a call left unmatched keeps the walks in doubt.
  */
-static int choose_time(struct jit *jit, bool collectible, uint64_t compile_ns,
+static int choose_time(const struct clr_namer *namer, bool collectible, uint64_t compile_ns,
 		       struct jit_code *code)
 {
+	bool awaits_probe = collectible || namer->dynamic_name;
+	struct jit *jit = namer->reader.jit;
 	struct clr *clr = jit->state;
 
 	if (!jit->last_walk_ns)
 		return 0;
-	if (!collectible) {
+	if (collectible)
+		clr__end_code(jit, code->start);
+	if (!compile_ns && awaits_probe && keeps_waiting(jit))
+		return -EAGAIN;
+	if (compile_ns && awaits_probe)
+		code->time_ns = MAX(compile_ns, clr->earliest_ns);
+	else if (!collectible)
 		code->time_ns = MAX(compile_ns, clr->since_ns);
-		return 0;
-	}
-	clr__end_code(jit, code->start);
-	if (compile_ns)
-		code->time_ns = MAX(compile_ns, clr->last_unload_ns);
-	if (compile_ns || !jit_is_attached(jit, &clr_compile_probe))
-		return 0;
-	clr->waiting = true;
-	clr->waiting_since_ns = clr->waiting_since_ns ?: now_ns();
-	return now_ns() - clr->waiting_since_ns < MAX_WAIT_NS ? -EAGAIN : 0;
+	else
+		clr->earliest_ns = now_ns(); /* its late call will pass for a namesake's */
+	return 0;
 }
 
 static int translate_unwind_data(struct reader *reader, const struct jit_code *code,
@@ -102,7 +115,7 @@ int clr__load_method(struct clr_namer *namer, const struct clr_code *found)
 	compile_ns = clr_compiles__take(&clr->compiles, found->method, namer->dynamic_name);
 	if (known && !compile_ns)
 		return 0;
-	err = choose_time(jit, found->collectible, compile_ns, &code);
+	err = choose_time(namer, found->collectible, compile_ns, &code);
 	if (err)
 		return err;
 	if (code.size <= MAX_UNWOUND_BYTES &&

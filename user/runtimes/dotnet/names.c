@@ -231,7 +231,9 @@ int clr_namer__spell(struct clr_namer *namer, uint64_t method)
 	namer->dynamic_name = NULL;
 	namer->types_left = MAX_TYPES_IN_NAME;
 	kind = (int)clr_field(&namer->reader, method, method_flags, 2) & DOTNET_METHOD_KIND_MASK;
-	err = kind == DOTNET_METHOD_DYNAMIC ? spell_dynamic(namer, method)
-					    : spell_defined(namer, method, kind);
+	if (kind == DOTNET_METHOD_DYNAMIC)
+		err = spell_dynamic(namer, method);
+	else
+		err = spell_defined(namer, method, kind);
 	return err ?: namer->reader.err;
 }

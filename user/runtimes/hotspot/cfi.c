@@ -352,10 +352,11 @@ void frame_shape__put_cfi(const struct frame_shape *shape, const uint8_t *code, 
 		.frame_bytes = shape->frame_bytes,
 		.out = out,
 		.rule = FRAMELESS,
-		.body = shape->frame_bytes ? fixed_frame(shape->frame_bytes)
-					   : (struct rule)FRAMELESS,
+		.body = FRAMELESS,
 	};
 
+	if (shape->frame_bytes)
+		scan.body = fixed_frame(shape->frame_bytes);
 	/* Code without a frame has unwind data too, so there is always an instruction. */
 	put_register(out, RBP, &scan.rule.rbp);
 	if (shape->kind == FRAME_INTERPRETED)
@@ -365,10 +366,10 @@ void frame_shape__put_cfi(const struct frame_shape *shape, const uint8_t *code, 
 	for (size_t at = 0; at < size; at++) {
 		if (shape->kind == FRAME_COMPILED || shape->kind == FRAME_STUB)
 			match_frame(&scan, at, shape);
+		else if (shape->kind == FRAME_ADAPTER)
+			match_idioms(&scan, at, adapter_idioms);
 		else
-			match_idioms(&scan, at,
-				     shape->kind == FRAME_ADAPTER ? adapter_idioms
-								  : interpreter_idioms);
+			match_idioms(&scan, at, interpreter_idioms);
 		if (shape->kind == FRAME_STUB && !scan.has_prologue)
 			match_idioms(&scan, at, stub_idioms);
 	}

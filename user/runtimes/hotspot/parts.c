@@ -24,16 +24,18 @@ static int read_codelets(struct parts *parts, const struct layout *layout, struc
 		return reader->err ?: -EAGAIN;
 	for (int i = 0; i < MAX_PARTS && at - parts->interpreter < used; i++) {
 		uint64_t size = layout__get(layout, reader, at, CODELET_SIZE);
+		enum frame_kind kind = FRAME_INTERPRETED;
 
 		reader__string(reader, layout__get(layout, reader, at, CODELET_DESCRIPTION), label,
 			       sizeof(label));
 		if (reader->err || !size)
 			return reader->err ?: -EBADMSG;
+		if (strstr(label, "method entry point"))
+			kind = FRAME_INTERPRETER_ENTRY;
 		*vec_add(&parts->list) =
 			(struct part){ at, at + size,
 				       xasprintf("Interpreter: %s", *label ? label : "codelet"),
-				       strstr(label, "method entry point") ? FRAME_INTERPRETER_ENTRY
-									   : FRAME_INTERPRETED };
+				       kind };
 		at += size;
 	}
 	return 0;

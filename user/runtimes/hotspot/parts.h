@@ -25,6 +25,4 @@ int parts__read(struct parts *parts, const struct layout *layout, struct reader 
 size_t parts__first_from(const struct parts *parts, uint64_t address);
 void parts__free(struct parts *parts);
 
-#define __cleanup_parts __cleanup(parts__free)
-
 #endif

@@ -5,6 +5,7 @@
 #include "runtimes/v8/layout.h"
 #include "v8.skel.h"
 
+#define GET_VERSION "_ZN2v82V810GetVersionEv"
 #define POLL_MS 50
 #define SECOND_LOOK_MS 500
 #define MAX_SECOND_LOOKS 3
@@ -28,26 +29,23 @@ static int configure(struct jit_binary *binary, uint64_t *address, void *config)
 static int configure_trigger(struct jit_binary *binary, uint64_t *address, void *config);
 
 /* Argument types change from version to version, so they are left open. */
-#define PROBE(name, function)                                                                   \
-	{                                                                                       \
-		"_ZN2v88internal" name "*", .object = v8_bpf__elf_bytes, .program = (function), \
-					    .configure = configure                              \
-	}
-#define TRIGGER(name)                                                      \
-	{                                                                  \
-		"_ZN2v88internal" name "*", .configure = configure_trigger \
-	}
+#define SYMBOL(name) .symbol = "_ZN2v88internal" name "*"
+#define PROBE(name, function) \
+	SYMBOL(name), .object = v8_bpf__elf_bytes, .program = (function), .configure = configure
+#define TRIGGER(name) SYMBOL(name), .configure = configure_trigger
 
 static const struct jit_probe v8_probes[NR_PROBES] = {
-	[PROBE_FUNCTION] = PROBE("8Compiler22LogFunctionCompilationE", "v8_function"),
-	[PROBE_MOVE] = PROBE("17InstructionStream8RelocateE", "v8_move"),
-	[PROBE_REGEXP_START] = PROBE("23RegExpMacroAssemblerX647GetCodeE", "v8_regexp_start"),
-	[PROBE_REGEXP_END] = PROBE("7Isolate32IncreaseTotalRegexpCodeGeneratedE", "v8_regexp_end"),
-	[PROBE_WASM] = PROBE("4wasm12NativeModule17PublishCodeLockedE", "v8_wasm"),
-	[PROBE_JS_TO_WASM] = TRIGGER("4wasm30JSToWasmWrapperCompilationUnit8FinalizeE"),
-	[PROBE_WASM_TO_JS] =
-		TRIGGER("4wasm22WasmImportWrapperCache17ModificationScope10AddWrapperE"),
-	[PROBE_TRAMPOLINE] = TRIGGER("8Builtins44CreateInterpreterEntryTrampolineForProfilingE"),
+	[PROBE_FUNCTION] = { PROBE("8Compiler22LogFunctionCompilationE", "v8_function") },
+	[PROBE_MOVE] = { PROBE("17InstructionStream8RelocateE", "v8_move") },
+	[PROBE_REGEXP_START] = { PROBE("23RegExpMacroAssemblerX647GetCodeE", "v8_regexp_start") },
+	[PROBE_REGEXP_END] = { PROBE("7Isolate32IncreaseTotalRegexpCodeGeneratedE",
+				     "v8_regexp_end") },
+	[PROBE_WASM] = { PROBE("4wasm12NativeModule17PublishCodeLockedE", "v8_wasm") },
+	[PROBE_JS_TO_WASM] = { TRIGGER("4wasm30JSToWasmWrapperCompilationUnit8FinalizeE") },
+	[PROBE_WASM_TO_JS] = { TRIGGER(
+		"4wasm22WasmImportWrapperCache17ModificationScope10AddWrapperE") },
+	[PROBE_TRAMPOLINE] = { TRIGGER(
+		"8Builtins44CreateInterpreterEntryTrampolineForProfilingE") },
 };
 
 static bool has_probe_symbols(struct jit_binary *binary)
@@ -72,8 +70,7 @@ static int configure_trigger(struct jit_binary *binary, uint64_t *address, void 
 
 static enum jit_detection v8_detect(struct jit_binary *binary)
 {
-	return jit_binary_symbol(binary, "_ZN2v82V810GetVersionEv", NULL) ? JIT_ABSENT
-									  : JIT_PRESENT;
+	return jit_binary_symbol(binary, GET_VERSION, NULL) ? JIT_ABSENT : JIT_PRESENT;
 }
 
 static int refuse(struct jit *jit, const struct jit_module *module, const struct v8_layout *layout,
