@@ -24,7 +24,8 @@ static void test_strings_across_and_at_the_end_of_pages(void **state)
 	char text[sizeof("across")];
 
 	memcpy(memory + PAGE_BYTES - 3, "across", sizeof("across"));
-	memcpy(memory + sizeof(memory) - 4, "a\0bc", 4);
+	memset(memory + sizeof(memory) - 4, 'a', 4);
+	memory[sizeof(memory) - 3] = '\0';
 	assert_string_equal(reader__string(&reader, BASE + PAGE_BYTES - 3, text, 7), "across");
 	assert_string_equal(reader__string(&reader, BASE + PAGE_BYTES - 3, text, 6), "");
 	assert_string_equal(reader__string(&reader, BASE + sizeof(memory) - 4, text, 7), "a");
