@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: BSD-2-Clause
 #include "runtimes/hotspot/lines.h"
 
+#include "base/search.h"
 #include "runtimes/hotspot/names.h"
 
 #define MAX_PCS 65536
@@ -100,17 +101,9 @@ static struct source *read_source(struct lines *lines, const struct layout *layo
 /* 0 if there is none. */
 static uint32_t line_at(const struct source *source, uint32_t bci)
 {
-	size_t low = 0, high = source->starts.count;
+	size_t count = vec_count_leading(start, &source->starts, start->bci <= bci);
 
-	while (low < high) {
-		size_t middle = (low + high) / 2;
-
-		if (source->starts.items[middle].bci <= bci)
-			low = middle + 1;
-		else
-			high = middle;
-	}
-	return low ? source->starts.items[low - 1].line : 0;
+	return count ? source->starts.items[count - 1].line : 0;
 }
 
 static struct debug_data locate(const struct layout *layout, const struct blob *blob)

@@ -1,6 +1,8 @@
 // SPDX-License-Identifier: BSD-2-Clause
 #include "runtimes/hotspot/parts.h"
 
+#include "base/search.h"
+
 #define MAX_PARTS 4096 /* of each sort; there are about 300 codelets and 150 routines */
 #define MAX_LABEL_BYTES 128
 
@@ -81,17 +83,7 @@ int parts__read(struct parts *parts, const struct layout *layout, struct reader 
 
 size_t parts__first_from(const struct parts *parts, uint64_t address)
 {
-	size_t low = 0, high = parts->list.count;
-
-	while (low < high) {
-		size_t middle = (low + high) / 2;
-
-		if (parts->list.items[middle].start < address)
-			low = middle + 1;
-		else
-			high = middle;
-	}
-	return low;
+	return vec_count_leading(part, &parts->list, part->start < address);
 }
 
 void parts__free(struct parts *parts)
