@@ -1,16 +1,13 @@
 // SPDX-License-Identifier: BSD-2-Clause
 #include "export/heirs.h"
 
-/* Our time of a fork comes after perf's, but for the error between the two clocks. */
-#define CLOCK_ERROR_NS NS_PER_MS
-
-/* The life that a process was in. One from before its fork is that of an earlier process. */
+/* The life that a process was in. One that had ended by its fork is that of an earlier process. */
 static const struct past_life *find_life(struct resolver *resolver, pid_t pid, uint64_t forked_ns,
 					 uint64_t time_ns)
 {
 	const struct known_life *known = resolver__find(resolver, pid, time_ns);
 
-	if (!known || known->life->from_ns + CLOCK_ERROR_NS < forked_ns)
+	if (!known || known->life->to_ns <= forked_ns)
 		return NULL;
 	return known->life->outlived || time_ns < known->life->to_ns ? known->life : NULL;
 }
