@@ -77,9 +77,9 @@ static const char *fixed_colour(const char *tier)
 static int compare_entries(const void *first, const void *second)
 {
 	const struct legend_entry *a = first, *b = second;
+	int order = COMPARE(!!fixed_colour(a->tier), !!fixed_colour(b->tier));
 
-	return COMPARE(!!fixed_colour(a->tier), !!fixed_colour(b->tier))
-		       ?: strcmp(a->tier, b->tier);
+	return order ?: strcmp(a->tier, b->tier);
 }
 
 /* Compiled code has the cool colours, and all else the warm ones. */
@@ -89,9 +89,11 @@ static void choose_colours(struct graph *graph)
 					    "#7fdbd8", "#c2cf62", "#7f9fe0", "#dfa8dc" };
 
 	vec_sort(&graph->legend, compare_entries);
-	vec_for_each(entry, &graph->legend)
-		entry->colour = fixed_colour(entry->tier)
-					?: cool[(entry - graph->legend.items) % ARRAY_SIZE(cool)];
+	for (size_t i = 0; i < graph->legend.count; i++) {
+		struct legend_entry *entry = &graph->legend.items[i];
+
+		entry->colour = fixed_colour(entry->tier) ?: cool[i % ARRAY_SIZE(cool)];
+	}
 }
 
 static bool continues_character(char byte)

@@ -67,7 +67,9 @@ static int write_tree(const char *path, tree_writer_fn write_to, const struct ca
 
 int outputs__write_tree(const struct export_options *options, struct call_tree *tree)
 {
+	int err;
+
 	call_tree__sort(tree);
-	return write_tree(options->folded, call_tree__write_folded, tree)
-		       ?: write_tree(options->flamegraph, call_tree__write_svg, tree);
+	err = write_tree(options->folded, call_tree__write_folded, tree);
+	return err ?: write_tree(options->flamegraph, call_tree__write_svg, tree);
 }

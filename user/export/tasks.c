@@ -161,8 +161,8 @@ int tasks__read(struct tasks *tasks, struct perf_data *data, struct natives *nat
 	int err;
 
 	*tasks = (struct tasks){ natives, data };
-	err = perf_data__each_build_id(data, natives__list, natives)
-		      ?: perf_data__each_record(data, read_record, tasks);
+	err = perf_data__each_build_id(data, natives__list, natives);
+	err = err ?: perf_data__each_record(data, read_record, tasks);
 	vec_sort(&tasks->processes, compare_changes);
 	vec_sort(&tasks->threads, compare_changes);
 	drop_idle_mappings(&tasks->processes);

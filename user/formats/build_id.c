@@ -102,6 +102,6 @@ int build_id__stamp(int fd, const struct build_id *id)
 	header.e_shoff = end + bytes__align(&tail, 8);
 	header.e_shnum = sections.count;
 	bytes__append(&tail, sections.items, sections.count * sizeof(Elf64_Shdr));
-	return write_at(fd, tail.items, tail.count, end)
-		       ?: write_at(fd, &header, sizeof(header), 0);
+	err = write_at(fd, tail.items, tail.count, end);
+	return err ?: write_at(fd, &header, sizeof(header), 0);
 }

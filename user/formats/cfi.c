@@ -333,8 +333,9 @@ static uint64_t evaluate(struct machine *machine, const struct cfi_rule *rule, i
 			push(machine, produce(machine, op));
 		}
 	}
-	return index == CFA || machine->is_value ? pop(machine)
-						 : read_memory(machine, pop(machine));
+	if (index == CFA || machine->is_value)
+		return pop(machine);
+	return read_memory(machine, pop(machine));
 }
 
 int cfi_rule__apply(const struct cfi_rule *rule, const struct cfi_stack *stack,

@@ -138,8 +138,9 @@ static int cut(struct ecma335_span whole, uint64_t offset, uint64_t size, struct
 static int read_in(const struct ecma335 *metadata, struct ecma335_span span, uint64_t offset,
 		   void *buffer, size_t size)
 {
-	return cut(span, offset, size, &span)
-		       ?: metadata->read(metadata->context, span.address, buffer, size);
+	int err = cut(span, offset, size, &span);
+
+	return err ?: metadata->read(metadata->context, span.address, buffer, size);
 }
 
 static uint8_t column_width(const struct ecma335 *metadata, enum column column)

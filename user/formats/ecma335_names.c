@@ -157,8 +157,8 @@ static int check_owner(const struct ecma335 *metadata, uint32_t type, uint32_t m
 		return -EBADMSG;
 	if (type == metadata->rows[ECMA335_TYPE_DEF])
 		return 0;
-	return ecma335__row(metadata, ECMA335_TYPE_DEF, type + 1, columns)
-		       ?: (method < columns[TYPE_FIRST_METHOD] ? 0 : -EBADMSG);
+	err = ecma335__row(metadata, ECMA335_TYPE_DEF, type + 1, columns);
+	return !err && method >= columns[TYPE_FIRST_METHOD] ? -EBADMSG : err;
 }
 
 int ecma335__add_method(const struct ecma335 *metadata, uint32_t type, uint32_t method,
@@ -304,10 +304,11 @@ int ecma335__add_parameters(const struct ecma335 *metadata, uint32_t method,
 	uint8_t blob[MAX_SIGNATURE_BYTES] = {};
 	struct signature signature = { metadata, text, blob };
 	uint32_t columns[ECMA335_MAX_COLUMNS], length;
-	int size = ecma335__row(metadata, ECMA335_METHOD_DEF, method, columns)
-			   ?: read_heap(metadata, metadata->blobs, columns[METHOD_SIGNATURE], blob,
-					sizeof(blob));
+	int size, err = ecma335__row(metadata, ECMA335_METHOD_DEF, method, columns);
 
+	if (err)
+		return err;
+	size = read_heap(metadata, metadata->blobs, columns[METHOD_SIGNATURE], blob, sizeof(blob));
 	if (size < 0)
 		return size;
 	signature.end = blob + size;

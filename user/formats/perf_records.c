@@ -280,8 +280,9 @@ uint64_t perf_sample__register(const struct perf_sample *sample, unsigned int nu
 {
 	uint64_t sampled = sample->nr_registers ? sample->attr->sample_regs_user : 0;
 
-	return sampled >> number & 1 ? sample->registers[count_bits(sampled % (1ULL << number))]
-				     : 0;
+	if (!(sampled >> number & 1))
+		return 0;
+	return sample->registers[count_bits(sampled % (1ULL << number))];
 }
 
 /* The chain and the dump each have their size in the word before them. */
