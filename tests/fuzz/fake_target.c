@@ -42,7 +42,7 @@ struct event {
 };
 
 struct hit {
-	uint64_t values[4]; /* and arguments */
+	uint64_t values[JIT_MAX_ARGS]; /* and arguments */
 	struct jit_symbol blobs[4];
 };
 
@@ -387,6 +387,16 @@ static void play(const struct jit_runtime *runtime, struct jit *jit, const struc
 		break;
 	default:
 		break;
+	}
+}
+
+void fake_target__play_hits(const struct jit_runtime *runtime, struct jit *jit)
+{
+	struct event event;
+
+	for (size_t i = 0; get_item("events", i, &event, sizeof(event)); i++) {
+		if (event.type == EVENT_HIT)
+			play(runtime, jit, &event);
 	}
 }
 

@@ -11,6 +11,7 @@
 
 /* For a harness that calls a runtime's parts itself. */
 void fake_target__open(const uint8_t *data, size_t size);
+void fake_target__play_hits(const struct jit_runtime *runtime, struct jit *jit);
 void fake_target__close(void);
 
 extern const struct jit_module fake_module;

@@ -44,7 +44,7 @@ class Memory:
     def hit(self, probe, *values, blobs=None):
         """`blobs` has an address and a size by index."""
         ranges = [words(*(blobs or {}).get(n, (0, 0))) for n in range(4)]
-        self.then(HIT, probe, self.put(words(*values).ljust(32, b"\0") + b"".join(ranges)))
+        self.then(HIT, probe, self.put(words(*values).ljust(48, b"\0") + b"".join(ranges)))
 
     def save(self, path):
         for name, array in ("mappings", self.mappings), ("events", self.events):

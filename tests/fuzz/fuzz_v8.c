@@ -1,7 +1,9 @@
 // SPDX-License-Identifier: BSD-2-Clause
-/* V8's walkers, of the JavaScript heap and of WebAssembly's modules. */
+/* V8's walkers, of the JavaScript heap and of WebAssembly's modules, and its decoder of hits. */
 #include "fake_target.h"
 #include "runtimes/v8/v8.h"
+
+extern const struct jit_runtime v8_runtime;
 
 /* clang-format off */
 static const struct v8_layout layout = {
@@ -26,14 +28,18 @@ void fake_target__check(const struct jit_code *code)
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 {
 	struct v8 v8 = { .layout = layout, .walking = true };
+	struct jit jit = { .state = &v8 };
 
 	if (!size)
 		return 0;
 	free(v8_string__parse_text(&(struct jit_blob){ .size = size, .data = data }));
 	fake_target__open(data, size);
+	v8.jit = &jit;
 	v8.wasm_state = jit_module_address(&fake_module, "wasm_state");
 	v8__walk_heaps(&v8);
 	v8__walk_wasm(&v8);
+	v8.walking = false;
+	fake_target__play_hits(&v8_runtime, &jit);
 	v8_cache__clear(&v8.cache);
 	fake_target__close();
 	return 0;

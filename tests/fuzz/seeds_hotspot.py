@@ -2,7 +2,7 @@
 import collections
 import re
 
-from fake_target import Memory, words
+from fake_target import CODE_PROT, DATA_PROT, WALK, Memory, words
 from harness import ROOT
 
 NAMES = ["I2C/C2I adapters", "Interpreter: method entry point", "StubRoutines", "group::copy",
@@ -12,6 +12,7 @@ VARIABLES = [f"gHotSpotVM{name}" for name in """
     StructEntryTypeStringOffset StructEntryIsStaticOffset StructEntryOffsetOffset
     StructEntryAddressOffset Types TypeEntryArrayStride TypeEntryTypeNameOffset TypeEntrySizeOffset
     """.split()]
+COMMIT, FREE, VTABLE_STUB = range(3)
 SEGMENT_SHIFT = 9
 BLOCK, HEADER, CODE = 16, 192, 128
 STATIC = {"VM_MAJOR_VERSION", "CODE_CACHE_HEAPS", "INTERPRETER_QUEUE"}
@@ -92,8 +93,8 @@ def tiny_jvm(version):
              ("I2C/C2I adapters", INTERPRETED), ("nmethod", COMPILED)]
     size = len(blobs) + 1 << SEGMENT_SHIFT
     start, segmap = memory.put(bytes(size)), memory.put(bytes(len(blobs)) + b"\1")
-    interpreter, stubs, *_ = [memory.blob(start + (n << SEGMENT_SHIFT), *blob)
-                              for n, blob in enumerate(blobs)]
+    interpreter, stubs, _, method = [memory.blob(start + (n << SEGMENT_SHIFT), *blob)
+                                     for n, blob in enumerate(blobs)]
     heap = memory.put(words(start, start + size, segmap, segmap + len(blobs) + 1, SEGMENT_SHIFT))
     routine = memory.put(words(0, memory.string("group"), memory.string("copy"), stubs + 8,
                                stubs + 64))
@@ -103,6 +104,11 @@ def tiny_jvm(version):
         "CODE_CACHE_HEAPS": memory.put(words(1, memory.put(words(heap)))),
         "INTERPRETER_QUEUE": memory.put(words(interpreter, CODE, CODE)),
     })
+    memory.map(start, size, CODE_PROT | DATA_PROT)
+    for probe in FREE, COMMIT, FREE:
+        memory.hit(probe, blobs={0: (method - HEADER, 1 << SEGMENT_SHIFT)})
+    memory.hit(VTABLE_STUB, 0, 0, method)
+    memory.then(WALK)
     return memory
 
 

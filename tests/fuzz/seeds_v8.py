@@ -4,10 +4,11 @@ import struct
 from fake_target import BASE, CODE_PROT, DATA_PROT, Memory, words
 
 NAMES = ["JS:*a.関€ a.js:3:2", "JS:^a.関€ a.js:3:2", "JS:spin-0-liftoff",
-         "RegExp.> src: 'a+' flags: 'gi'"]
+         "RegExp.> src: 'a+' flags: 'gi'", "JS:^late b.js:2:1", "RegExp.> src: 'b+' flags: 'g'"]
 CODE, STREAM, SHARED, SCRIPT, SCOPE, WEAK_LIST, REGEXP, FREE_SPACE, ARRAY = range(200, 209)
 ONE_BYTE, TWO_BYTE, CONS, SLICED = 8, 0, 1, 3
 WEAK = 2
+FUNCTION, MOVE, REGEXP_START, REGEXP_END = range(4)
 INSTRUCTIONS = bytes.fromhex("554889e5 488be55d 4883f902 7f03 c21000 415a 488d24cc 4152 c3")
 
 
@@ -62,10 +63,25 @@ def add_wasm(heap):
     heap.define("wasm_state", heap.record(heap.record(0, modules, 0, 0, 1)))
 
 
+def add_hits(heap):
+    def blob(data):
+        return heap.put(data), len(data)
+
+    def text(string):
+        return blob(struct.pack("<II", len(string), 1) + string)
+
+    code = start, size = blob(INSTRUCTIONS)
+    heap.hit(FUNCTION, start, size | 10 << 32, 0, 1 | 9 << 32, 2,
+             blobs={0: code, 1: text(b"late"), 2: text(b"b.js"), 3: text(b"0\n() => 2")})
+    heap.hit(REGEXP_END, start, size, 1, blobs={0: code, 1: text(b"b+")})
+    heap.hit(MOVE, start + 64, size, start)
+
+
 def write_seeds(folder):
     heap = Heap()
     add_javascript(heap)
     add_wasm(heap)
+    add_hits(heap)
     heap.map(BASE, len(heap.bytes), CODE_PROT)
     heap.map(BASE, len(heap.bytes), DATA_PROT)
     heap.save(folder / "heap")
