@@ -201,3 +201,19 @@ def test_probe_option_tells_of_mistakes():
 ])
 def test_bad_probe_option(spec, message):
     assert message in jitsnoop("trace", "--probe", spec, "--", "true", status=2).stderr
+
+
+def test_more_probes_than_there_is_room_for(prefix):
+    probes = ",".join(f'{{ "tinyvm_compiled", .capture.fields[0].value.offsets = {{ {n} }} }}'
+                      for n in range(8193))
+    build(prefix, source=f"""
+        #include <jitsnoop/plugin.h>
+        static const struct jit_probe probes[] = {{ {probes} }};
+        static enum jit_detection detect(struct jit_binary *binary)
+        {{
+            return jit_binary_symbol(binary, "tinyvm_compiled", NULL) ? JIT_ABSENT : JIT_PRESENT;
+        }}
+        const struct jit_runtime jit_plugin = {{ JIT_INTERFACE_VERSION, "many", probes, 8193,
+                                                 detect }};""")
+    _, messages = trace([], "--plugin-dir", "plugins")
+    assert messages.count("warning") == 1 and "too many places are probed" in messages

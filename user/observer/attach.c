@@ -109,7 +109,8 @@ void attach__file(struct process *process, struct file *file, uint64_t since_ns)
 	probed->live = !err;
 	if (err && err != -ESRCH && err != -EBUSY && err != -ESTALE && since_ns)
 		log_warn("PID %d (%s): cannot probe %s: %s; it is observed by walks alone",
-			 process->pid, process->stats.comm, name, strerror(-err));
+			 process->pid, process->stats.comm, name,
+			 err == -E2BIG ? "too many places are probed already" : strerror(-err));
 	if (since_ns && (err || read_shared(file->probes.attached_ns) > since_ns))
 		report_gap(process, file, since_ns, err ? 0 : now_ns());
 }

@@ -48,20 +48,19 @@ static struct site *find_or_add(struct probes *probes, struct site *wanted)
 	}
 	wanted->id = add_shared(last_id, 1) + 1;
 	if (probes->kernel && kernel__configure_site(probes->kernel, wanted->id, &wanted->config))
-		return NULL;
+		probes->is_partial = true;
 	return memcpy(vec_add(&probes->sites), wanted, sizeof(*wanted));
 }
 
 void probes__add(struct probes *probes, const struct jit_runtime *runtime)
 {
 	for (size_t i = 0; i < runtime->nr_probes; i++) {
-		struct site wanted = { .config.words = {} }, *site = NULL;
+		struct site wanted = { .config.words = {} }, *site;
 
-		if (locate(probes->binary, &runtime->probes[i], &wanted))
-			site = find_or_add(probes, &wanted);
-		if (site)
-			*vec_add(&site->subscribers) =
-				(struct subscriber){ runtime, &runtime->probes[i] };
+		if (!locate(probes->binary, &runtime->probes[i], &wanted))
+			continue;
+		site = find_or_add(probes, &wanted);
+		*vec_add(&site->subscribers) = (struct subscriber){ runtime, &runtime->probes[i] };
 	}
 }
 
@@ -144,6 +143,9 @@ static int attach_locked(struct probes *probes, pid_t pid, pid_t tid, struct att
 	links_t links = {};
 	int err = probes->stale ? -ESTALE : 0;
 
+	/* With some probes only, a runtime might see loads and miss the moves. */
+	if (probes->is_partial)
+		return -E2BIG;
 	if (!err && !probes->attachments)
 		err = guard__set(&probes->guard);
 	if (err == -ESTALE)

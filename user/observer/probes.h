@@ -39,6 +39,7 @@ struct probes {
 	struct kernel *kernel;
 	struct jit_binary *binary;
 	VEC(struct site) sites;
+	bool is_partial; /* the kernel's map had no room for some of them */
 	struct extra_probes *extra; /* or NULL. They are never machine-wide */
 
 	pthread_mutex_t lock;
@@ -59,7 +60,7 @@ void probes__free(struct probes *probes);
 const struct site *probes__site(const struct probes *probes, uint32_t id);
 bool probes__include(const struct probes *probes, const struct jit_probe *probe);
 
-/* `tid` is a live thread of the process. -ESTALE if the file has changed. */
+/* `tid` is a live thread of the process. -ESTALE if the file has changed, -E2BIG if partial. */
 int probes__attach(struct probes *probes, pid_t pid, pid_t tid, struct attachment **result);
 /* Attaches to every process, once, until the probes are freed. */
 int probes__attach_everywhere(struct probes *probes);
