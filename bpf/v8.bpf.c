@@ -131,7 +131,8 @@ int v8_function(struct pt_regs *ctx)
 	if (!event)
 		return 0;
 	/* Half of all hits are for bytecode. */
-	if (v8_load(&report.heap, ctx->sp + 8, 1) < report.heap.layout->sparkplug_kind)
+	if (v8_load(&report.heap, ctx->sp + 8, 1) < report.heap.layout->sparkplug_kind &&
+	    !report.heap.failed)
 		return 0;
 	v8_read_code(&report.heap, open_handle(&report, ctx->r9), &event->code);
 	named = v8_read_function(&report.heap, open_handle(&report, ctx->cx),

@@ -7,6 +7,7 @@
 #include "jitsnoop/plugin.h"
 
 /* DWARF's numbers for the registers of x86-64. */
+#define DWARF_RBP 6
 #define DWARF_RSP 7
 #define DWARF_RIP 16
 

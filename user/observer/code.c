@@ -1,6 +1,8 @@
 // SPDX-License-Identifier: BSD-2-Clause
 #include "observer/code.h"
 
+#include "runtimes/addresses.h"
+
 /* A walk reads this much code at once, in case the process is about to end. The rest waits. */
 #define MAX_EARLY_BYTES (4U << 20)
 /* Past this, what a walk finds is kept without its lines and unwind data. */
@@ -265,11 +267,6 @@ int code__move(struct process *process, uint64_t from, uint64_t to)
 	return 0;
 }
 
-static int compare_addresses(const void *a, const void *b)
-{
-	return COMPARE(*(const uint64_t *)a, *(const uint64_t *)b);
-}
-
 /* Unloads the runtime's functions, apart from those whose starts are in the sorted list. */
 static void sweep(struct process *process, const char *runtime, const uint64_t *kept,
 		  size_t nr_kept, uint64_t time_ns)
@@ -279,7 +276,7 @@ static void sweep(struct process *process, const char *runtime, const uint64_t *
 	table__for_each(function, process->table) {
 		if (function->kind->runtime == runtime &&
 		    !(nr_kept && bsearch(&function->range.start, kept, nr_kept, sizeof(*kept),
-					 compare_addresses)))
+					 addresses__compare)))
 			*vec_add(&gone) = function->range.start;
 	}
 	vec_for_each(start, &gone)
@@ -346,7 +343,7 @@ void code__finish_merge(struct process *process)
 		confirm(process, function->range.start);
 		install_found(process, function);
 	}
-	vec_sort(&merge->confirmed, compare_addresses);
+	vec_sort(&merge->confirmed, addresses__compare);
 	vec_for_each(instance, &process->instances) {
 		if ((*instance)->walk_complete)
 			sweep(process, (*instance)->runtime->name, merge->confirmed.items,

@@ -6,6 +6,7 @@
  */
 #include <dwarf.h>
 
+#include "formats/eh_frame.h"
 #include "runtimes/cpython/cpython.h"
 
 #define OWN_MAP "*/perf-[0-9]*.map"
@@ -14,7 +15,6 @@
 #define MAX_MAP_BYTES (256U << 20)
 #define ENDBR64 "\xf3\x0f\x1e\xfa"
 #define ENDBR64_BYTES 4
-#define DWARF_RBP 6
 
 /* Either may come after an endbr64. The CFI is padded with DW_CFA_nop. */
 static const struct shape {

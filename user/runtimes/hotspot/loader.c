@@ -3,6 +3,7 @@
 
 #include "runtimes/hotspot/lines.h"
 #include "runtimes/hotspot/names.h"
+#include "runtimes/known.h"
 
 #define MAX_BLOB_NAME_BYTES 256
 #define MAX_FRAME_WORDS (1U << 20)
@@ -36,11 +37,9 @@ bool loader__is_method(struct loader *loader, const struct blob *blob)
 
 bool loader__confirm(struct loader *loader, uint64_t start, uint64_t size, const char *name)
 {
-	struct jit_symbol range;
-	const char *known = jit_lookup(loader->reader.jit, start, &range);
+	const char *known = function__known_name(loader->reader.jit, start, size);
 
-	if (!known || range.address != start || range.size != size ||
-	    (name && strcmp(name, known) != 0))
+	if (!known || (name && strcmp(name, known) != 0))
 		return false;
 	return !jit_load(loader->reader.jit, &(struct jit_code){ start, size, known });
 }

@@ -200,7 +200,7 @@ static int luajit_walk(struct jit *jit)
 
 	/* After a loss, an area may have been unmapped at any time. */
 	if (luajit->walked && !jit->last_walk_ns)
-		luajit->since_ns = 0;
+		luajit->since_ns = luajit->failed_searches = 0;
 	luajit->walked = true;
 	if (!jit->last_walk_ns || luajit->flipped_too_many)
 		jit_each_mapping(jit, note_areas, jit);

@@ -7,9 +7,8 @@
 
 #include <dwarf.h>
 
-#define DWARF_RBP 6
-#define DWARF_RSP 7
-#define DWARF_RIP 16
+#include "formats/eh_frame.h"
+
 #define MAX_FRAMES 4096
 #define JUMP_BYTES 5
 #define INT3 0xcc
