@@ -9,22 +9,23 @@ from measure import Benchmark, alternate, ratios, row, seconds
 LOOPS = 150000
 
 
-def record(functions: int, *perf_options: str) -> None:
-    """Leaves the recording and the perf.data under that number."""
+def record(name: str, functions: int, *perf_options: str, sweeps: int = 1) -> None:
+    """Leaves the recording and the perf.data under that name."""
     jit = Jit()
     jit("arena rwx")
-    observer = Observer("record", "-o", f"{functions}.rec", "-p", jit.pid)
+    observer = Observer("record", "-o", f"{name}.rec", "-p", jit.pid)
     perf = PerfRecord("-p", jit.pid, "-k", "mono", "-c", "50000", *perf_options,
-                      output=f"{functions}.data")
+                      output=f"{name}.data")
     jit(f"many 0 {functions}")
-    jit(f"sweep {functions} {LOOPS}")
+    for _ in range(sweeps):
+        jit(f"sweep {functions} {LOOPS}")
     perf.stop()
     observer.stop()
     Process.end_all()
 
 
-def export_arguments(functions: int) -> list[str]:
-    return ["export", "--dir", f"{functions}.rec", "-i", f"{functions}.data", "-o", "out.data"]
+def export_arguments(name: str) -> list[str]:
+    return ["export", "--dir", f"{name}.rec", "-i", f"{name}.data", "-o", "out.data"]
 
 
 def start_clean() -> None:
@@ -36,30 +37,31 @@ def disk_kib() -> float:
     return float(run("du", "-csk", ".debug", "out.data.jit").stdout.split()[-2])
 
 
-def ours(functions: int) -> tuple[float, float]:
+def ours(name: str) -> tuple[float, float]:
     start_clean()
-    return seconds(lambda: jitsnoop(*export_arguments(functions))), disk_kib()
+    return seconds(lambda: jitsnoop(*export_arguments(name))), disk_kib()
 
 
-def inject(functions: int) -> tuple[float, float]:
+def inject(name: str) -> tuple[float, float]:
     """It is given the same functions, by a marker that is made outside the timing."""
     start_clean()
-    jitsnoop(*export_arguments(functions), "--marker")
+    jitsnoop(*export_arguments(name), "--marker")
     argv = "perf", "inject", "--jit", "-i", "out.data", "-o", "injected.data"
     return seconds(lambda: run(*argv)), disk_kib()
 
 
-def peak_kib(functions: int) -> float:
-    timed = run("/usr/bin/time", "-f", "%M", JITSNOOP, *export_arguments(functions))
+def peak_kib(name: str) -> float:
+    timed = run("/usr/bin/time", "-f", "%M", JITSNOOP, *export_arguments(name))
     return float(timed.stderr.split()[-1])
 
 
 def export(rounds: int) -> Iterator[str]:
-    record(10000)
-    record(100000)
-    record(10001, "--call-graph", "dwarf")
-    results = alternate({"ours": lambda: ours(10000), "inject": lambda: inject(10000),
-                         "large": lambda: ours(100000)}, rounds)
+    record("small", 10000)
+    record("large", 100000)
+    record("short", 500, "--call-graph", "dwarf")
+    record("long", 500, "--call-graph", "dwarf", sweeps=40)
+    results = alternate({"ours": lambda: ours("small"), "inject": lambda: inject("small"),
+                         "large": lambda: ours("large")}, rounds)
     time = {name: [pair[0] for pair in pairs] for name, pairs in results.items()}
     disk = {name: [pair[1] for pair in pairs] for name, pairs in results.items()}
     yield row("10,000 functions: time of `perf inject --jit` / `export`",
@@ -67,10 +69,11 @@ def export(rounds: int) -> Iterator[str]:
     yield row("the same: disk", ratios(disk["inject"], disk["ours"]), "10")
     yield row("`export`: time for 100,000 functions / 10,000",
               ratios(time["large"], time["ours"]), "10")
-    larger = os.path.getsize("10001.data") // os.path.getsize("10000.data")
-    peaks = alternate({"small": lambda: peak_kib(10000), "large": lambda: peak_kib(10001)}, rounds)
-    yield row(f"`export`: peak memory with a perf.data {larger} times as large",
-              ratios(peaks["large"], peaks["small"]), "level")
+    larger = os.path.getsize("long.data") // os.path.getsize("short.data")
+    peaks = alternate({"short": lambda: peak_kib("short"), "long": lambda: peak_kib("long")},
+                      rounds)
+    yield row(f"`export`: peak memory with {larger} times the perf.data, of stack dumps",
+              ratios(peaks["long"], peaks["short"]), "level")
 
 
 BENCHMARKS: dict[str, Benchmark] = {"export": (export, 5)}
