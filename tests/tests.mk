@@ -36,7 +36,7 @@ test-runtimes:
 	$(PYTEST) -m conda
 
 test-kernels:
-	tools/install.sh build test kernels
+	tools/install.sh build test kernels conda
 	$(MAKE) -j$(shell nproc) test-programs
 	$(PYTEST) -m kernels
 

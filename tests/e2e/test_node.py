@@ -218,6 +218,20 @@ def test_a_command_that_ends_at_once():
 
 
 @pytest.mark.conda
+@pytest.mark.also_in_guest
+def test_the_probe_copies_a_name_of_many_pieces():
+    """The probe's loops must go round several times, which Linux 6.1 does not verify."""
+    script = """const name = "a".repeat(3000) + "é".repeat(3000) + "関";
+                const f = eval(`(function ${name}(x) { return x })`);
+                f(1); %CompileBaseline(f); process.reallyExit(0)"""
+    jitsnoop("record", "--", node(24), "--allow-natives-syntax", "-e", script)
+    [dump] = Path("jitsnoop.data").glob("jit-*.dump")
+    [load] = [load for load in dump_loads(dump) if "aaa" in load.name]
+    assert load.name == f"JS:^{'a' * 3000}{'é' * 3000}関 :1:6012" and any(load.code)
+    assert stats()["lost"] == stats()["failed_reads"] == 0
+
+
+@pytest.mark.conda
 def test_without_probe_symbols_it_walks_and_says_so():
     target = start(*stripped(24), *MOVING)
     assert "by repeated walks only" in jitsnoop("check", "-p", target.pid, status=None).stdout

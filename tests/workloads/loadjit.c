@@ -1,6 +1,5 @@
 // SPDX-License-Identifier: BSD-2-Clause
-/* loadjit LIBRARY ORDER...: waits for a byte on standard input, then loads the test JIT and runs
- * it. */
+/* loadjit LIBRARY ORDER...: at a byte on standard input, loads the test JIT and runs it. */
 #include <dlfcn.h>
 #include <stdio.h>
 #include <unistd.h>
