@@ -5,8 +5,7 @@
 
 #include "base/util.h"
 
-/* Adds the program, or its interpreter if it is a script, and its libraries as `user` finds them.
- */
+/* Adds the program, or a script's interpreter, and its libraries as `user` finds them. */
 void needed__list(const char *path, const char *user, strings_t *files);
 
 #endif

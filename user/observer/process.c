@@ -85,7 +85,7 @@ void process__report(struct process *process, struct change *change)
 		process->context->sinks[i]->change(process->context->sinks[i], process, change);
 }
 
-void process__set_comm(struct process *process, const char *comm)
+static void set_comm(struct process *process, const char *comm)
 {
 	__cleanup_free char *clean = text__clean(comm, CLEAN_COMM_BYTES - sizeof("..."));
 
@@ -100,7 +100,7 @@ static void begin(struct process *process, const char *comm)
 		return;
 	process->begun = true;
 	if (comm || !target__status(process->pid, &status))
-		process__set_comm(process, comm ?: status.comm);
+		set_comm(process, comm ?: status.comm);
 	process__report(process, &(struct change){ .type = CHANGE_START });
 	modules__request_scan(process);
 }
@@ -109,7 +109,7 @@ void process__fork(struct process *parent, struct process *child, const struct t
 {
 	child->begun = true;
 	child->names_from_ns = child->last_event_ns = child->time_ns = event->header.time_ns;
-	process__set_comm(child, event->comm);
+	set_comm(child, event->comm);
 	ranges__for_each(struct region, region, &parent->regions)
 		regions__set(&child->regions, region->range.start, region->range.end, region->prot,
 			     region->label);
@@ -180,7 +180,7 @@ static void exec(struct process *process, const char *name, uint32_t execs)
 	clear_image(process);
 	process->execs = execs;
 	process->names_from_ns = process->time_ns;
-	process__set_comm(process, comm);
+	set_comm(process, comm);
 	modules__request_scan(process);
 }
 
@@ -219,7 +219,7 @@ static void apply(struct process *process, const struct event_header *event)
 		break;
 	case EVENT_EXIT:
 	case EVENT_LEAVE:
-		process__set_comm(process, ((const struct task_event *)event)->comm);
+		set_comm(process, ((const struct task_event *)event)->comm);
 		process__end(process, event->type == EVENT_LEAVE);
 		break;
 	case EVENT_ANCHOR_EXIT:

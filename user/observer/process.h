@@ -123,7 +123,6 @@ bool process__is_caught_up(const struct process *process);
 /* Has BPF report what happens to this memory, executable or not. */
 void process__watch(struct process *process, uint64_t start, uint64_t size);
 void process__report(struct process *process, struct change *change);
-void process__set_comm(struct process *process, const char *comm);
 /* Voids every name from `time_ns`, and has walks bring back what still exists. */
 void process__lose(struct process *process, uint64_t time_ns, uint64_t count);
 
