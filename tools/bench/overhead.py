@@ -79,5 +79,5 @@ def luajit(rounds: int) -> Iterator[str]:
 
 
 BENCHMARKS: dict[str, Benchmark] = {
-    "typescript": (typescript, 60), "javac": (javac, 60), "postgres": (postgres, 60),
+    "typescript": (typescript, 60), "javac": (javac, 120), "postgres": (postgres, 80),
     "luajit": (luajit, 60)}
