@@ -175,13 +175,20 @@ static char *blob_text(const struct jit_hit *hit, enum v8_blob blob)
 	return hit->failed & (1U << blob) ? NULL : v8_string__parse_text(&hit->blobs[blob]);
 }
 
+static const void *blob_code(const struct jit_hit *hit, const struct v8_event *event)
+{
+	const struct jit_blob *code = &hit->blobs[V8_BLOB_CODE];
+
+	return code->size == event->code.size ? code->data : NULL;
+}
+
 static int decode_function(struct v8 *v8, const struct jit_hit *hit, const struct v8_event *event)
 {
 	__cleanup_free char *name = blob_text(hit, V8_BLOB_NAME);
 	__cleanup_free char *script_name = blob_text(hit, V8_BLOB_SCRIPT_NAME);
 	struct v8_js_function function = {
 		.code = event->code,
-		.bytes = hit->blobs[V8_BLOB_CODE].data,
+		.bytes = blob_code(hit, event),
 		.name = name,
 		.script_name = script_name,
 		.origin = event->origin,
@@ -202,7 +209,7 @@ static int decode_regexp(struct v8 *v8, const struct jit_hit *hit, const struct 
 	if (!source)
 		return -EFAULT;
 	name = v8__regexp_name(v8, source, event->regexp_flags);
-	v8__report_regexp(v8, &event->code, hit->blobs[V8_BLOB_CODE].data, name);
+	v8__report_regexp(v8, &event->code, blob_code(hit, event), name);
 	return 0;
 }
 
@@ -210,7 +217,7 @@ static int decode_wasm(struct v8 *v8, const struct jit_hit *hit, const struct v8
 {
 	if (hit->failed & (1U << V8_BLOB_NAME))
 		return -EFAULT;
-	if (!v8__report_wasm(v8, event, hit->blobs[V8_BLOB_CODE].data))
+	if (!v8__report_wasm(v8, event, blob_code(hit, event)))
 		look_now_and_later(v8, hit->time_ns);
 	return 0;
 }
