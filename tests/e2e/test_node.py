@@ -227,7 +227,9 @@ def test_the_probe_copies_a_name_of_many_pieces():
     jitsnoop("record", "--", node(24), "--allow-natives-syntax", "-e", script)
     [dump] = Path("jitsnoop.data").glob("jit-*.dump")
     [load] = [load for load in dump_loads(dump) if "aaa" in load.name]
-    assert load.name == f"JS:^{'a' * 3000}{'é' * 3000}関 :1:6012" and any(load.code)
+    # The line of so long a script is read later, and only if the process is still there.
+    assert load.name.removesuffix(":1:6012") == f"JS:^{'a' * 3000}{'é' * 3000}関 "
+    assert any(load.code)
     assert stats()["lost"] == stats()["failed_reads"] == 0
 
 
