@@ -12,13 +12,13 @@
 
 #define PROT_EXEC 0x4
 #define MAP_SHARED 0x01
-#define MAP_FIXED 0x10
 #define MAP_ANONYMOUS 0x20
 #define VM_EXEC 0x04
 #define VM_MAYSHARE 0x80
 #define PF_KTHREAD 0x00200000
 #define SIGNAL_GROUP_EXIT 0x00000004
 #define TS_COMPAT 0x0002
+#define ENOENT 2
 #define MAX_ERRNO 4095
 #define PAGE_SIZE 4096ULL
 
@@ -159,6 +159,8 @@ struct file {
 };
 
 struct vm_area_struct {
+	unsigned long vm_start;
+	unsigned long vm_end;
 	unsigned long vm_flags;
 	struct file *vm_file;
 };

@@ -26,6 +26,7 @@ struct request {
 	__u64 size;
 	__u64 new_start;
 	__u64 new_size;
+	struct code_range reused;
 	__u32 type;
 	__u32 prot;
 	__u32 backing;
@@ -115,6 +116,7 @@ static __always_inline void send(struct source *src, const struct request *req,
 	event->size = req->size;
 	event->new_start = req->new_start;
 	event->new_size = req->new_size;
+	event->reused = req->reused;
 	event->prot = req->prot;
 	event->backing = req->backing;
 	event->owner[0] = '\0';
@@ -144,7 +146,7 @@ static __always_inline bool decode(struct request *req, struct pt_regs *regs, __
 		req->prot = regs->dx;
 		req->backing =
 			regs->r10 & (MAP_ANONYMOUS | MAP_SHARED) ? BACKING_JIT : BACKING_FILE;
-		return (req->prot & PROT_EXEC) || (regs->r10 & MAP_FIXED);
+		return true;
 	case __NR_munmap:
 		req->type = EVENT_MUNMAP;
 		return true;
@@ -201,6 +203,61 @@ static __always_inline bool take_in_executable(struct source *src, struct reques
 	return true;
 }
 
+static __always_inline void note_recent(struct source *src, __u64 page)
+{
+	src->slot->recent[src->slot->next_recent++ % MAX_RECENT] = page | src->tid % PAGE_SIZE;
+}
+
+static long read_bounds(struct task_struct *task, struct vm_area_struct *vma, __u64 *bounds)
+{
+	bounds[0] = BPF_CORE_READ(vma, vm_start);
+	bounds[1] = BPF_CORE_READ(vma, vm_end);
+	return 0;
+}
+
+/*
+ * A call is seen when it returns. By then another thread may have mapped what it gave up, and
+ * announced code there. Fills in the smallest part of `range` that holds all such mappings, or the
+ * whole if the address space is locked. Leaving too much is safe: the next mmap there ends it.
+ */
+__noinline int find_reused(__u32 index, __u32 tid, struct code_range *range)
+{
+	struct slot *slot = bpf_map_lookup_elem(&slots, &index);
+	__u64 low = ~0ULL, high = 0, end;
+
+	if (!slot || !range)
+		return 0;
+	end = range->start + range->size;
+	/* As a loop, clang 14 enters it by falling through, which Linux 6.1 takes for a back-edge.
+	 */
+#pragma unroll
+	for (int i = 0; i < MAX_RECENT; i++) {
+		__u64 recent = slot->recent[i], bounds[2] = { range->start, end };
+
+		if (recent - range->start >= range->size || (recent - tid) % PAGE_SIZE == 0 ||
+		    bpf_find_vma(bpf_get_current_task_btf(), recent, read_bounds, bounds, 0) ==
+			    -ENOENT)
+			continue;
+		low = bounds[0] < low ? bounds[0] : low;
+		high = bounds[1] > high ? bounds[1] : high;
+	}
+	range->start = low > range->start ? low : range->start;
+	range->size = high ? (high < end ? high : end) - range->start : 0;
+	return 0;
+}
+
+static __always_inline void mind_other_threads(struct source *src, struct request *req)
+{
+	__u64 kept = req->new_start == req->start ? req->new_size : 0;
+
+	if (req->type == EVENT_MMAP || (req->prot & PROT_EXEC)) {
+		note_recent(src, req->start);
+	} else if (req->type != EVENT_MPROTECT && kept < req->size) {
+		req->reused = (struct code_range){ req->start + kept, req->size - kept };
+		find_reused(src->index, src->tid, &req->reused);
+	}
+}
+
 static __noinline int on_memory_call(struct pt_regs *regs, __u64 ret)
 {
 	struct task_struct *task = bpf_get_current_task_btf();
@@ -225,6 +282,8 @@ static __noinline int on_memory_call(struct pt_regs *regs, __u64 ret)
 				      : !take_in_plain(src, &req))
 		return 0;
 
+	if (!req.is_flip)
+		mind_other_threads(src, &req);
 	if (req.type != EVENT_MPROTECT) {
 		src->slot->flipped = 0;
 	} else if ((req.prot & PROT_EXEC) && req.backing != BACKING_FILE) {

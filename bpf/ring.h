@@ -20,8 +20,10 @@ static __always_inline void count_loss(struct source *src)
 }
 
 /*
- * Under pressure, what room is left goes to the processes that have little waiting. This function
- * and the next are global, which has the verifier check them once and not on every path.
+ * A process may have as much waiting as there is room left: in the backlog, and in the ring once
+ * that is three quarters full. So N floods take N shares of N + 1, and one share stays free.
+ *
+ * This function and the next are global, which has the verifier check them once, not on each path.
  */
 __noinline int within_budget(__u32 index, __u32 size)
 {
@@ -35,11 +37,9 @@ __noinline int within_budget(__u32 index, __u32 size)
 	waiting = slot->produced_bytes - slot->consumed_bytes;
 	used = bpf_ringbuf_query(&events, BPF_RB_AVAIL_DATA) + size;
 	ring = ctl->ring_bytes;
-	if (waiting > PROCESS_BUDGET_BYTES || used > ring - ring / 16)
+	if (waiting + ctl->queued_bytes > BACKLOG_BYTES || used > ring - ring / 16)
 		return false;
-	if (used > ring - ring / 4 || ctl->queued_bytes > TOTAL_BUDGET_BYTES)
-		return waiting < ring / 64;
-	return true;
+	return used <= ring - ring / 4 || waiting < ring - used;
 }
 
 /*

@@ -117,7 +117,8 @@ int on_exit(__u64 *ctx)
 		return 0;
 	if (!task->signal->live.counter)
 		dismiss(&src, EVENT_EXIT, task);
-	else if (src.tid == src.slot->anchor_tid && !(task->signal->flags & SIGNAL_GROUP_EXIT))
+	else if ((src.tid == src.slot->anchor_tid || src.tid == src.pid) &&
+		 !(task->signal->flags & SIGNAL_GROUP_EXIT))
 		send(&src, EVENT_ANCHOR_EXIT, task, NULL);
 	return 0;
 }

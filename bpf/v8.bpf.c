@@ -5,6 +5,7 @@
 
 #define MAX_STRING_STEPS 16384
 #define MAX_COMPILING_THREADS 1024
+#define MAX_WASM_BATCH (1U << 22)
 
 struct pending_regexp {
 	__u64 source_handle;
@@ -48,6 +49,12 @@ static __always_inline struct v8_event *begin(struct report *report, struct pt_r
 static __always_inline __u64 open_handle(struct report *report, __u64 handle)
 {
 	return v8_load(&report->heap, handle, 8);
+}
+
+static __always_inline void check_range(struct report *report)
+{
+	if (report->heap.failed)
+		hit_fail(&report->hit, V8_BLOB_RANGE);
 }
 
 static long measure_piece(__u32 n, struct report *report)
@@ -135,6 +142,7 @@ int v8_function(struct pt_regs *ctx)
 	    !report.heap.failed)
 		return 0;
 	v8_read_code(&report.heap, open_handle(&report, ctx->r9), &event->code);
+	check_range(&report);
 	named = v8_read_function(&report.heap, open_handle(&report, ctx->cx),
 				 open_handle(&report, ctx->dx), &function) &&
 		send_string(&report, V8_BLOB_NAME, function.name) &&
@@ -174,6 +182,7 @@ int v8_regexp_end(struct pt_regs *ctx)
 	if (v8_type(&report.heap, code) != report.heap.layout->code_type)
 		return 0;
 	v8_read_code(&report.heap, code, &event->code);
+	check_range(&report);
 	regexp = bpf_map_lookup_elem(&v8_regexps, &thread);
 	if (regexp) {
 		source = open_handle(&report, regexp->source_handle);
@@ -185,17 +194,49 @@ int v8_regexp_end(struct pt_regs *ctx)
 	return 0;
 }
 
+/* `owner` is the address of a std::unique_ptr<WasmCode>. */
+static __always_inline void send_wasm(struct report *report, struct pt_regs *ctx, __u64 owner)
+{
+	struct v8_event *event = (void *)report->hit.values;
+
+	v8_read_wasm_code(&report->heap, open_handle(report, owner), event);
+	check_range(report);
+	end_with_code(report, ctx, &event->code, true);
+}
+
 /* wasm::NativeModule::PublishCodeLocked(this, std::unique_ptr<WasmCode>) */
 SEC("uprobe")
 int v8_wasm(struct pt_regs *ctx)
 {
 	struct report report = {};
-	struct v8_event *event = begin(&report, ctx);
 
-	if (!event)
+	if (begin(&report, ctx))
+		send_wasm(&report, ctx, ctx->si);
+	return 0;
+}
+
+struct wasm_batch {
+	struct report report;
+	struct pt_regs *ctx;
+	__u64 owners;
+};
+
+static long send_nth_wasm(__u32 n, struct wasm_batch *batch)
+{
+	send_wasm(&batch->report, batch->ctx, batch->owners + n * sizeof(__u64));
+	return batch->report.hit.lost || batch->report.heap.failed;
+}
+
+/* wasm::NativeModule::PublishCode(result, this, { std::unique_ptr<WasmCode> *, count }) */
+SEC("uprobe")
+int v8_wasm_batch(struct pt_regs *ctx)
+{
+	struct wasm_batch batch = { .ctx = ctx, .owners = ctx->dx };
+
+	if (!begin(&batch.report, ctx) || ctx->cx > MAX_WASM_BATCH)
 		return 0;
-	v8_read_wasm_code(&report.heap, open_handle(&report, ctx->si), event);
-	end_with_code(&report, ctx, &event->code, !report.heap.failed);
+	forget(batch.report.hit.failed);
+	bpf_loop(ctx->cx, send_nth_wasm, &batch, 0);
 	return 0;
 }
 
@@ -218,8 +259,7 @@ int v8_move(struct pt_regs *ctx)
 	event->code.size = v8_int(&report.heap, v8_field(&report.heap, stream, V8_STREAM_CODE),
 				  layout->code_size);
 	event->moved_from = event->code.start - (layout->relocate_delta_arg == 2 ? second : third);
-	if (report.heap.failed)
-		hit_fail(&report.hit, V8_BLOB_CODE);
+	check_range(&report);
 	hit_end(&report.hit, ctx);
 	return 0;
 }

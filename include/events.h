@@ -9,12 +9,12 @@
 #define MAX_SITES 8192
 #define MAX_QUIET_FILES 8192
 #define MAX_ANNOUNCED 4
+#define MAX_RECENT 8
 #define COMM_BYTES 16
 #define OWNER_BYTES 64
 
-/* Events that user space has yet to apply: for one process, and for all under pressure. */
-#define PROCESS_BUDGET_BYTES (48U << 20)
-#define TOTAL_BUDGET_BYTES (64U << 20)
+/* Events that user space has yet to apply, of all processes together. */
+#define BACKLOG_BYTES (96U << 20)
 
 /* A slot's `watched` bitmap has a bit per MiB of address space, wrapping around at 1 GiB. */
 #define WATCH_SHIFT 20
@@ -60,7 +60,7 @@ struct slot {
 	__u64 consumed_bytes;
 
 	__u32 pid;
-	__u32 anchor_tid; /* the thread that the probes are tied to */
+	__u32 anchor_tid; /* a thread besides the main one that probes are tied to */
 	__u32 exited; /* enum ending */
 	__u32 execs; /* modulo 65536 */
 	__u32 is_jit;
@@ -76,6 +76,10 @@ struct slot {
 	__u64 watched[WATCH_WORDS];
 	/* Code to copy again at the mprotect that makes it executable. */
 	struct code_range announced[MAX_ANNOUNCED];
+	/* The latest pages to be mapped or made executable, each with its thread in the low bits.
+	 */
+	__u64 recent[MAX_RECENT];
+	__u64 next_recent;
 };
 
 /* The inode that really holds a file's pages, which on overlayfs is not what stat() shows. */
@@ -107,8 +111,8 @@ enum event_type {
 	EVENT_EXEC, /* task_event */
 	EVENT_EXIT, /* task_event */
 	EVENT_LEAVE, /* task_event: moved out of the cgroup */
-	EVENT_ANCHOR_EXIT, /* task_event: the anchor thread ended, and others live on */
-	EVENT_MMAP, /* memory_event */
+	EVENT_ANCHOR_EXIT, /* task_event: the anchor or the main thread ended, and others live on */
+	EVENT_MMAP, /* memory_event. From here on, events may be dropped */
 	EVENT_MPROTECT, /* memory_event */
 	EVENT_MREMAP, /* memory_event */
 	EVENT_MUNMAP, /* memory_event */
@@ -146,6 +150,8 @@ struct memory_event {
 	__u64 size;
 	__u64 new_start; /* mremap only */
 	__u64 new_size;
+	/* What munmap or mremap gave up, and another thread had mapped again before it returned. */
+	struct code_range reused;
 	__u32 prot;
 	__u32 backing;
 	char owner[OWNER_BYTES]; /* file name of the code that asked for new executable memory */
@@ -175,11 +181,11 @@ struct hit_event {
 };
 
 _Static_assert(sizeof(struct control) == 72, "padding in struct control");
-_Static_assert(sizeof(struct slot) == 288, "padding in struct slot");
+_Static_assert(sizeof(struct slot) == 360, "padding in struct slot");
 _Static_assert(sizeof(union site_config) == JIT_PROBE_CONFIG_BYTES, "a capture outgrew its site");
 _Static_assert(sizeof(struct event_header) == 24, "padding in struct event_header");
 _Static_assert(sizeof(struct task_event) == 48, "padding in struct task_event");
-_Static_assert(sizeof(struct memory_event) == 128, "padding in struct memory_event");
+_Static_assert(sizeof(struct memory_event) == 144, "padding in struct memory_event");
 _Static_assert(sizeof(struct chunk_event) == 48, "padding in struct chunk_event");
 _Static_assert(sizeof(struct hit_event) == 152, "padding in struct hit_event");
 

@@ -143,6 +143,7 @@ enum v8_blob {
 	V8_BLOB_NAME, /* or the source of a RegExp */
 	V8_BLOB_SCRIPT_NAME,
 	V8_BLOB_SOURCE, /* only a short one: such scripts tend to die young */
+	V8_BLOB_RANGE, /* never sent. It fails if not even the place of the code is known */
 };
 
 #define V8_MAX_NAME_CHARS 65536U

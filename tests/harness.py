@@ -1,5 +1,6 @@
 """Starts targets, jitsnoop and perf, and reads what they write."""
 import collections
+import contextlib
 import json
 import os
 import re
@@ -25,7 +26,7 @@ TIMEOUT = int(os.environ.get("JITSNOOP_TIMEOUT", 300))
 
 
 def conda(environment, program):
-    """A program of an environment that tools/conda.txt lists."""
+    """A program of an environment that tools/conda.txt or tools/npm.txt lists."""
     path = CACHE / "runtimes" / environment / "bin" / program
     assert path.exists(), f"{path} is missing: run tools/install.sh conda"
     return path
@@ -67,8 +68,10 @@ def json_lines(text):
     return [json.loads(line) for line in text.splitlines()]
 
 
-def symbols(*argv):
-    return json_lines(jitsnoop("symbols", "--json", *argv).stdout)
+def symbols(*argv, own_map=False):
+    """A target's own perf map is often the oracle, so what only that names is left out."""
+    return [function for function in json_lines(jitsnoop("symbols", "--json", *argv).stdout)
+            if own_map or function["runtime"] != "perf-map"]
 
 
 def names(*argv):
@@ -96,6 +99,21 @@ def fails(*argv, saying, status=1, prefix=(), **options):
     first = message.splitlines()[0]
     assert all(part in first for part in saying), message
     assert status == 2 or message == first + "\n", message
+
+
+@contextlib.contextmanager
+def frozen(pid):
+    """Keeps every thread of a process stopped."""
+    os.kill(pid, signal.SIGSTOP)
+    threads = Path(f"/proc/{pid}/task")
+    wait_until(lambda: all(") T" in stat.read_text() for stat in threads.glob("*/stat")))
+    yield
+    os.kill(pid, signal.SIGCONT)
+
+
+def children(pid):
+    return [int(child) for path in Path(f"/proc/{pid}/task").glob("*/children")
+            for child in path.read_text().split()]
 
 
 class Process:
@@ -195,6 +213,9 @@ class Observer(Process):
     def stop(self, status=0):
         self.popen.send_signal(signal.SIGINT)
         return self.finish(status)
+
+    def frozen(self):
+        return frozen(self.pid)
 
 
 class PerfRecord(Process):

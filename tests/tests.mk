@@ -4,7 +4,7 @@ PYTEST = JITSNOOP_BUILD=$(abspath $(BUILD)) $(PYTHON) -m pytest -c tests/pytest.
 
 UNIT_TESTS := $(patsubst %.c,$(BUILD)/%,$(wildcard tests/unit/*.c))
 WORKLOADS := $(patsubst %.c,$(BUILD)/%,$(wildcard tests/workloads/*.c)) \
-	$(addprefix $(BUILD)/tests/workloads/,libtestjit.so testjit-static testjit-O0)
+	$(addprefix $(BUILD)/tests/workloads/,libtestjit.so libcopy_text.so testjit-static testjit-O0)
 # Targets are built alike, whatever jitsnoop is built with.
 HOST_CC ?= $(CC)
 BUILD_WORKLOAD = @mkdir -p $(@D); $(HOST_CC) -std=gnu11 -D_GNU_SOURCE $(WARNINGS) -O2 -g $< -pthread -o $@
@@ -32,12 +32,12 @@ test:
 
 test-runtimes:
 	tools/install.sh build test conda
-	$(MAKE) -j$(shell nproc) test-programs
+	$(MAKE) -j$(shell nproc) test-programs newer-clangs
 	$(PYTEST) -m conda
 
 test-kernels:
 	tools/install.sh build test kernels conda
-	$(MAKE) -j$(shell nproc) test-programs
+	$(MAKE) -j$(shell nproc) test-programs newer-clangs
 	$(PYTEST) -m kernels
 
 lint:

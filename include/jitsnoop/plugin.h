@@ -130,6 +130,10 @@ enum jit_detection {
 
 /* The tier of code that runs interpreted functions. Their share of the frames is reported. */
 #define JIT_TIER_INTERPRETER "interpreter"
+/* The tier of code that only gives an interpreted call its name. It does not count as compiled. */
+#define JIT_TIER_TRAMPOLINE "trampoline"
+/* The tier of a runtime's own routines. It is no fault if only a walk finds them. */
+#define JIT_TIER_STUB "stub"
 
 /* What call stacks through a runtime's code need, besides each function's `cfi`. */
 struct jit_stacks {

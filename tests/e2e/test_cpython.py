@@ -2,17 +2,20 @@
 import itertools
 import json
 import os
+import re
 from pathlib import Path
 
 import pytest
 
-from harness import (SOURCES, Observer, Process, conda, jit_counts, jitsnoop, named_share, run,
-                     samples, stats, symbols, wait_until)
+from harness import (ROOT, SOURCES, Observer, Process, conda, jit_counts, jitsnoop, named_share,
+                     run, samples, stats, symbols, wait_until)
 from watching import bytes_read_in, recorded
 
 pytestmark = pytest.mark.conda
 
 HOT = SOURCES / "cpython/hot.py"
+[STACKS_OPTION] = re.findall(r"-d 10 (\S.*?) +# with -X perf",
+                             (ROOT / "docs/python.md").read_text())
 
 
 @pytest.fixture(params=["python313", "python314"])
@@ -133,9 +136,9 @@ def test_perf_names_trampolines_and_unwinds_through_them(with_trampolines):
     print(f"named {named_share(at_least=10):.4f} of {sum(jit_counts().values())}")
     assert named_share(at_least=10) >= 0.99 and jit_counts()[spelt("callee")]
 
-    observer = Observer("profile", "-p", target.pid, "-F", "200", "--call-graph", "dwarf")
+    observer = Observer("profile", "-p", target.pid, "-F", "200", *STACKS_OPTION.split())
     spin_until_named(target, "looping")
-    observer.stop()
+    assert "; 100.0% of the runtimes' frames are interpreted" in observer.stop()
     stacks = run("perf", "script", "--no-inline", "-F", "ip,sym").stdout.split("\n\n")
     stacks = [stack for stack in stacks if spelt("looping") in stack]
     whole = [stack for stack in stacks if f"py::<module>:{HOT}" in stack and "Py_RunMain" in stack]

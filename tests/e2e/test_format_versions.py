@@ -45,3 +45,15 @@ def test_version_1():
 def test_later_version_is_refused():
     Path("timeline.jsonl").write_text(TIMELINE_1.replace('"version":1', '"version":99'))
     fails("symbols", "-i", ".", saying=["version 99", "upgrade"])
+
+
+def test_recording_that_was_cut_short_ends_at_its_last_clock_line():
+    """PID 7 is behind, so its names end sooner than PID 8's, however late their lines are."""
+    lines = TIMELINE_1.splitlines(keepends=True)[:7]
+    lines.append('{"event":"clock","time_ns":400,"behind":[7],"others_ns":500}\n')
+    lines.append('{"event":"start","time_ns":900,"pid":9,"life":3,"comm":"later"}\n')
+    Path("timeline.jsonl").write_text("".join(lines))
+    write_dump("jit-7.dump", (300, 0x1000, b"first"), (600, 0x1010, b"second"))
+    assert names("-i", ".") == {"first", "second"}
+    for time_ns, pids in {400: [7, 8], 450: [8], 650: []}.items():
+        assert [f["pid"] for f in symbols("-i", ".", "--at", time_ns)] == pids

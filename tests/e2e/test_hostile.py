@@ -3,7 +3,6 @@ import collections
 import os
 import re
 import signal
-from pathlib import Path
 
 import pytest
 
@@ -57,14 +56,11 @@ def test_overflow_of_a_tiny_ring():
     observer = Observer("record", *FAST, "--ring-size", "64K", "-p", jit.pid)
     perf = PerfRecord("-p", jit.pid, "-k", "mono", "-F", "1000")
     jit("run 0 100")
-    observer.popen.send_signal(signal.SIGSTOP)
-    threads = Path(f"/proc/{observer.pid}/task")
-    wait_until(lambda: all(") T" in stat.read_text() for stat in threads.glob("*/stat")))
-    for order in "churn 1 300", "free 0", "add 0 fresh", "many 100 7":
-        jit(order)
-    replaced = jit("now")
-    jit("run 0 100")
-    observer.popen.send_signal(signal.SIGCONT)
+    with observer.frozen():
+        for order in "churn 1 300", "free 0", "add 0 fresh", "many 100 7":
+            jit(order)
+        replaced = jit("now")
+        jit("run 0 100")
     live = {"fresh"} | {f"fn_{i}" for i in [*range(10, 60), *range(100, 107)]}
     wait_until(lambda: final_names(jit.pid) == live)
     jit("run 0 100")
@@ -89,3 +85,33 @@ def test_flood_loses_only_its_own_events():
     observer.stop()
     assert stats_of(flooder.pid)["lost"] > 0
     assert (stats_of(quiet.pid)["lost"], stats_of(quiet.pid)["loads"]) == (0, 5)
+
+
+def start_floods(count):
+    floods = [Jit() for _ in range(count)]
+    for flood in floods:
+        flood("arena rwx")
+        flood("flood 0 4000")
+    return floods
+
+
+@pytest.mark.parametrize("count", [2, 4])
+def test_several_floods_leave_room_for_large_objects(count):
+    quiet, floods = Jit(), start_floods(count)
+    pids = ",".join(str(jit.pid) for jit in (quiet, *floods))
+    observer = Observer("record", *FAST, "--no-code", "--max-size", "100M", "-p", pids)
+    wait_until(lambda: all(stats_of(flood.pid)["lost"] for flood in floods))
+    for i in range(1, 11):
+        quiet(f"big {i} quiet_{i} 1")
+        wait_until(lambda: stats_of(quiet.pid)["live_functions"] == i)
+    assert "still being read" not in observer.stop()
+    assert (stats_of(quiet.pid)["lost"], stats_of(quiet.pid)["loads"]) == (0, 10)
+
+
+def test_a_flood_does_not_hold_back_how_far_the_others_reach():
+    quiet, floods = Jit(), start_floods(2)
+    observer = Observer("record", "--no-code", "-p", f"{quiet.pid},{floods[0].pid},{floods[1].pid}")
+    [clock, *_] = wait_until(lambda: [line for line in timeline() if "behind" in line])
+    observer.kill()
+    assert set(clock["behind"]) <= {flood.pid for flood in floods}
+    assert clock["others_ns"] > clock["time_ns"]

@@ -162,3 +162,30 @@ def test_append_after_a_kill_leaves_the_gap_unnamed():
     assert set(counts) == {"first", "second", "[jit testjit]"}
     assert max(counts["first"], counts["second"]) < 0.75 * counts["[jit testjit]"]
     assert os.listdir("jitsnoop.data/old") == ["1"] and not os.path.exists("jitsnoop.data.old")
+
+
+@pytest.mark.parametrize("count, limit", [(500, 1024), (150, 256)])
+def test_more_processes_than_descriptors_for_each(cgroup, count, limit):
+    """At the lower limit there are not enough for the links, and some are only walked."""
+    observer = Observer("record", "--cgroup", cgroup.path, prefix=["prlimit", f"--nofile={limit}"])
+    script = (f"exec 3<&0; for i in $(seq {count}); do "
+              f'{TESTJIT} "add 0 f$i" pid - <&3 & done; wait')
+    starter = Process(*cgroup.enter, "sh", "-c", script)
+    pids = [n for n in (int(starter.read_line(), 16) for _ in range(2 * count)) if n < 1 << 32]
+    wait_until(lambda: all(final_names(pid) for pid in pids))
+    latecomer = Jit(*cgroup.enter)
+    for place in range(3):
+        latecomer(f"add {place} late_{place}")
+        wait_until(lambda: f"late_{place}" in final_names(latecomer.pid))
+    assert ("raise `ulimit -n`" in observer.stop()) == (limit == 256)
+    assert len(names("-i", "jitsnoop.data")) == count + 3
+
+
+def test_profile_of_a_server_whose_children_come_and_go():
+    jit = Jit()
+    jit("add 0 serve")
+    server = Process("sh", "-c", "while :; do sleep 0.01; done")
+    jit.send("run 0 1000000")
+    for _ in range(5):
+        jitsnoop("profile", "-p", f"{jit.pid},{server.pid}", "-d", 0.1)
+        assert jit_counts()["serve"]

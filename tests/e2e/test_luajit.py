@@ -122,3 +122,12 @@ def test_perf_unwinds_from_a_trace_to_the_start_of_the_program(luajit):
     in_traces = [stack for stack in stacks if "::a" in stack.strip().split("\n")[0]]
     assert len(in_traces) > 50
     assert sum("__libc_start_main" in stack for stack in in_traces) >= 0.9 * len(in_traces)
+
+
+def test_flushing_all_the_time_is_no_sign_of_another_build(luajit):
+    script = """jit.off(true) for i = 1, 8000 do
+                  loadstring("local s = 0 for i = 1, 500 do s = (s * 3 + i) % 1001 end")()
+                  jit.flush()
+                end"""
+    for _ in range(10):
+        assert "warning" not in jitsnoop("record", "--", luajit, "-e", script).stderr

@@ -6,10 +6,11 @@ from pathlib import Path
 
 import pytest
 
-from harness import (JITSNOOP, Observer, Process, dump_loads, jit_counts, jitsnoop, json_lines,
-                     named_share, run, stats, symbols, wait_until)
+from harness import (JITSNOOP, Observer, Process, conda, dump_loads, final_names, jit_counts,
+                     jitsnoop, json_lines, named_share, run, stats, symbols, wait_until)
 from images import saved_image, walk_image
-from nodejs import SCRIPTS, VERSIONS, WRITE_OWN_MAP, live_entries, node, own_map, typecheck
+from nodejs import (OFFICIAL, SCRIPTS, VERSIONS, WRITE_OWN_MAP, live_entries, node, own_map,
+                    typecheck)
 from watching import wait_for_cpu
 
 KINDS = ["--allow-natives-syntax", SCRIPTS / "kinds.js"]
@@ -19,6 +20,11 @@ TAGS = ("early", "earlyWorker", "late", "lateWorker")
 
 def each_version(test):
     return pytest.mark.conda(pytest.mark.parametrize("version", VERSIONS)(test))
+
+
+def each_build(test):
+    builds = {f"node{version}": version for version in VERSIONS} | OFFICIAL
+    return pytest.mark.conda(pytest.mark.parametrize("build, version", builds.items())(test))
 
 
 @pytest.fixture(autouse=True)
@@ -85,9 +91,9 @@ def assert_none_wrong(theirs, ours):
     assert not {f for f in extra if f[:2] in places} and len(extra) <= 0.005 * len(theirs), extra
 
 
-@each_version
-def test_walk_and_probes_match_the_own_map(version):
-    target = start(node(version), *WRITE_OWN_MAP, *typecheck(10, 1, "--pause"))
+@each_build
+def test_walk_and_probes_match_the_own_map(build, version):
+    target = start(conda(build, "node"), *WRITE_OWN_MAP, *typecheck(10, 1, "--pause"))
     walked = listed("-p", target.pid)
     assert_match(live_entries(target.pid, version), walked, 2000)
     observer = Observer("record", "-p", target.pid)
@@ -121,9 +127,9 @@ def assert_hot_shares():
     assert once + thrice >= 0.9 * sum(counts.values()) and 0.68 < thrice / (once + thrice) < 0.82
 
 
-@each_version
-def test_names_follow_code_that_the_collector_moves(version):
-    target = start(node(version), *MOVING)
+@each_build
+def test_names_follow_code_that_the_collector_moves(build, version):
+    target = start(conda(build, "node"), *MOVING)
     before = listed("-p", target.pid)
     profile_rest(target)
     assert_hot_shares()
@@ -174,9 +180,9 @@ def assert_every_kind(version, *program):
     assert walked["Stub:js-to-wasm"] == "stub" and any("JS:wasm-to-js-" in n for n in walked)
 
 
-@each_version
-def test_every_kind_of_code_and_of_name(version):
-    assert_every_kind(version, node(version))
+@each_build
+def test_every_kind_of_code_and_of_name(build, version):
+    assert_every_kind(version, conda(build, "node"))
 
 
 @pytest.mark.conda
@@ -184,9 +190,9 @@ def test_a_stripped_node_20_exports_all_that_is_needed():
     assert_every_kind(20, *stripped(20))
 
 
-@each_version
-def test_large_code_and_streamed_webassembly(version):
-    target = start(node(version), *WRITE_OWN_MAP, "--no-wasm-lazy-compilation",
+@each_build
+def test_large_code_and_streamed_webassembly(build, version):
+    target = start(conda(build, "node"), *WRITE_OWN_MAP, "--no-wasm-lazy-compilation",
                    SCRIPTS / "streaming.mjs")
     observer = Observer("record", "--interval", "0.1", "-p", target.pid)
     run_on(target)
@@ -231,6 +237,41 @@ def test_the_probe_copies_a_name_of_many_pieces():
     assert load.name.removesuffix(":1:6012") == f"JS:^{'a' * 3000}{'é' * 3000}関 "
     assert any(load.code)
     assert stats()["lost"] == stats()["failed_reads"] == 0
+
+
+@pytest.mark.conda
+def test_a_name_that_the_probe_cannot_copy_costs_only_itself():
+    script = """function other() {} other(); %CompileBaseline(other);
+                let filename = "a-name-of-many-pieces";
+                for (let i = 0; i < 300; i++) filename += "/p" + i;
+                const f = require("vm").runInThisContext("(function long() {})", { filename });
+                console.log("running");
+                process.stdin.once("data", () => { f(); %CompileBaseline(f) })"""
+    target = start(node(22), "--allow-natives-syntax", "-e", script)
+    observer = Observer("record", "--interval", "0.05", "-p", target.pid)
+    target.send("go")
+    wait_until(lambda: any(re.match(r"JS:\^long .*/p299:1", n) for n in final_names(target.pid)))
+    assert "warning" not in observer.stop()
+    assert (stats()["lost"], stats()["failed_reads"]) == (0, 1)
+    loads = dump_loads(f"jitsnoop.data/jit-{target.pid}.dump")
+    assert sum("^other" in load.name for load in loads) == 1
+
+
+@pytest.mark.conda
+def test_a_probed_function_that_is_never_entered():
+    """Without its split body's symbol, Node 24's probe for WebAssembly lies where nothing calls."""
+    run("objcopy", "--wildcard", "--strip-symbol=*PublishCodeLocked*.part.0",
+        conda("official24", "node"), "node")
+    script = f"""const wasm = require("{SCRIPTS}/wasm"); console.log("running");
+                 for (let n = 0; ; n++) {{
+                   const exports = wasm.instantiate("spin" + n);
+                   (globalThis.kept ??= []).push(exports);
+                   for (let i = 0; i < 3000; i++) exports.spin(20000);
+                 }}"""
+    target = start("./node", "-e", script)
+    observer = Observer("record", "-p", target.pid)
+    observer.wait_for_message("walks keep finding code that no probe has told of")
+    assert observer.stop().count("warning") == 1
 
 
 @pytest.mark.conda

@@ -1,6 +1,10 @@
 """`symbols` on processes, recordings and other producers' dumps."""
 import glob
 import os
+import struct
+from pathlib import Path
+
+import pytest
 
 from harness import Jit, Observer, dump_loads, fails, jitsnoop, names, run, symbols
 from images import saved_image, walk_image
@@ -65,3 +69,27 @@ def test_saved_image():
     with saved_image(jit.pid) as image:
         jit.kill()
         assert walk_image(image) == {(start + 16 * i, 16, f"fn_{i}") for i in range(3)}
+
+
+def test_lines_of_a_dump_that_node_writes():
+    """V8 adds 0x40 to each line's address, which is past the end of a short function."""
+    Path("short.js").write_text(
+        "\n\nfunction identity(x) { return x; }\n%CompileBaseline(identity);")
+    run("node", "--perf-prof", "--allow-natives-syntax", "short.js")
+    [dump] = glob.glob("jit-*.dump")
+    [function] = symbols("-i", dump, "JS:^identity*")
+    assert function["line"] == 3
+
+
+@pytest.mark.parametrize("offsets, size", [([0x40, 0x44], 8), ([0, 4], 8), ([0x50, 0x60], 0x30)])
+def test_line_addresses_with_and_without_that_offset(offsets, size):
+    def record(kind, body):
+        return struct.pack("<2IQ", kind, 16 + len(body), 1) + body
+
+    lines = b"".join(struct.pack("<Q2I", 0x1000 + offset, number, 0) + b"f.c\0"
+                     for number, offset in enumerate(offsets, 1))
+    Path("jit-1.dump").write_bytes(
+        struct.pack("<6I2Q", 0x4A695444, 1, 40, 62, 0, 1, 0, 0)
+        + record(2, struct.pack("<2Q", 0x1000, len(offsets)) + lines)
+        + record(0, struct.pack("<2I4Q", 1, 1, 0x1000, 0x1000, size, 0) + b"f\0" + bytes(size)))
+    assert [(f["file"], f["line"]) for f in symbols("-i", "jit-1.dump")] == [("f.c", 1)]

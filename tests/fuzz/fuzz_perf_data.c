@@ -58,9 +58,9 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 
 	if (!file__write(fd, data, size) && !perf_data__open(&pass.data, fd)) {
 		tasks__read(&pass.tasks, &pass.data, &natives);
-		perf_data__write_head(&pass.data, out, PERF_CLAIM_MONOTONIC | PERF_CLAIM_UNWOUND);
+		perf_data__write_head(&pass.data, out);
 		perf_data__each_record(&pass.data, take_record, &pass);
-		perf_data__write_tail(&pass.data, out);
+		perf_data__write_tail(&pass.data, out, PERF_CLAIM_MONOTONIC | PERF_CLAIM_UNWOUND);
 	}
 	tasks__free(&pass.tasks);
 	natives__free(&natives);

@@ -71,6 +71,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 
 	write_file(TIMELINE_FILE, data, text);
 	write_file("jit-1.dump", data + dump, size - dump);
+	write_file("own-1.dump", data + dump, size - dump);
 	if (!history__open(&history, folder))
 		visit_lives(&history);
 	history__close(&history);

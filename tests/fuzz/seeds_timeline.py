@@ -8,10 +8,15 @@ EVENTS = [
     {"event": "start", "time_ns": 10, "pid": 1, "life": 1},
     {"event": "dump", "time_ns": 10, "life": 1},
     {"event": "region", "time_ns": 10, "life": 1, "start": "0x1000", "size": 8192, "label": "[j]"},
+    {"event": "own", "time_ns": 21, "life": 1, "source": "perf_map", "file": "m", "after_ns": 12},
+    {"event": "text", "time_ns": 22, "life": 1, "start": "0x8000", "size": 4096, "file": "/a",
+     "offset": 4096, "inode": 7, "build_id": "00ff"},
     {"event": "start", "time_ns": 25, "pid": 2, "life": 2, "code_from": 1, "code_at_ns": 25},
     {"event": "unload", "time_ns": 30, "life": 1, "start": "0x1000", "size": 16},
     {"event": "unmap", "time_ns": 35, "life": 1, "start": "0x2000", "size": 16},
     {"event": "lost", "time_ns": 50, "life": 2, "count": 3},
+    {"event": "own_end", "time_ns": 55, "life": 1},
+    {"event": "clock", "time_ns": 56, "perf": 5, "behind": [2], "others_ns": 58},
     {"event": "end", "time_ns": 60, "life": 1, "reason": "exec"},
     {"event": "stop", "time_ns": 90}]
 

@@ -94,12 +94,17 @@ static inline void notify(struct jit_code_entry *entry, uint32_t action)
 	__jit_debug_register_code();
 }
 
-static inline void register_entry(struct jit_code_entry *entry)
+static inline void list_entry(struct jit_code_entry *entry)
 {
 	entry->next = __jit_debug_descriptor.first;
 	if (entry->next)
 		entry->next->prev = entry;
 	__jit_debug_descriptor.first = entry;
+}
+
+static inline void register_entry(struct jit_code_entry *entry)
+{
+	list_entry(entry);
 	notify(entry, 1);
 }
 

@@ -6,13 +6,18 @@
  *   arena MODE         new code memory: wx (mprotect flips; the default), rwx, memfd or pkey
  *   add PLACE NAME     compile, then announce; NAME may hold %XX escapes. Answers the address
  *   early PLACE NAME   announce, then compile, as MCJIT does
+ *   pending PLACE NAME announce in writable memory, and compile nothing
  *   quiet PLACE        compile and announce nothing
+ *   unheard PLACE NAME add to the list, but make no call, as if that had been inlined
  *   big PLACE NAME MIB add, with an object of that size
  *   many FIRST COUNT   add fn_N in each of these places
  *   churn PLACE COUNT  add and free churn_N there, again and again
  *   free PLACE         unregister
  *   run PLACE MS       spend that much CPU time in it. Answers its result
  *   sweep COUNT LOOPS  call each function in the first places once, for that many loops
+ *   flood PLACE COUNT  announce an object of that many functions again and again, for ever
+ *   native MS          spend that much CPU time in native_loop()
+ *   mark PATH          map that file, as a JIT does with its jitdump
  *   remap, unmap       move or remove the arena
  *   fork               the child takes the orders from here, until it quits. Answers its PID
  *   exec PROGRAM       with the argument "-"
@@ -22,6 +27,7 @@
  *
  * Each compiled function returns a serial number, from 0x1001.
  */
+#include <fcntl.h>
 #include <linux/filter.h>
 #include <linux/seccomp.h>
 #include <pthread.h>
@@ -132,9 +138,34 @@ static void add_numbered(unsigned long place, const char *stem, unsigned long nu
 	announce(place, name, 0);
 }
 
-static uint32_t run(unsigned long place, unsigned long ms)
+static void flood(unsigned long place, unsigned long count)
 {
-	uint32_t (*function)(uint64_t) = (uint32_t(*)(uint64_t))address_of(place);
+	struct jit_code_entry *entry =
+		make_entry("flood", address_of(place), count * sizeof(Elf64_Sym));
+	struct object *object = (struct object *)entry->symfile;
+	Elf64_Sym *symbols = (Elf64_Sym *)(entry->symfile + object->sections[2].sh_offset);
+
+	/* The padding becomes further symbols, and the name stays where it is. */
+	object->sections[1].sh_size *= count;
+	object->sections[2].sh_size += (count - 1) * sizeof(*symbols);
+	for (unsigned long i = 2; i <= count; i++) {
+		symbols[i] = symbols[i - 1];
+		symbols[i].st_value += FUNCTION_BYTES;
+	}
+	puts("0");
+	for (register_entry(entry);; usleep(500))
+		notify(entry, 1);
+}
+
+__attribute__((noinline)) uint32_t native_loop(uint64_t rounds)
+{
+	while (rounds--)
+		__asm__ volatile("");
+	return 0;
+}
+
+static uint32_t run(uint32_t (*function)(uint64_t), unsigned long ms)
+{
 	uint64_t end = clock_ns(CLOCK_THREAD_CPUTIME_ID) + ms * 1000000;
 	uint32_t result = function(1);
 
@@ -190,6 +221,14 @@ static bool obey_code_order(const char *order, unsigned long place, char *word, 
 		announce(place, unescape(word), strtoul(last, NULL, 0) << 20);
 	} else if (!strcmp(order, "early") || !strcmp(order, "quiet")) {
 		compile(place, *word ? unescape(word) : NULL);
+	} else if (!strcmp(order, "unheard")) {
+		compile(place, NULL);
+		list_entry(entries[place % PLACES] = make_entry(word, address_of(place), 0));
+	} else if (!strcmp(order, "pending")) {
+		protect(place, PROT_READ | PROT_WRITE);
+		announce(place, word, 0);
+	} else if (!strcmp(order, "flood")) {
+		flood(place, count);
 	} else if (!strcmp(order, "many")) {
 		for (unsigned long i = place; i < place + count; i++)
 			add_numbered(i, "fn", i);
@@ -220,7 +259,12 @@ static uint64_t obey(const char *order, char *first, char *second, const char *t
 	if (obey_code_order(order, place, second, third))
 		return (uintptr_t)address_of(place);
 	if (!strcmp(order, "run"))
-		return run(place, strtoul(second, NULL, 0));
+		return run((uint32_t(*)(uint64_t))address_of(place), strtoul(second, NULL, 0));
+	if (!strcmp(order, "native"))
+		return run(native_loop, place);
+	if (!strcmp(order, "mark"))
+		return (uintptr_t)mmap(NULL, PAGE, PROT_READ | PROT_EXEC, MAP_PRIVATE,
+				       open(first, O_RDONLY), 0);
 	if (!strcmp(order, "now"))
 		return clock_ns(CLOCK_MONOTONIC);
 	if (!strcmp(order, "pid"))

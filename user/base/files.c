@@ -3,7 +3,6 @@
 
 #include <dirent.h>
 #include <ftw.h>
-#include <sys/resource.h>
 #include <sys/stat.h>
 
 #define TREE_WALK_FDS 16
@@ -20,6 +19,34 @@ int file__read_at(int fd, void *buffer, size_t size, uint64_t offset)
 		offset += n;
 	}
 	return 0;
+}
+
+int file__read(int dir, const char *path, size_t limit, bytes_t *bytes)
+{
+	__cleanup_close int fd = openat(dir, path, O_RDONLY | O_CLOEXEC);
+	char block[BUFSIZ];
+	ssize_t size = fd < 0 ? -1 : 0;
+
+	while (fd >= 0 && limit && (size = read(fd, block, MIN(sizeof(block), limit))) > 0) {
+		bytes__append(bytes, block, size);
+		limit -= size;
+	}
+	return size < 0 ? -errno : 0;
+}
+
+int file__reopen(int path_fd)
+{
+	__cleanup_free char *path = xasprintf("/proc/self/fd/%d", path_fd);
+	struct stat st;
+	int fd;
+
+	if (fstat(path_fd, &st))
+		return -errno;
+	if (!S_ISREG(st.st_mode))
+		return -ENOEXEC;
+	/* Without O_NONBLOCK the file's owner could hold us up with a lease. */
+	fd = open(path, O_RDONLY | O_NONBLOCK | O_CLOEXEC);
+	return fd < 0 ? -errno : fd;
 }
 
 int file__write(int fd, const void *data, size_t size)
@@ -42,6 +69,14 @@ int file__append(int fd, const void *data, size_t size, uint64_t size_before)
 	if (err && ftruncate(fd, (off_t)size_before))
 		return -errno;
 	return err;
+}
+
+bool file__is_same(const char *first, const char *second)
+{
+	struct stat a, b;
+
+	return !stat(first, &a) && !stat(second, &b) && a.st_dev == b.st_dev &&
+	       a.st_ino == b.st_ino;
 }
 
 static int remove_entry(const char *path, const struct stat *st, int type, struct FTW *walk)
@@ -80,16 +115,6 @@ int file__make_folders(const char *path, mode_t mode)
 			return -errno;
 	}
 	return 0;
-}
-
-void file__raise_limit(void)
-{
-	struct rlimit limit;
-
-	if (getrlimit(RLIMIT_NOFILE, &limit))
-		return;
-	limit.rlim_cur = limit.rlim_max;
-	setrlimit(RLIMIT_NOFILE, &limit);
 }
 
 int new_file__check(int dir, const char *path)
@@ -168,6 +193,8 @@ const char *file__explain(int error)
 	case ENOSPC:
 	case EDQUOT:
 		return "no space left on the disk; free some or give another path";
+	case EMFILE:
+		return "too many files are open; raise `ulimit -n`, or LimitNOFILE of the service";
 	default:
 		return strerror(-error);
 	}

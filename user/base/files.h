@@ -9,17 +9,24 @@
 
 /* -ENODATA if the file ends first. */
 int file__read_at(int fd, void *buffer, size_t size, uint64_t offset);
+/* Adds what a file holds, up to `limit` bytes. It serves for /proc, whose files have no size. */
+int file__read(int dir, const char *path, size_t limit, bytes_t *bytes);
+/*
+ * Opens for reading what an O_PATH descriptor refers to. -ENOEXEC unless it is a regular file: to
+ * open a device or a FIFO has effects.
+ */
+int file__reopen(int path_fd);
 int file__write(int fd, const void *data, size_t size);
 /* Adds whole records at the end of a file of `size_before` bytes, or leaves it as it was. */
 int file__append(int fd, const void *data, size_t size, uint64_t size_before);
+/* Do both paths lead to one file? */
+bool file__is_same(const char *first, const char *second);
 /* Removes a file, or a folder with all that it holds. It need not exist. */
 int file__remove_tree(const char *path);
 /* Adds the names in a folder, sorted so that numbers ascend. */
 int file__list(int dir, const char *path, strings_t *names);
 /* Like mkdir -p. */
 int file__make_folders(const char *path, mode_t mode);
-/* Allows this process as many descriptors as it may have. */
-void file__raise_limit(void);
 
 /* A file that is written under a temporary name and appears, complete, by a rename. */
 struct new_file {

@@ -3,7 +3,7 @@
 
 #include <sys/stat.h>
 
-#include "base/util.h"
+#include "base/text.h"
 
 #define DEFAULT_PATH "/usr/local/bin:/usr/bin:/bin"
 
@@ -28,4 +28,18 @@ char *programs__find(const char *name)
 			return take(path, NULL);
 	}
 	return NULL;
+}
+
+char *programs__command(bool needs_shell, const char *format, ...)
+{
+	__cleanup_free char *command = NULL, *quoted = NULL;
+	va_list args;
+
+	va_start(args, format);
+	command = xvasprintf(format, args);
+	va_end(args);
+	if (geteuid() || !strcmp(getenv("SUDO_UID") ?: "0", "0"))
+		return take(command, NULL);
+	quoted = text__quote(command);
+	return needs_shell ? xasprintf("sudo sh -c %s", quoted) : xasprintf("sudo %s", command);
 }

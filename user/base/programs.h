@@ -1,9 +1,16 @@
 /* SPDX-License-Identifier: BSD-2-Clause */
-/* Finding a program as a shell would. */
+/* Finding a program as a shell would, and writing commands for the user's shell. */
 #ifndef JITSNOOP_PROGRAMS_H
 #define JITSNOOP_PROGRAMS_H
 
+#include "base/util.h"
+
 /* Its path, in new memory, or NULL if there is none. */
 char *programs__find(const char *name);
+/*
+ * A command for the user to run, in new memory. If they came through sudo, so must the command: our
+ * files are root's. `needs_shell` says that it is more than one program and its arguments.
+ */
+char *programs__command(bool needs_shell, const char *format, ...) __printf(2);
 
 #endif

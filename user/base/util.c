@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: BSD-2-Clause
 #include "base/util.h"
 
-#include <stdarg.h>
+#include <fcntl.h>
 
 static void *checked(void *pointer)
 {
@@ -34,31 +34,45 @@ char *xstrdup(const char *string)
 	return checked(strdup(string));
 }
 
+char *xvasprintf(const char *format, va_list args)
+{
+	char *string;
+
+	return checked(vasprintf(&string, format, args) < 0 ? NULL : string);
+}
+
 char *xasprintf(const char *format, ...)
 {
 	char *string;
 	va_list args;
 
 	va_start(args, format);
-	if (vasprintf(&string, format, args) < 0)
-		string = NULL;
+	string = xvasprintf(format, args);
 	va_end(args);
-	return checked(string);
+	return string;
 }
 
 uint64_t monotonic_offset_ns;
-static uint64_t boottime_offset_ns;
+uint64_t boottime_offset_ns;
 
-__attribute__((constructor)) static void read_time_namespace(void)
+void time_namespace__read(int proc_dir, uint64_t *monotonic_ns, uint64_t *boottime_ns)
 {
-	__cleanup_fclose FILE *file = fopen("/proc/self/timens_offsets", "re");
-	long long seconds[2], nanoseconds[2];
+	__cleanup_close int fd = openat(proc_dir, "timens_offsets", O_RDONLY | O_CLOEXEC);
+	long long seconds[2] = {}, nanoseconds[2] = {};
+	char text[128] = "";
 
-	if (!file || fscanf(file, "%*s %lld %lld %*s %lld %lld", &seconds[0], &nanoseconds[0],
-			    &seconds[1], &nanoseconds[1]) != 4)
-		return;
-	monotonic_offset_ns = seconds[0] * NS_PER_SEC + nanoseconds[0];
-	boottime_offset_ns = seconds[1] * NS_PER_SEC + nanoseconds[1];
+	if (fd >= 0 && read(fd, text, sizeof(text) - 1) > 0)
+		sscanf(text, "%*s %lld %lld %*s %lld %lld", &seconds[0], &nanoseconds[0],
+		       &seconds[1], &nanoseconds[1]);
+	*monotonic_ns = seconds[0] * NS_PER_SEC + nanoseconds[0];
+	*boottime_ns = seconds[1] * NS_PER_SEC + nanoseconds[1];
+}
+
+__attribute__((constructor)) static void read_own_time_namespace(void)
+{
+	__cleanup_close int dir = open("/proc/self", O_PATH | O_CLOEXEC);
+
+	time_namespace__read(dir, &monotonic_offset_ns, &boottime_offset_ns);
 }
 
 uint64_t kernel_clock_ns(clockid_t clock)

@@ -4,6 +4,7 @@
 #define JITSNOOP_UTIL_H
 
 #include <errno.h>
+#include <stdarg.h>
 #include <stdbool.h>
 #include <stddef.h>
 #include <stdint.h>
@@ -33,13 +34,17 @@ void *xcalloc(size_t count, size_t size) __attribute__((returns_nonnull));
 void *xrealloc(void *pointer, size_t size) __attribute__((returns_nonnull));
 void *xmemdup(const void *source, size_t size) __attribute__((returns_nonnull));
 char *xstrdup(const char *string) __attribute__((returns_nonnull));
+char *xvasprintf(const char *format, va_list args)
+	__attribute__((format(printf, 1, 0), returns_nonnull));
 char *xasprintf(const char *format, ...) __printf(1) __attribute__((returns_nonnull));
 
 /* A clock as BPF and perf have it: without the offset of a time namespace that we may be in. */
 uint64_t kernel_clock_ns(clockid_t clock);
 
-/* What our own time namespace adds to CLOCK_MONOTONIC. */
-extern uint64_t monotonic_offset_ns;
+/* What the time namespace of the process with that folder in /proc adds to two of its clocks. */
+void time_namespace__read(int proc_dir, uint64_t *monotonic_ns, uint64_t *boottime_ns);
+/* What our own time namespace adds to them. */
+extern uint64_t monotonic_offset_ns, boottime_offset_ns;
 
 static inline uint64_t now_ns(void)
 {

@@ -52,6 +52,16 @@ static int load_programs(struct calls *calls, bool streaming)
 	return kernel__share_maps(calls->kernel, bpf->obj) ?: calls_bpf__load(bpf);
 }
 
+int calls__try_programs(struct kernel *kernel)
+{
+	struct calls calls = { .options = &(struct calls_options){ .ring_bytes = PAGE_BYTES },
+			       .kernel = kernel };
+	int err = load_programs(&calls, true);
+
+	calls_bpf__destroy(calls.bpf);
+	return err;
+}
+
 int calls__open(struct calls *calls, const struct calls_options *options, struct observer *observer)
 {
 	bool streaming = options->events || options->log_path;

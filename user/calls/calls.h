@@ -36,6 +36,8 @@ struct calls {
 	rows_t rows; /* of the breakpoints that have been taken away */
 };
 
+/* Does the kernel take the BPF programs? This one does not log. */
+int calls__try_programs(struct kernel *kernel);
 int calls__open(struct calls *calls, const struct calls_options *options,
 		struct observer *observer);
 /* The first processes are probed. With `must_match`, it is an error if nothing can come of them. */

@@ -5,10 +5,12 @@
 
 #include "base/log.h"
 #include "base/programs.h"
+#include "calls/calls.h"
 #include "commands/commands.h"
 #include "commands/needed.h"
 #include "commands/options.h"
 #include "commands/sampler.h"
+#include "counters/tracker.h"
 #include "observer/inspect.h"
 #include "runtimes/plugins.h"
 
@@ -35,6 +37,23 @@ static bool report(const char *what, bool present, const char *fix)
 	return present;
 }
 
+/* Most programs are loaded only when a target needs them, and any one may be refused. */
+static bool all_programs_load(struct kernel *kernel, const runtimes_t *runtimes)
+{
+	struct tracker *tracker = NULL;
+	int err = calls__try_programs(kernel);
+	bool loaded = !err && !tracker__new(kernel, PAGE_BYTES, true, &tracker);
+
+	tracker__free(tracker);
+	if (err)
+		log_error(err, "cannot load the BPF programs for calls: %m; -v tells the details");
+	vec_for_each(runtime, runtimes) {
+		for (size_t i = 0; i < (*runtime)->nr_probes; i++)
+			loaded &= !!probe__program(&(*runtime)->probes[i], kernel);
+	}
+	return loaded;
+}
+
 static void check_machine(struct check *check)
 {
 	__cleanup_free char *perf = programs__find("perf");
@@ -51,16 +70,24 @@ static void check_machine(struct check *check)
 	usable &= report("uprobes", !access("/sys/bus/event_source/devices/uprobe", F_OK),
 			 "use a kernel built with CONFIG_UPROBE_EVENTS");
 	fflush(stdout);
-	usable &= report(
-		"BPF programs", usable && !kernel__open(SCOPE_CGROUP, PAGE_BYTES, false, &kernel),
-		"they need the above, Linux 6.1 or later, and CAP_BPF and CAP_PERFMON with no seccomp filter or lockdown against bpf()");
-	if (kernel)
-		report("uprobe_multi", kernel->multi,
-		       "classic links serve instead, at 0.1 s each to remove; Linux 6.10 and its backports have the faster kind");
+	if (usable && !kernel__open(SCOPE_CGROUP, PAGE_BYTES, false, &kernel))
+		usable = report("BPF programs",
+				all_programs_load(kernel, &check->target.observer.runtimes),
+				"this kernel refuses some of this build's; -v shows why");
+	else
+		usable = report(
+			"BPF programs", false,
+			"they need the above, Linux 6.1 or later, and CAP_BPF and CAP_PERFMON with no seccomp filter or lockdown against bpf()");
+	if (kernel &&
+	    !report("uprobe_multi", kernel->multi,
+		    "classic links serve instead, at 0.1 s each to remove; Linux 6.10 and its backports have the faster kind"))
+		usable &= report(
+			"classic links", links__classic_are_allowed(),
+			"they need CAP_SYS_ADMIN; without them, code is found by walks alone");
 	report("cgroup v2", !cgroup__open(&root, "/"),
 	       "--cgroup and --container need it; mount it, or use -p");
 	report("perf", perf,
-	       "`profile` needs it; install it, on Debian with `apt install linux-perf`");
+	       "`profile` needs it; install it, on Debian with `sudo apt install linux-perf`");
 	kernel__close(kernel);
 	cgroup__close(&root);
 	check->lacking = !usable;
@@ -129,7 +156,7 @@ static int check_command(struct check *check)
 		return log_error(-ENOENT,
 				 "there is no program %s; check its name, its mode and PATH",
 				 check->target.command[0]);
-	needed__list(program, check->target.user, &paths);
+	needed__list(program, &paths);
 	vec_for_each(path, &paths) {
 		__cleanup_close int fd = open(*path, O_PATH | O_CLOEXEC);
 		struct file *file = NULL;
@@ -150,9 +177,10 @@ static void print_perf_line(const struct check *check)
 	__cleanup_free char *line =
 		sampler_options__describe(&check->sampling, &target->observer.scope,
 					  target->has_scope ? NULL : target->command);
+	__cleanup_free char *command = programs__command(false, "%s", line);
 
-	printf("\nFor whole call stacks, run this while `jitsnoop record` does, then `jitsnoop export`:\n  %s\n",
-	       line);
+	printf("\nFor whole call stacks, run this while `jitsnoop record` does, then `jitsnoop export -o named.data`:\n  %s\n",
+	       command);
 }
 
 static int check_target(struct check *check)

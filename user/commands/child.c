@@ -138,28 +138,3 @@ void child__abandon(struct child *child)
 	close(take(child->socket, -1));
 	child__wait(child, -1);
 }
-
-int child__run(const struct child_options *given, strings_t *lines)
-{
-	__cleanup_fclose FILE *output = tmpfile();
-	__cleanup_close int nowhere = open("/dev/null", O_WRONLY | O_CLOEXEC);
-	__cleanup_free char *line = NULL;
-	struct child_options options = *given;
-	struct child child;
-	size_t capacity = 0;
-	int err;
-
-	if (!output)
-		return log_error(-errno, "cannot make a temporary file: %s", file__explain(-errno));
-	options.helper = true;
-	options.stdout_fd = fileno(output);
-	options.stderr_fd = log_verbosity ? 0 : nowhere;
-	err = child__prepare(&child, &options) ?: child__release(&child);
-	if (err)
-		return err;
-	child__wait(&child, -1);
-	rewind(output);
-	while (getline(&line, &capacity, output) > 0)
-		*vec_add(lines) = xasprintf("%.*s", (int)strcspn(line, "\n"), line);
-	return child.status;
-}

@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: BSD-2-Clause */
-/* The programs that jitsnoop runs: COMMAND, perf and the dynamic loader. Errors are logged. */
+/* The programs that jitsnoop runs: COMMAND and perf. Errors are logged. */
 #ifndef JITSNOOP_CHILD_H
 #define JITSNOOP_CHILD_H
 
@@ -32,7 +32,5 @@ int child__release(struct child *child);
 bool child__wait(struct child *child, int timeout_ms);
 /* A child that was never released just exits. */
 void child__abandon(struct child *child);
-/* Runs a helper to its end and gathers its lines. Returns its status. */
-int child__run(const struct child_options *options, strings_t *lines);
 
 #endif

@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: BSD-2-Clause
 #include <signal.h>
 
-#include "base/files.h"
+#include "base/descriptors.h"
 #include "commands/commands.h"
 #include "commands/options.h"
 #include "commands/reports.h"
@@ -32,10 +32,10 @@ static error_t parse(int key, char *arg, struct argp_state *state)
 		state->child_inputs[1] = (runtimes_t *)export->runtimes;
 		break;
 	case OPT_DIR:
-		export->recording = arg;
+		export->recording = parse_once(state, "--dir", export->recording, arg);
 		break;
 	case 'i':
-		export->input = arg;
+		export->input = parse_once(state, "-i", export->input, arg);
 		break;
 	case 'o':
 		export->output = arg;
@@ -44,6 +44,8 @@ static error_t parse(int key, char *arg, struct argp_state *state)
 		export->marker = true;
 		break;
 	case ARGP_KEY_END:
+		export->recording = export->recording ?: DEFAULT_RECORDING;
+		export->input = export->input ?: "perf.data";
 		if (!export->output || !*export->output || !strcmp(export->output, "-"))
 			argp_error(state, "give the file to write with -o");
 		if (export->marker && export->archive)
@@ -66,14 +68,14 @@ int export_main(int argc, char **argv)
 		.children = children
 	};
 	__cleanup_vec runtimes_t runtimes = {};
-	struct export_options export = { DEFAULT_RECORDING, "perf.data", .runtimes = &runtimes };
+	struct export_options export = { .runtimes = &runtimes };
 	struct export_result result;
 
 	argp_parse(&argp, argc, argv, 0, NULL, &export);
 	/* A reader of standard output that ends early must not leave the other files half made. */
 	signal(SIGPIPE, SIG_IGN);
 	/* Each sampled binary stays open. */
-	file__raise_limit();
+	descriptors__raise_limit();
 	if (outputs__check(&export) || export__run(&export, &result))
 		return EXIT_FAILURE;
 	outputs__summarize(&export, &result);

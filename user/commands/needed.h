@@ -5,7 +5,11 @@
 
 #include "base/util.h"
 
-/* Adds the program, or a script's interpreter, and its libraries as `user` finds them. */
-void needed__list(const char *path, const char *user, strings_t *files);
+/*
+ * Fills an empty list with the program, or a script's interpreter, and its libraries. They are
+ * searched for as glibc's loader does, but nothing is run: even `ld.so --list` runs a program's
+ * DT_AUDIT library. A library that is missed is probed later, when it is mapped.
+ */
+void needed__list(const char *path, strings_t *files);
 
 #endif

@@ -3,6 +3,7 @@
 
 #include "base/files.h"
 #include "base/log.h"
+#include "base/programs.h"
 #include "base/text.h"
 #include "commands/commands.h"
 #include "commands/reports.h"
@@ -13,10 +14,6 @@
 #include "recording/recorder.h"
 
 #define DEFAULT_OUTPUT "perf.data"
-#define HOTTEST_FUNCTIONS 10
-#define MAX_ROW_BYTES 200
-/* perf 6.1 adds these, for instructions per cycle, to any report that is sorted by symbol. */
-#define EMPTY_IPC_COLUMNS "  -      -"
 
 enum {
 	OPT_CALL_GRAPH = 0x100
@@ -80,6 +77,8 @@ static error_t parse(int key, char *arg, struct argp_state *state)
 		profile->sampling.call_graph = profile->sampling.call_graph ?: CALL_GRAPH_AUTO;
 		break;
 	case OPT_CALL_GRAPH:
+		if (strstr(arg, "defer"))
+			argp_error(state, "deferred call chains cannot be read; " WITHOUT_DEFER);
 		profile->sampling.call_graph = arg;
 		break;
 	case ARGP_KEY_END:
@@ -143,50 +142,6 @@ static int on_ending(struct session *session)
 	return profile_of(session)->sampled ? sampler__stop(&profile_of(session)->sampler) : 0;
 }
 
-static size_t without_blanks(const char *text, size_t length)
-{
-	while (length && text[length - 1] == ' ')
-		length--;
-	return length;
-}
-
-static const char *trim_row(char *row)
-{
-	size_t length = without_blanks(row, strlen(row)), extra = strlen(EMPTY_IPC_COLUMNS);
-
-	if (length > extra && !strncmp(row + length - extra, EMPTY_IPC_COLUMNS, extra))
-		length = without_blanks(row, length - extra);
-	row[length] = '\0';
-	return row;
-}
-
-static void print_hottest(struct profile *profile)
-{
-	char *path = (char *)profile->export.output;
-	char *argv[] = { "perf",
-			 "report",
-			 "--stdio",
-			 "--quiet",
-			 "--no-children",
-			 "--call-graph=none",
-			 "--max-stack=1",
-			 "--sort=symbol",
-			 "-i",
-			 path,
-			 NULL };
-	__cleanup_strings strings_t lines = {};
-	int shown = 0;
-
-	child__run(&(struct child_options){ .path = profile->sampler.perf, .argv = argv }, &lines);
-	vec_for_each(line, &lines) {
-		__cleanup_free char *row = text__clean(trim_row(*line), MAX_ROW_BYTES);
-
-		if (*row && shown++ < HOTTEST_FUNCTIONS)
-			puts(row);
-	}
-	fflush(stdout);
-}
-
 /* As perf does. A link, so that the name is never without a file. */
 static void keep_earlier_output(const char *path)
 {
@@ -198,20 +153,31 @@ static void keep_earlier_output(const char *path)
 		log_warn("cannot keep the earlier %s as %s: %m", path, old);
 }
 
+/* Names end where the recording does, so the samples are of use whatever has failed. */
+static int keep_samples(const struct export_options *export, int err)
+{
+	__cleanup_free char *folder = text__quote(export->recording);
+	__cleanup_free char *input = text__quote(export->input),
+			    *output = text__quote(export->output);
+	__cleanup_free char *command = programs__command(
+		false, "jitsnoop export --dir %s -i %s -o %s", folder, input, output);
+
+	log_info("perf's samples are kept; name them with: %s", command);
+	return err;
+}
+
 static int export_profile(struct profile *profile)
 {
 	struct export_result result;
 	int err;
 
 	keep_earlier_output(profile->export.output);
+	profile->export.prints_hottest =
+		!is_stdout(profile->export.folded) && !is_stdout(profile->export.flamegraph);
 	err = export__run(&profile->export, &result);
-	if (err) {
-		log_info("perf's samples stay in %s, for `jitsnoop export`", profile->export.input);
-		return err;
-	}
+	if (err)
+		return keep_samples(&profile->export, err);
 	unlink(profile->export.input);
-	if (!is_stdout(profile->export.folded) && !is_stdout(profile->export.flamegraph))
-		print_hottest(profile);
 	outputs__summarize(&profile->export, &result);
 	return 0;
 }
@@ -238,10 +204,12 @@ static int run(struct profile *profile)
 	if (!err && !profile->sampled)
 		log_info("ended before perf had started, so %s was not written",
 			 profile->export.output);
-	if (err || !profile->sampled) {
+	if (!profile->sampled) {
 		unlink(profile->export.input);
 		return err;
 	}
+	if (err)
+		return keep_samples(&profile->export, err);
 	session__summarize(&profile->session);
 	return export_profile(profile);
 }

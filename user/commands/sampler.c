@@ -1,7 +1,6 @@
 // SPDX-License-Identifier: BSD-2-Clause
 #include "commands/sampler.h"
 
-#include <fcntl.h>
 #include <signal.h>
 #include <sys/socket.h>
 
@@ -12,6 +11,8 @@
 #include "formats/perf_records.h"
 
 #define MAX_MESSAGE_BYTES 400
+#define MAX_ATTEMPTS 16
+#define ATTEMPTS_WITH_ALL 2
 #define DEFAULT_DUMP_BYTES 16384U
 /* perf's default buffer holds eight of the largest dumps: too few for a busy machine. */
 #define DUMP_BUFFER_SIZE "2M"
@@ -45,11 +46,11 @@ static uint32_t choose_dump_bytes(const struct sampler_options *options)
 
 int sampler__find_perf(struct sampler *sampler)
 {
-	*sampler = (struct sampler){ .perf = programs__find("perf"), .control = -1 };
+	*sampler = (struct sampler){ .perf = programs__find("perf") };
 	if (!sampler->perf)
 		return log_error(
 			-ENOENT,
-			"perf is not installed, or not in PATH; install it, on Debian with `apt install linux-perf`");
+			"perf is not installed, or not in PATH; install it, on Debian with `sudo apt install linux-perf`");
 	return 0;
 }
 
@@ -60,25 +61,37 @@ static void add_arguments(strings_t *argv, const char *first, const char *second
 		*vec_add(argv) = xstrdup(second);
 }
 
-static void add_pid(void *list, pid_t pid)
+/* perf fails on a zombie. */
+static bool is_running(pid_t pid)
 {
 	struct target target;
-	char text[16];
+	int err = target__open(&target, pid);
 
-	/* perf fails on a zombie. */
-	if (target__open(&target, pid))
-		return;
 	target__close(&target);
-	bytes__append(list, text, snprintf(text, sizeof(text), ",%d", pid));
+	return !err;
+}
+
+static void add_pid(void *pids, pid_t pid)
+{
+	if (is_running(pid))
+		*vec_add((pids_t *)pids) = pid;
+}
+
+static void list_pids(const struct scope *scope, pids_t *pids)
+{
+	if (scope->kind == SCOPE_PIDS)
+		scope__for_each(scope, add_pid, pids);
 }
 
 static void add_scope(strings_t *argv, const struct sampler_options *options,
-		      const struct scope *scope)
+		      const struct scope *scope, const pids_t *pids)
 {
 	__cleanup_vec bytes_t list = {};
+	char text[16];
 
 	if (scope->kind == SCOPE_PIDS) {
-		scope__for_each(scope, add_pid, &list);
+		vec_for_each(pid, pids)
+			bytes__append(&list, text, snprintf(text, sizeof(text), ",%d", *pid));
 		bytes__append(&list, NULL, 2);
 		add_arguments(argv, "-p", (char *)list.items + 1);
 		if (scope->no_inherit)
@@ -119,13 +132,15 @@ char *sampler_options__describe(const struct sampler_options *options, const str
 				char **command)
 {
 	__cleanup_strings strings_t argv = {};
+	__cleanup_vec pids_t pids = {};
 	bytes_t line = {};
 
 	add_sampling(&argv, options);
+	list_pids(scope, &pids);
 	if (command)
 		add_arguments(&argv, "--", NULL);
 	else
-		add_scope(&argv, options, scope);
+		add_scope(&argv, options, scope, &pids);
 	while (command && *command)
 		add_arguments(&argv, *command++, NULL);
 	vec_for_each(argument, &argv) {
@@ -186,44 +201,84 @@ int sampler__check(struct sampler *sampler, const struct sampler_options *option
 	return sampler->child.status ? report_failure(sampler) : 0;
 }
 
+/*
+ * perf reads its commands only once its events are on, so an answer means that it is sampling. It
+ * is given our end of the socket too: a hang-up, if we are killed, would keep it from finishing its
+ * file. Returns 0 once it samples or has ended.
+ */
 static int launch(struct sampler *sampler, const struct sampler_options *options,
-		  const struct scope *scope, const char *output, int control)
-{
-	__cleanup_free char *descriptors = xasprintf("fd:%d,%d", control, control);
-	__cleanup_strings strings_t argv = {};
-
-	add_sampling(&argv, options);
-	add_arguments(&argv, "-o", output);
-	add_arguments(&argv, "--control", descriptors);
-	add_scope(&argv, options, scope);
-	fcntl(control, F_SETFD, 0);
-	return run_perf(sampler, &argv);
-}
-
-/* perf reads its commands only once its events are on, so an answer means that it is sampling. */
-int sampler__start(struct sampler *sampler, const struct sampler_options *options,
-		   const struct scope *scope, const char *output)
+		  const struct scope *scope, const char *output)
 {
 	static const char command[] = "enable\n";
+	__cleanup_strings strings_t argv = {};
+	__cleanup_free char *descriptors = NULL;
 	int sockets[2], err;
 	char answer[8];
 
-	if (socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, sockets))
+	if (socketpair(AF_UNIX, SOCK_STREAM, 0, sockets))
 		return log_error(-errno, "cannot run perf: %s", file__explain(-errno));
-	sampler->control = sockets[0];
-	err = launch(sampler, options, scope, output, sockets[1]);
+	descriptors = xasprintf("fd:%d,%d", sockets[1], sockets[1]);
+	add_sampling(&argv, options);
+	add_arguments(&argv, "-o", output);
+	add_arguments(&argv, "--control", descriptors);
+	add_scope(&argv, options, scope, &sampler->pids);
+	unlink(output);
+	err = run_perf(sampler, &argv);
 	close(sockets[1]);
-	if (err)
-		return err;
-	if (!file__write(sampler->control, command, strlen(command)) &&
-	    read(sampler->control, answer, sizeof(answer)) > 0)
-		return 0;
-	child__wait(&sampler->child, -1);
-	return sampler->child.status ? report_failure(sampler) : 0;
+	if (!err && (file__write(sockets[0], command, strlen(command)) ||
+		     read(sockets[0], answer, sizeof(answer)) <= 0))
+		child__wait(&sampler->child, -1);
+	close(sockets[0]);
+	return err;
+}
+
+/* True if any has ended. */
+static bool drop_ended(pids_t *pids)
+{
+	size_t kept = 0;
+
+	vec_for_each(pid, pids) {
+		if (is_running(*pid))
+			pids->items[kept++] = *pid;
+	}
+	return take(pids->count, kept) != kept;
+}
+
+/*
+ * perf fails if a process that it is given ends while it starts, and then gets the others again.
+ * Those that have begun meanwhile are as likely to be short-lived, so they are added only at first.
+ */
+int sampler__start(struct sampler *sampler, const struct sampler_options *options,
+		   const struct scope *scope, const char *output)
+{
+	__cleanup_vec pids_t now = {};
+	int err = 0;
+
+	for (int attempt = 0; !err && attempt < MAX_ATTEMPTS; attempt++) {
+		if (attempt < ATTEMPTS_WITH_ALL) {
+			sampler->pids.count = 0;
+			list_pids(scope, &sampler->pids);
+		}
+		err = launch(sampler, options, scope, output);
+		if (sampler->child.pid || !sampler->child.status || !drop_ended(&sampler->pids) ||
+		    !sampler->pids.count)
+			break;
+	}
+	if (err || sampler->child.status)
+		return err ?: report_failure(sampler);
+	list_pids(scope, &now);
+	vec_for_each(pid, &now) {
+		if (!pids__contain(&sampler->pids, *pid))
+			*vec_add(&sampler->missed) = *pid;
+	}
+	return 0;
 }
 
 int sampler__stop(struct sampler *sampler)
 {
+	drop_ended(&sampler->missed);
+	vec_for_each(pid, &sampler->missed)
+		log_warn("PID %d began while perf was starting, and may have no samples", *pid);
 	if (sampler->child.pid)
 		kill(sampler->child.pid, SIGTERM);
 	child__wait(&sampler->child, -1);
@@ -236,6 +291,7 @@ int sampler__stop(struct sampler *sampler)
 void sampler__free(struct sampler *sampler)
 {
 	fclose_pointer(&sampler->messages);
-	close_pointer(&sampler->control);
+	vec_free(&sampler->pids);
+	vec_free(&sampler->missed);
 	free(sampler->perf);
 }

@@ -21,7 +21,8 @@ struct sampler_options {
 struct sampler {
 	char *perf;
 	struct child child;
-	int control;
+	pids_t pids; /* that perf has been given */
+	pids_t missed; /* that began before perf followed their parents, or just after */
 	FILE *messages;
 };
 

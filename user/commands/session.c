@@ -7,7 +7,7 @@
 #include <sys/eventfd.h>
 #include <sys/signalfd.h>
 
-#include "base/files.h"
+#include "base/descriptors.h"
 #include "base/log.h"
 #include "base/programs.h"
 #include "base/progress.h"
@@ -41,6 +41,8 @@ static int take_over_signals(void)
 	if (!sigaction(SIGHUP, NULL, &hangup) && hangup.sa_handler == SIG_IGN)
 		sigdelset(&set, SIGHUP);
 	sigprocmask(SIG_BLOCK, &set, NULL);
+	/* The observer has a thread for it. */
+	sigdelset(&set, SIGIO);
 	return signalfd(-1, &set, SFD_CLOEXEC | SFD_NONBLOCK);
 }
 
@@ -71,7 +73,7 @@ static int prepare_command(struct session *session)
 						      .user = options->user });
 	if (err || options->has_scope)
 		return err;
-	needed__list(session->command_path, options->user, &session->command_files);
+	needed__list(session->command_path, &session->command_files);
 	*vec_add(&options->observer.scope.pids) = session->command.pid;
 	return 0;
 }
@@ -83,7 +85,7 @@ int session__open(struct session *session, struct target_options *options)
 	*session = (struct session){ .options = options, .input_fd = -1 };
 	child__save_defaults();
 	session->signals = take_over_signals();
-	file__raise_limit();
+	descriptors__raise_limit();
 	err = target_options__resolve(options);
 	if (!err && options->command)
 		err = prepare_command(session);
@@ -102,8 +104,6 @@ static int handle_signals(struct session *session, const struct session_ops *ops
 		    (number == SIGCHLD && session->options->command &&
 		     child__wait(&session->command, 0)))
 			result = SESSION_END;
-		else if (number == SIGIO)
-			observer__maintain(session->observer);
 		else if (number == SIGUSR1 || number == SIGWINCH || number == SIGCHLD)
 			result = call(ops, signal, session, number);
 	}

@@ -49,7 +49,7 @@ static error_t parse(int key, char *arg, struct argp_state *state)
 		parse_pids(state, arg, &symbols->pids);
 		break;
 	case 'i':
-		symbols->input = arg;
+		symbols->input = parse_once(state, "-i", symbols->input, arg);
 		break;
 	case OPT_AT:
 		symbols->at_ns = parse_number(state, "--at", arg, 0, INT64_MAX);

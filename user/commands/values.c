@@ -57,6 +57,16 @@ const char *parse_text(struct argp_state *state, const char *option, const char 
 }
 
 /* Blanks are taken too, for -p "$(pgrep node)". */
+const char *parse_once(struct argp_state *state, const char *option, const char *earlier,
+		       const char *text)
+{
+	if (earlier && strcmp(earlier, text) != 0)
+		argp_error(state,
+			   "%s is given twice, as '%s' and '%s'; run the command once for each",
+			   option, earlier, text);
+	return text;
+}
+
 void parse_pids(struct argp_state *state, const char *text, pids_t *pids)
 {
 	__cleanup_free char *copy = xstrdup(text);

@@ -13,6 +13,9 @@ uint64_t parse_seconds(struct argp_state *state, const char *option, const char 
 uint64_t parse_size(struct argp_state *state, const char *option, const char *text, uint64_t min);
 /* Anything but an empty string. */
 const char *parse_text(struct argp_state *state, const char *option, const char *text);
+/* An input, of which a second would drop the first. `earlier` is NULL until one is given. */
+const char *parse_once(struct argp_state *state, const char *option, const char *earlier,
+		       const char *text);
 void parse_pids(struct argp_state *state, const char *text, pids_t *pids);
 
 #endif

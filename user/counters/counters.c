@@ -10,7 +10,6 @@
 /* 64 MiB of counters, and their records. */
 #define DEFAULT_FINAL_BYTES (80U << 20)
 #define MAX_FILES_PER_PROCESS 4096
-#define START_TIME_FIELD 22
 
 #define HOW_TO_BUILD                                                                             \
 	"build it with clang -fprofile-instr-generate (add -fcoverage-mapping for coverage) or " \
@@ -53,29 +52,12 @@ static bool on_wants(struct sink *sink, struct jit_binary *binary)
 	       tracker__learn(counters->counting.tracker, binary, &id);
 }
 
-static uint64_t read_start_ticks(pid_t pid)
-{
-	__cleanup_free char *path = xasprintf("/proc/%d/stat", pid);
-	__cleanup_fclose FILE *file = fopen(path, "re");
-	char text[1024] = "";
-	const char *field;
-
-	if (!file || !fread(text, 1, sizeof(text) - 1, file))
-		return 0;
-	/* The second field is the name, in brackets, which may hold anything. */
-	field = strrchr(text, ')');
-	for (int number = 2; field && number < START_TIME_FIELD; number++)
-		field = strchr(field + 1, ' ');
-	return field ? strtoull(field, NULL, 10) : 0;
-}
-
 /* As /proc/PID/stat has it. BPF knows it only of a process that it has seen start. */
 static uint64_t start_ticks_of(const struct process *process)
 {
 	uint64_t start_ns = read_shared(process->slot->start_boottime_ns);
 
-	if (!start_ns)
-		return read_start_ticks(process->pid);
+	start_ns = start_ns ?: target__start_boottime_ns(process->pid);
 	return start_ns / (NS_PER_SEC / sysconf(_SC_CLK_TCK));
 }
 

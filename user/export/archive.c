@@ -115,9 +115,9 @@ static int add_samples(const char *tree, int fd, struct natives *natives)
 	int err = perf_data__open(&packer.data, fd) ?: new_file__open(&file, AT_FDCWD, path);
 
 	packer.out = file.stream;
-	err = err ?: perf_data__write_head(&packer.data, file.stream, 0);
+	err = err ?: perf_data__write_head(&packer.data, file.stream);
 	err = err ?: perf_data__each_record(&packer.data, copy_record, &packer);
-	err = err ?: perf_data__write_tail(&packer.data, file.stream);
+	err = err ?: perf_data__write_tail(&packer.data, file.stream, 0);
 	perf_data__close(&packer.data);
 	return err ?: new_file__commit(&file);
 }

@@ -39,6 +39,21 @@ static void count_tier(struct call_node *node, const char *tier)
 	*vec_add(&node->tiers) = (struct tier_count){ tier, 1 };
 }
 
+struct call_node *call_tree__begin(struct call_tree *tree, uint64_t period)
+{
+	tree->periods_differ |= tree->root.samples && period != tree->period;
+	tree->period = period;
+	tree->root.samples++;
+	tree->root.weight += period;
+	return &tree->root;
+}
+
+void call_tree__end(struct call_tree *tree, struct call_node *leaf)
+{
+	leaf->own_samples++;
+	leaf->own_weight += tree->period;
+}
+
 struct call_node *call_tree__enter(struct call_tree *tree, struct call_node *caller,
 				   const char *name, const char *tier)
 {
@@ -51,6 +66,7 @@ struct call_node *call_tree__enter(struct call_tree *tree, struct call_node *cal
 		LL_PREPEND(caller->children, node);
 	}
 	node->samples++;
+	node->weight += tree->period;
 	if (tier)
 		count_tier(node, tier);
 	return node;
@@ -85,7 +101,7 @@ void call_tree__free(struct call_tree *tree)
 	hash_free(tree->names, free);
 }
 
-static void write_stacks(const struct call_node *caller, bytes_t *line, FILE *out)
+static void write_stacks(const struct call_node *caller, bool weighted, bytes_t *line, FILE *out)
 {
 	size_t length = line->count;
 
@@ -95,8 +111,8 @@ static void write_stacks(const struct call_node *caller, bytes_t *line, FILE *ou
 		bytes__append(line, node->key.name, strlen(node->key.name));
 		if (node->own_samples)
 			fprintf(out, "%.*s %" PRIu64 "\n", (int)line->count, line->items,
-				node->own_samples);
-		write_stacks(node, line, out);
+				weighted ? node->own_weight : node->own_samples);
+		write_stacks(node, weighted, line, out);
 	}
 }
 
@@ -104,5 +120,5 @@ void call_tree__write_folded(const struct call_tree *tree, FILE *out)
 {
 	__cleanup_vec bytes_t line = {};
 
-	write_stacks(&tree->root, &line, out);
+	write_stacks(&tree->root, tree->periods_differ, &line, out);
 }

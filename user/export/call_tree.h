@@ -18,7 +18,9 @@ struct call_node {
 	} key;
 	struct call_node *children, *next;
 	uint64_t samples; /* with those of its children */
+	uint64_t weight; /* the sum of their periods */
 	uint64_t own_samples;
+	uint64_t own_weight;
 	VEC(struct tier_count) tiers; /* a name may run in several; a thread has none */
 };
 
@@ -27,16 +29,22 @@ struct call_tree {
 	struct call_node root;
 	struct call_node *nodes;
 	struct call_name *names;
+	uint64_t period; /* of the sample being added */
+	bool periods_differ;
 };
 
-/* Counts a sample in a callee of `caller`, and returns that. The tier must outlast the tree. */
+/* Begins a sample, and returns the root. */
+struct call_node *call_tree__begin(struct call_tree *tree, uint64_t period);
+/* Ends it, in its innermost frame. */
+void call_tree__end(struct call_tree *tree, struct call_node *leaf);
+/* Counts the sample in a callee of `caller`, and returns that. The tier must outlast the tree. */
 struct call_node *call_tree__enter(struct call_tree *tree, struct call_node *caller,
 				   const char *name, const char *tier);
 /* Puts every node's children in order of name. */
 void call_tree__sort(struct call_tree *tree);
 void call_tree__free(struct call_tree *tree);
 
-/* One line a stack: its frames from the root, joined by semicolons, and its samples. */
+/* One line a stack: its frames from the root, and its samples, or its weight if periods differ. */
 void call_tree__write_folded(const struct call_tree *tree, FILE *out);
 void call_tree__write_svg(const struct call_tree *tree, FILE *out);
 

@@ -5,15 +5,19 @@
  */
 #include "export/export.h"
 
+#include <fnmatch.h>
 #include <inttypes.h>
 
 #include "base/files.h"
 #include "base/log.h"
 #include "base/progress.h"
+#include "base/text.h"
 #include "export/archive.h"
 #include "export/heirs.h"
 #include "export/outputs.h"
 #include "export/routes.h"
+#include "export/texts.h"
+#include "recording/folder.h"
 
 struct export_job {
 	const struct export_options *options;
@@ -25,10 +29,31 @@ struct export_job {
 	struct covered_life *covered; /* parallel to the resolver's lives */
 	struct stacks stacks;
 	struct call_tree tree;
+	struct hottest hottest;
+	perf_mappings_t texts;
+	uint64_t
+		lost_samples; /* perf's closing count, which repeats most of its PERF_RECORD_LOST */
 	unsigned int edits; /* enum perf_attr_edits */
 	FILE *out;
 	uint64_t copied_samples;
 };
+
+static int refuse_format(const struct export_job *job)
+{
+	const char *path = job->options->input, *program = perf_data__decompressor(&job->data);
+	__cleanup_free char *quoted = text__quote(path);
+
+	if (program)
+		return log_error(-ENOEXEC,
+				 "%s is compressed; pipe `%s -dc %s` into this command, with -i -",
+				 path, program, quoted);
+	if (perf_data__is_big_endian(&job->data))
+		return log_error(-ENOEXEC,
+				 "%s is from a big-endian machine, which jitsnoop does not observe",
+				 path);
+	return log_error(-ENOEXEC, "%s is not a perf.data; give the file that `perf record` wrote",
+			 path);
+}
 
 static int input_error(const struct export_job *job, int err)
 {
@@ -36,10 +61,7 @@ static int input_error(const struct export_job *job, int err)
 
 	switch (-err) {
 	case ENOEXEC:
-		return log_error(
-			err,
-			"%s is not a perf.data of a little-endian machine; give the file that `perf record` wrote",
-			path);
+		return refuse_format(job);
 	case ENODATA:
 		return log_error(err, "%s is truncated; copy it again, or record again", path);
 	case EINPROGRESS:
@@ -83,6 +105,35 @@ static int open_input(const char *path)
 	return dup(fileno(copy));
 }
 
+/* What perf wrote for a `profile` that was killed is all that there will be. */
+static bool is_left_by_profile(const struct export_options *options)
+{
+	__cleanup_close int dir = open(options->recording, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
+	__cleanup_free char *samples = xasprintf("%s/" RAW_SAMPLES_FILE, options->recording);
+
+	return file__is_same(samples, options->input) && !folder__is_being_written(dir);
+}
+
+static int open_data(struct export_job *job, int fd)
+{
+	int err = fd < 0 ? fd : perf_data__open(&job->data, fd);
+
+	if (err == -EINPROGRESS && is_left_by_profile(job->options)) {
+		log_warn("perf did not finish %s; it is read up to its last whole record",
+			 job->options->input);
+		err = perf_data__recover(&job->data);
+	}
+	if (err)
+		return input_error(job, err);
+	vec_for_each(attr, &job->data.attrs) {
+		if (perf_attr__defers_chains(attr))
+			return log_error(-ENOTSUP, "%s has deferred call chains; " WITHOUT_DEFER,
+					 job->options->input);
+	}
+	job->result->is_pipe = job->data.is_pipe;
+	return 0;
+}
+
 /* A return address may be the first byte after its function. */
 static void use_return_address(struct sampled_life *life, uint64_t address, uint64_t time_ns)
 {
@@ -123,6 +174,17 @@ static struct viewpoint view_of(struct export_job *job, const struct perf_sample
 				   time_ns };
 }
 
+static void count_name(struct export_result *result, const struct past_life *life,
+		       const struct span *function)
+{
+	enum name_source source = span__source(function);
+
+	result->named_samples += !span__is_unnamed(function);
+	if (source && !result->own_samples[source]++)
+		snprintf(result->own_files[source], sizeof(result->own_files[source]), "%s",
+			 life->own.files[source] ?: "");
+}
+
 static int survey_record(void *context, const struct perf_record *record)
 {
 	struct export_job *job = context;
@@ -131,6 +193,10 @@ static int survey_record(void *context, const struct perf_record *record)
 	struct viewpoint view;
 	struct place place;
 
+	if (record->type == PERF_RECORD_LOST)
+		result->lost_by_perf += perf_record__lost(record);
+	else if (record->type == PERF_RECORD_LOST_SAMPLES)
+		job->lost_samples += perf_record__lost(record);
 	if (record->type != PERF_RECORD_SAMPLE)
 		return 0;
 	if (perf_record__parse_sample(&job->data, record, &sample))
@@ -145,8 +211,8 @@ static int survey_record(void *context, const struct perf_record *record)
 		return 0;
 	place = sampled_life__resolve(view.life, sample.ip, view.time_ns);
 	result->jit_samples += place.function || place.region;
-	result->named_samples +=
-		place.function && !(place.function->kind && place.function->kind->unnamed);
+	if (place.function)
+		count_name(result, view.life->replay.life, place.function);
 	use_stacks(view.life, &sample, view.time_ns, is_unwound(job, &sample));
 	return 0;
 }
@@ -161,6 +227,7 @@ static int survey(struct export_job *job)
 	if (err)
 		return input_error(job, err);
 	heirs__add(&job->history, &job->resolver, &job->stacks.tasks, &job->timebase);
+	texts__add_missing(&job->resolver, &job->stacks.tasks, &job->timebase, &job->texts);
 	err = perf_data__each_record(&job->data, survey_record, job);
 	if (err)
 		return input_error(job, err);
@@ -178,6 +245,15 @@ static int survey(struct export_job *job)
 	return 0;
 }
 
+/* `perf inject` would lay it over our marker's dump, which has its names and also their ends. */
+static bool is_own_dump(struct export_job *job, const struct perf_mapping *mapping)
+{
+	const struct known_life *known = resolver__find(&job->resolver, (pid_t)mapping->pid, NEVER);
+
+	return job->options->marker && known && known->life->own.files[NAMED_BY_JITDUMP] &&
+	       !fnmatch(DUMP_PATTERN, basename(mapping->path), 0);
+}
+
 /* What perf found when it started has time 0, and lies under all of our layers. */
 static bool erases_names(struct export_job *job, const struct perf_record *record)
 {
@@ -186,7 +262,11 @@ static bool erases_names(struct export_job *job, const struct perf_record *recor
 	uint64_t time_ns;
 
 	if ((record->type != PERF_RECORD_MMAP && record->type != PERF_RECORD_MMAP2) ||
-	    perf_record__parse_mapping(&job->data, record, &mapping) || !mapping.time_ns)
+	    perf_record__parse_mapping(&job->data, record, &mapping))
+		return false;
+	if (is_own_dump(job, &mapping))
+		return true;
+	if (!mapping.time_ns)
 		return false;
 	time_ns = timebase__to_ours(&job->timebase, mapping.time_ns);
 	known = resolver__find(&job->resolver, (pid_t)mapping.pid, time_ns);
@@ -247,7 +327,7 @@ static int output_error(const struct export_job *job, int err)
 
 static int write_samples(struct export_job *job, struct companion *companion)
 {
-	int err = perf_data__write_head(&job->data, job->out, job->edits);
+	int err = perf_data__write_head(&job->data, job->out);
 
 	err = err ?: perf_data__each_record(&job->data, copy_record, job);
 	if (err)
@@ -255,7 +335,9 @@ static int write_samples(struct export_job *job, struct companion *companion)
 	err = add_names(job, companion);
 	if (err)
 		return err;
-	err = perf_data__write_tail(&job->data, job->out);
+	vec_for_each(text, &job->texts)
+		perf_record__write_mapping(&job->data, job->out, text);
+	err = perf_data__write_tail(&job->data, job->out, job->edits);
 	if (!err && fflush(job->out))
 		err = -errno;
 	return err ? output_error(job, err) : 0;
@@ -309,7 +391,8 @@ int export__run(const struct export_options *options, struct export_result *resu
 		.resolver = { .runtimes = options->runtimes,
 			      .stable_names = options->stable_names },
 		.stacks = { .stats = &result->stacks,
-			    .tree = options->folded || options->flamegraph ? &job.tree : NULL },
+			    .tree = options->folded || options->flamegraph ? &job.tree : NULL,
+			    .hottest = options->prints_hottest ? &job.hottest : NULL },
 		.edits = choose_edits(options),
 	};
 	__cleanup_close int fd = -1;
@@ -318,18 +401,24 @@ int export__run(const struct export_options *options, struct export_result *resu
 	*result = (struct export_result){};
 	progress__begin();
 	fd = open_input(options->input);
-	err = fd < 0 ? fd : perf_data__open(&job.data, fd);
-	err = err ? input_error(&job, err) : history__open(&job.history, options->recording);
+	err = open_data(&job, fd) ?: history__open(&job.history, options->recording);
 	err = err ?: timebase__open(&job.timebase, &job.history, &job.data, options->input);
 	err = err ?: survey(&job);
 	err = err ?: write_output(&job);
 	progress__end();
+	if (!err) {
+		hottest__print(&job.hottest, stdout);
+		fflush(stdout);
+	}
 	result->lost_events = job.history.lost;
+	result->lost_by_perf = MAX(result->lost_by_perf, job.lost_samples);
 
 	for (size_t i = 0; job.covered && i < job.resolver.lives.count; i++)
 		overlay__free(&job.covered[i].overlay);
 	free(job.covered);
 	call_tree__free(&job.tree);
+	hottest__free(&job.hottest);
+	vec_free(&job.texts);
 	stacks__close(&job.stacks);
 	resolver__free(&job.resolver);
 	vec_free(&job.timebase.pairs);

@@ -5,6 +5,9 @@
 
 #include "export/stacks.h"
 
+#define WITHOUT_DEFER "record with `--call-graph fp`, without `defer`"
+#define MAX_SHOWN_PATH_BYTES 260
+
 struct export_options {
 	const char *recording;
 	const char *input; /* "-" is standard input */
@@ -12,6 +15,7 @@ struct export_options {
 	bool marker;
 	bool keep_dumps;
 	bool stable_names;
+	bool prints_hottest;
 	const runtimes_t *runtimes;
 	/* Further outputs, or NULL. For the first two, "-" is standard output. */
 	const char *folded;
@@ -24,7 +28,12 @@ struct export_result {
 	uint64_t unobserved_samples; /* from before or after the recording */
 	uint64_t jit_samples;
 	uint64_t named_samples;
+	/* Those that the targets' own files have named, and one such file of each kind. */
+	uint64_t own_samples[NR_NAME_SOURCES];
+	char own_files[NR_NAME_SOURCES][MAX_SHOWN_PATH_BYTES];
 	uint64_t lost_events;
+	uint64_t lost_by_perf; /* records, most of which are samples */
+	bool is_pipe;
 	struct stack_stats stacks;
 };
 

@@ -23,15 +23,15 @@ struct legend_entry {
 
 struct graph {
 	FILE *out;
-	uint64_t samples;
+	uint64_t weight;
 	VEC(struct legend_entry) legend;
 	int rows;
 	int top; /* of the highest row */
 };
 
-static double width_of(const struct graph *graph, uint64_t samples)
+static double width_of(const struct graph *graph, uint64_t weight)
 {
-	return GRAPH_WIDTH * (double)samples / (double)graph->samples;
+	return GRAPH_WIDTH * ((double)weight / (double)graph->weight);
 }
 
 static const char *main_tier(const struct call_node *node)
@@ -56,7 +56,7 @@ static void measure(struct graph *graph, const struct call_node *node, int row)
 {
 	const char *tier = main_tier(node);
 
-	if (width_of(graph, node->samples) < MIN_FRAME_WIDTH)
+	if (width_of(graph, node->weight) < MIN_FRAME_WIDTH)
 		return;
 	graph->rows = MAX(graph->rows, row + 1);
 	if (tier && !find_entry(graph, tier))
@@ -158,7 +158,7 @@ static void write_tooltip(const struct graph *graph, const struct call_node *nod
 	fputs("<title>", graph->out);
 	write_text(graph->out, name, SIZE_MAX);
 	fprintf(graph->out, " (%" PRIu64 " sample%s, %.1f%%", node->samples,
-		node->samples == 1 ? "" : "s", width_of(graph, node->samples) * 100 / GRAPH_WIDTH);
+		node->samples == 1 ? "" : "s", width_of(graph, node->weight) * 100 / GRAPH_WIDTH);
 	vec_for_each(count, &node->tiers) {
 		fputs(", ", graph->out);
 		write_text(graph->out, count->tier, SIZE_MAX);
@@ -169,9 +169,9 @@ static void write_tooltip(const struct graph *graph, const struct call_node *nod
 }
 
 static void write_frames(const struct graph *graph, const struct call_node *node, int row,
-			 uint64_t samples_before)
+			 uint64_t weight_before)
 {
-	double x = MARGIN + width_of(graph, samples_before), width = width_of(graph, node->samples);
+	double x = MARGIN + width_of(graph, weight_before), width = width_of(graph, node->weight);
 	const char *name = node->key.name ?: "all", *tier = main_tier(node);
 	int y = graph->top + (graph->rows - 1 - row) * ROW_HEIGHT;
 	int room = (int)((width - 4) / CHARACTER_WIDTH);
@@ -190,8 +190,8 @@ static void write_frames(const struct graph *graph, const struct call_node *node
 	}
 	fputs("</g>\n", graph->out);
 	for (const struct call_node *child = node->children; child; child = child->next) {
-		write_frames(graph, child, row + 1, samples_before);
-		samples_before += child->samples;
+		write_frames(graph, child, row + 1, weight_before);
+		weight_before += child->weight;
 	}
 }
 
@@ -221,10 +221,10 @@ static int write_legend(const struct graph *graph, FILE *out)
 
 void call_tree__write_svg(const struct call_tree *tree, FILE *out)
 {
-	struct graph graph = { out, tree->root.samples };
+	struct graph graph = { out, tree->root.weight };
 	int height;
 
-	if (graph.samples)
+	if (graph.weight)
 		measure(&graph, &tree->root, 0);
 	choose_colours(&graph);
 	graph.top = write_legend(&graph, NULL) + MARGIN;
@@ -235,10 +235,11 @@ void call_tree__write_svg(const struct call_tree *tree, FILE *out)
 		"<style>g rect{stroke:#fff;stroke-width:.4}g:hover rect{stroke:#000}</style>\n"
 		"<rect width=\"100%%\" height=\"100%%\" fill=\"#fff\"/>\n"
 		"<text x=\"%d\" y=\"20\" font-size=\"14\">Flame graph of %" PRIu64
-		" samples</text>\n",
-		WIDTH, height, WIDTH, height, MARGIN, graph.samples);
+		" samples%s</text>\n",
+		WIDTH, height, WIDTH, height, MARGIN, tree->root.samples,
+		tree->periods_differ ? ", weighted by their periods" : "");
 	write_legend(&graph, out);
-	if (graph.samples)
+	if (graph.weight)
 		write_frames(&graph, &tree->root, 0, 0);
 	fputs("</svg>\n", out);
 	vec_free(&graph.legend);

@@ -151,6 +151,7 @@ static int write_layer(struct packing *packing, const struct layer *layer)
 	}
 	mapping.path = image->path;
 	mapping.build_id = image->elf.build_id;
+	mapping.build_id_size = BUILD_ID_BYTES;
 	perf_record__write_mapping(packing->route->data, packing->route->out, &mapping);
 	if (image->unmapped_tables_bytes) {
 		mapping.start = image->elf.tables_address;

@@ -65,20 +65,9 @@ static struct build_id id_of(struct jit_binary *binary)
 	return build_id__from(id, binary__build_id(binary, id));
 }
 
-/* Only regular files: to open a device or a FIFO has effects. */
-static struct jit_binary *open_binary(const char *path, struct stat *st)
-{
-	__cleanup_close int fd = path ? open(path, O_PATH | O_CLOEXEC) : -1;
-	struct jit_binary *binary = NULL;
-
-	if (fd >= 0 && !fstat(fd, st) && S_ISREG(st->st_mode))
-		binary__open(fd, basename(path), &binary);
-	return binary;
-}
-
 static struct jit_binary *open_by_id(const char *path, const struct build_id *id)
 {
-	struct jit_binary *binary = id->size ? open_binary(path, &(struct stat){}) : NULL;
+	struct jit_binary *binary = path && id->size ? binary__open_path(path) : NULL;
 	struct build_id found = binary ? id_of(binary) : (struct build_id){};
 
 	if (!build_id__equal(&found, id))
@@ -94,9 +83,9 @@ static struct jit_binary *open_if_same(const struct natives *natives, const stru
 
 	if (native->id.size)
 		return open_by_id(path, &native->id);
-	binary = natives->same_boot ? open_binary(path, &st) : NULL;
+	binary = natives->same_boot ? binary__open_path(path) : NULL;
 	if (binary &&
-	    (st.st_ino != native->inode ||
+	    (fstat(binary__fd(binary), &st) || st.st_ino != native->inode ||
 	     st.st_mtim.tv_sec * NS_PER_SEC + st.st_mtim.tv_nsec > natives->ended_wall_ns))
 		binary__free(take(binary, NULL));
 	return binary;

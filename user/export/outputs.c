@@ -9,14 +9,6 @@
 
 typedef void (*tree_writer_fn)(const struct call_tree *tree, FILE *out);
 
-static bool is_same_file(const char *first, const char *second)
-{
-	struct stat a, b;
-
-	return !stat(first, &a) && !stat(second, &b) && a.st_dev == b.st_dev &&
-	       a.st_ino == b.st_ino;
-}
-
 static int check_path(const char *path)
 {
 	__cleanup_free char *copy = xstrdup(path);
@@ -35,7 +27,7 @@ int outputs__check(const struct export_options *options)
 	for (size_t i = 0; !err && i < ARRAY_SIZE(others); i++) {
 		if (!others[i] || !strcmp(others[i], "-"))
 			continue;
-		if (is_same_file(others[i], options->input))
+		if (file__is_same(others[i], options->input))
 			return log_error(-EEXIST, "%s is the input; give another path", others[i]);
 		err = check_path(others[i]);
 	}

@@ -13,7 +13,7 @@ int stacks__open(struct stacks *stacks, struct perf_data *data, struct resolver 
 					    .same_boot = timebase->is_this_boot,
 					    .ended_wall_ns = timebase->ended_wall_ns };
 	stacks->spots = (struct spots){ resolver, &stacks->natives, &stacks->tasks,
-					.names_kernel = stacks->tree };
+					.names_kernel = stacks->tree || stacks->hottest };
 	vec_for_each(attr, &data->attrs) {
 		if (!stacks->event &&
 		    (attr->type != PERF_TYPE_SOFTWARE || attr->config != PERF_COUNT_SW_DUMMY))
@@ -29,16 +29,9 @@ static struct call_node *enter_thread(struct stacks *stacks, const struct perf_s
 	struct call_tree *tree = stacks->tree;
 	struct call_node *node;
 
-	if (!tree)
-		return NULL;
-	if (sample->attr != stacks->event) {
-		stacks->stats->other_events++;
-		return NULL;
-	}
-	tree->root.samples++;
 	if (!comm || !*comm)
 		comm = sample->pid ? "[unknown]" : "swapper";
-	node = call_tree__enter(tree, &tree->root, comm, NULL);
+	node = call_tree__enter(tree, call_tree__begin(tree, sample->period), comm, NULL);
 	if (end != STACK_COMPLETE && end != STACK_NOT_RECORDED)
 		node = call_tree__enter(tree, node, INCOMPLETE_FRAME, NULL);
 	return node;
@@ -49,16 +42,25 @@ void stacks__add(struct stacks *stacks, const struct viewpoint *view,
 {
 	struct stack_stats *stats = stacks->stats;
 	const struct stack *stack = &stacks->stack;
-	struct call_node *node;
+	bool is_counted = stacks->event && perf_attr__is_same_event(sample->attr, stacks->event);
+	struct call_node *node = NULL;
 	size_t depth = 0;
 
+	stats->other_events += !is_counted && (stacks->tree || stacks->hottest);
+	if (is_counted && stacks->hottest) {
+		const struct spot *spot = spots__find(&stacks->spots, view, sample->ip);
+
+		hottest__add(stacks->hottest, spot->name, spot->type == SPOT_KERNEL,
+			     sample->period);
+	}
 	stack__unwind(&stacks->stack, &stacks->spots, view, sample);
 	/* With no call chain and no tree, there is nothing to count and no name to look up. */
 	if (!stacks->tree && stack->end == STACK_NOT_RECORDED && stack->chain.count == 1) {
 		spots__note(&stacks->spots, view, sample->ip);
 		return;
 	}
-	node = enter_thread(stacks, sample);
+	if (is_counted && stacks->tree)
+		node = enter_thread(stacks, sample);
 	for (size_t i = stack->chain.count; i--;) {
 		const struct spot *spot;
 		bool interpreted;
@@ -68,13 +70,15 @@ void stacks__add(struct stacks *stacks, const struct viewpoint *view,
 		spot = spots__find(&stacks->spots, view, stack->chain.items[i]);
 		interpreted = !strcmp(spot->tier, JIT_TIER_INTERPRETER);
 		stats->interpreted_frames += interpreted;
-		stats->managed_frames += interpreted || spot->type == SPOT_JIT;
+		stats->managed_frames +=
+			interpreted ||
+			(spot->type == SPOT_JIT && strcmp(spot->tier, JIT_TIER_TRAMPOLINE) != 0);
 		if (node)
 			node = call_tree__enter(stacks->tree, node, spot->name, spot->tier);
 		depth++;
 	}
 	if (node)
-		node->own_samples++;
+		call_tree__end(stacks->tree, node);
 	stats->ends[stack->end]++;
 	stats->deepest = MAX(stats->deepest, depth);
 	stats->dump_bytes = MAX(stats->dump_bytes, sample->attr->sample_stack_user);

@@ -4,6 +4,7 @@
 #define JITSNOOP_STACKS_H
 
 #include "export/call_tree.h"
+#include "export/hottest.h"
 #include "export/timebase.h"
 #include "export/unwind.h"
 
@@ -13,7 +14,7 @@ struct stack_stats {
 	uint64_t complete_jit_stacks;
 	uint64_t managed_frames; /* compiled or interpreted */
 	uint64_t interpreted_frames;
-	uint64_t other_events; /* samples that the tree leaves out */
+	uint64_t other_events; /* samples that the reports leave out */
 	size_t deepest;
 	size_t dump_bytes;
 };
@@ -25,10 +26,11 @@ struct stacks {
 	struct stack stack; /* of the last sample */
 	struct stack_stats *stats;
 	struct call_tree *tree; /* NULL if none is wanted */
-	const struct perf_event_attr *event; /* the one that the tree counts */
+	struct hottest *hottest; /* likewise */
+	const struct perf_event_attr *event; /* the one that those two count */
 };
 
-/* `stats` and `tree` are set already. Gives the errors of perf_data.h. */
+/* `stats`, `tree` and `hottest` are set already. Gives the errors of perf_data.h. */
 int stacks__open(struct stacks *stacks, struct perf_data *data, struct resolver *resolver,
 		 const struct timebase *timebase);
 /* Unwinds a sample, and counts it. */

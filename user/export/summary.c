@@ -3,6 +3,7 @@
 #include <inttypes.h>
 
 #include "base/log.h"
+#include "base/programs.h"
 #include "base/text.h"
 #include "export/outputs.h"
 
@@ -48,9 +49,10 @@ static void summarize_stacks(const struct stack_stats *stats)
 	__cleanup_free char *frames = NULL;
 
 	if (stats->other_events)
-		log_warn("folded stacks and flame graphs count only the first event; %" PRIu64
-			 " samples are of others",
-			 stats->other_events);
+		log_warn(
+			"the table, folded stacks and flame graphs count only the first event; %" PRIu64
+			" samples are of others",
+			stats->other_events);
 	for (enum stack_end end = worst; end < NR_STACK_ENDS; end++) {
 		total += stats->ends[end];
 		worst = stats->ends[end] > stats->ends[worst] ? end : worst;
@@ -60,7 +62,8 @@ static void summarize_stacks(const struct stack_stats *stats)
 	if (stats->jit_stacks)
 		jit = xasprintf(" (%.1f%% of those in JIT code)",
 				percent(stats->complete_jit_stacks, stats->jit_stacks));
-	if (stats->managed_frames)
+	/* Of some runtimes the interpreter is not known, and then none does not mean none. */
+	if (stats->interpreted_frames)
 		frames = xasprintf("; %.1f%% of the runtimes' frames are interpreted",
 				   percent(stats->interpreted_frames, stats->managed_frames));
 	log_info("%.1f%% of %" PRIu64 " stacks are complete%s%s",
@@ -81,6 +84,11 @@ static void summarize_names(const struct export_result *result)
 		log_warn("the recording lost %" PRIu64
 			 " events; code that they may have changed has only its region's label",
 			 result->lost_events);
+	if (result->lost_by_perf)
+		log_warn(
+			"perf lost %" PRIu64
+			" samples or other records, as its buffer was full; lower -F, or give `perf record` a larger -m",
+			result->lost_by_perf);
 	if (!result->jit_samples) {
 		log_info("none of the %" PRIu64 " samples is in JIT code that was recorded",
 			 result->samples);
@@ -90,24 +98,43 @@ static void summarize_names(const struct export_result *result)
 		 " samples in all",
 		 result->named_samples, result->jit_samples,
 		 percent(result->named_samples, result->jit_samples), result->samples);
+	for (enum name_source source = NAMED_BY_JITDUMP; source < NR_NAME_SOURCES; source++) {
+		if (result->own_samples[source])
+			log_info("%" PRIu64
+				 " of them have their names from the target's own %s, %s",
+				 result->own_samples[source],
+				 source == NAMED_BY_JITDUMP ? "jitdump" : "perf map",
+				 result->own_files[source]);
+	}
+}
+
+/* perf 6.1 injects a pipe's format only from standard input, and a file's only by its name. */
+static char *next_command(const struct export_options *options, const struct export_result *result)
+{
+	__cleanup_free char *output = text__quote(options->output);
+
+	if (options->marker && result->is_pipe)
+		return programs__command(true, "perf inject --jit -i - -o jit.data < %s", output);
+	if (options->marker)
+		return programs__command(false, "perf inject --jit -i %s -o jit.data", output);
+	if (result->stacks.deepest > PERF_MAX_STACK_DEPTH)
+		return programs__command(false, "perf report -i %s --max-stack %zu", output,
+					 result->stacks.deepest);
+	return programs__command(false, "perf report -i %s", output);
 }
 
 void outputs__summarize(const struct export_options *options, const struct export_result *result)
 {
-	__cleanup_free char *output = text__quote(options->output);
 	__cleanup_free char *archive = text__quote(options->archive ?: "");
+	__cleanup_free char *unpack = programs__command(
+		true,
+		"mkdir -p ~/.debug && tar xf %s -C ~/.debug && perf report -i ~/.debug/perf.data",
+		archive);
+	__cleanup_free char *next = next_command(options, result);
 
 	summarize_names(result);
 	summarize_stacks(&result->stacks);
 	if (options->archive)
-		log_info(
-			"on another machine: mkdir -p ~/.debug && tar xf %s -C ~/.debug && perf report -i ~/.debug/perf.data",
-			archive);
-	if (options->marker)
-		log_info("next: perf inject --jit -i - -o jit.data < %s", output);
-	else if (result->stacks.deepest > PERF_MAX_STACK_DEPTH)
-		log_info("look further with: perf report -i %s --max-stack %zu", output,
-			 result->stacks.deepest);
-	else
-		log_info("look further with: perf report -i %s", output);
+		log_info("on another machine: %s", unpack);
+	log_info("%s: %s", options->marker ? "next" : "look further with", next);
 }

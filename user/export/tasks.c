@@ -40,24 +40,40 @@ static bool repeats(const task_changes_t *changes, const struct perf_mapping *ma
 	return false;
 }
 
+static void add_mapping(struct tasks *tasks, const struct perf_mapping *mapping)
+{
+	struct native *native = natives__add(tasks->natives, mapping);
+	struct task_change *change;
+
+	if (!native && repeats(&tasks->processes, mapping))
+		return;
+	change = add_change(&tasks->processes, mapping->pid, TASK_MAP, mapping->time_ns);
+	change->start = mapping->start;
+	change->end = mapping->start + mapping->size;
+	change->offset = mapping->offset;
+	change->native = native;
+}
+
 static int read_mapping(struct tasks *tasks, const struct perf_record *record)
 {
 	struct perf_mapping mapping;
-	struct task_change *change;
-	struct native *native;
 
 	if (perf_record__parse_mapping(tasks->data, record, &mapping))
 		return -EBADMSG;
-	if (!mapping.executable)
+	if (mapping.executable)
+		add_mapping(tasks, &mapping);
+	return 0;
+}
+
+static int note_first_sample(struct tasks *tasks, const struct perf_record *record)
+{
+	struct perf_sample sample;
+
+	if (tasks->first_sample_ns)
 		return 0;
-	native = natives__add(tasks->natives, &mapping);
-	if (!native && repeats(&tasks->processes, &mapping))
-		return 0;
-	change = add_change(&tasks->processes, mapping.pid, TASK_MAP, mapping.time_ns);
-	change->start = mapping.start;
-	change->end = mapping.start + mapping.size;
-	change->offset = mapping.offset;
-	change->native = native;
+	if (perf_record__parse_sample(tasks->data, record, &sample))
+		return -EBADMSG;
+	tasks->first_sample_ns = sample.time_ns;
 	return 0;
 }
 
@@ -93,6 +109,8 @@ static int read_record(void *context, const struct perf_record *record)
 	case PERF_RECORD_FORK:
 	case PERF_RECORD_COMM:
 		return read_task(tasks, record);
+	case PERF_RECORD_SAMPLE:
+		return note_first_sample(tasks, record);
 	case PERF_RECORD_HEADER_BUILD_ID:
 		return natives__list(tasks->natives, record);
 	default:
@@ -167,6 +185,14 @@ int tasks__read(struct tasks *tasks, struct perf_data *data, struct natives *nat
 	vec_sort(&tasks->threads, compare_changes);
 	drop_idle_mappings(&tasks->processes);
 	return err;
+}
+
+void tasks__add_mappings(struct tasks *tasks, const struct perf_mapping *mappings, size_t count)
+{
+	for (size_t i = 0; i < count; i++)
+		add_mapping(tasks, &mappings[i]);
+	if (count)
+		vec_sort(&tasks->processes, compare_changes);
 }
 
 const struct task_change *tasks__mapping(const struct tasks *tasks, uint32_t pid, uint64_t time_ns,

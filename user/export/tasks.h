@@ -37,10 +37,12 @@ struct tasks {
 	const struct perf_data *data;
 	task_changes_t processes;
 	task_changes_t threads;
+	uint64_t first_sample_ns;
 };
 
 /* Makes a pass over the file, since its records are not in order of time. */
 int tasks__read(struct tasks *tasks, struct perf_data *data, struct natives *natives);
+void tasks__add_mappings(struct tasks *tasks, const struct perf_mapping *mappings, size_t count);
 /* The TASK_MAP of the file that a process had at an address, or NULL. */
 const struct task_change *tasks__mapping(const struct tasks *tasks, uint32_t pid, uint64_t time_ns,
 					 uint64_t address);

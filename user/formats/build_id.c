@@ -41,6 +41,18 @@ struct build_id_text build_id__text(const struct build_id *id)
 	return hex;
 }
 
+struct build_id build_id__parse(const char *text)
+{
+	struct build_id id = {};
+
+	while (id.size < BUILD_ID_BYTES && strnlen(text, 2) == 2 &&
+	       sscanf(text, "%2hhx", &id.bytes[id.size]) == 1) {
+		id.size++;
+		text += 2;
+	}
+	return id;
+}
+
 int build_id__make(int fd, struct build_id *id)
 {
 	uint8_t block[BUFSIZ];

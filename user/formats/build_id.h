@@ -21,6 +21,7 @@ struct build_id build_id__from(const uint8_t *bytes, size_t size);
 /* False if either is none. */
 bool build_id__equal(const struct build_id *a, const struct build_id *b);
 struct build_id_text build_id__text(const struct build_id *id);
+struct build_id build_id__parse(const char *text);
 
 /* An id for a file that has none: a hash of what it holds. */
 int build_id__make(int fd, struct build_id *id);

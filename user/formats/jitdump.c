@@ -12,6 +12,9 @@
 #define MAX_RECORD_BYTES (JIT_MAX_CODE_BYTES + (1U << 20))
 #define MAX_LINE_RECORD_BYTES (16U << 20)
 #define READ_AHEAD_BYTES 4096
+/* Early perf wanted line addresses past the ELF header of its files. V8 and LLVM still add that. */
+#define LINE_BIAS 0x40
+#define V8_PADDING 0xdeadbeef
 
 enum record_id {
 	RECORD_LOAD,
@@ -56,7 +59,9 @@ struct unwind_body {
 
 struct jitdump {
 	int fd;
+	bool is_v8;
 	uint64_t offset;
+	uint64_t end;
 	bytes_t window; /* of the file, from `window_offset` */
 	uint64_t window_offset;
 	bytes_t debug; /* the bodies of the records that wait for their load */
@@ -124,6 +129,17 @@ static void put_unwind(bytes_t *out, const struct jit_code *code)
 	end_record(out, at, RECORD_UNWINDING_INFO, code);
 }
 
+static void put_move(bytes_t *out, const struct jitdump_load *load)
+{
+	struct move_body body = { load->pid,	    load->tid,	      load->code.start,
+				  load->moved_from, load->code.start, load->code.size,
+				  load->index };
+	size_t at = bytes__append(out, NULL, sizeof(struct prefix));
+
+	bytes__append(out, &body, sizeof(body));
+	end_record(out, at, RECORD_MOVE, &load->code);
+}
+
 void jitdump__put_load(bytes_t *out, const struct jitdump_load *load)
 {
 	const struct jit_code *code = &load->code;
@@ -131,6 +147,10 @@ void jitdump__put_load(bytes_t *out, const struct jitdump_load *load)
 				  code->start, code->size, load->index };
 	size_t at;
 
+	if (load->moved_from) {
+		put_move(out, load);
+		return;
+	}
 	if (code->nr_lines)
 		put_lines(out, code);
 	if (code->cfi)
@@ -155,7 +175,9 @@ int jitdump__open(int fd, struct jitdump **result)
 		return -ENOEXEC;
 	*result = xcalloc(1, sizeof(**result));
 	(*result)->fd = fd;
+	(*result)->is_v8 = header.reserved == V8_PADDING;
 	(*result)->offset = header.size;
+	(*result)->end = UINT64_MAX;
 	return 0;
 }
 
@@ -173,6 +195,16 @@ void jitdump__free(struct jitdump *dump)
 void jitdump__seek(struct jitdump *dump, uint64_t offset)
 {
 	dump->offset = offset;
+}
+
+uint64_t jitdump__tell(const struct jitdump *dump)
+{
+	return dump->offset;
+}
+
+void jitdump__set_end(struct jitdump *dump, uint64_t offset)
+{
+	dump->end = offset;
 }
 
 /* Makes `size` bytes from the current offset available, and returns how many of them exist. */
@@ -200,12 +232,27 @@ static ssize_t peek(struct jitdump *dump, size_t size, const uint8_t **data)
 	return (ssize_t)MIN(size, dump->window.count - at);
 }
 
+/* Our own tables end in an entry at the function's end, which repeats the line before it. */
+static uint32_t find_line_bias(const struct jitdump *dump, uint64_t size)
+{
+	const struct jit_line *first = dump->lines.items, *last = first + dump->lines.count - 1;
+
+	if (first->offset < LINE_BIAS)
+		return 0;
+	if (dump->is_v8)
+		return LINE_BIAS;
+	if (last > first && last->offset == size && last->line == last[-1].line)
+		return 0;
+	return first->offset == LINE_BIAS || last->offset > size ? LINE_BIAS : 0;
+}
+
 /* Entries that lie outside the function or out of order are left out. */
 static void attach_lines(struct jitdump *dump, struct jit_code *code)
 {
 	size_t at = sizeof(struct debug_body);
 	const char *previous = "";
 	struct debug_body body;
+	uint32_t bias;
 
 	if (dump->debug.count < sizeof(body))
 		return;
@@ -221,13 +268,17 @@ static void attach_lines(struct jitdump *dump, struct jit_code *code)
 		if (at > dump->debug.count)
 			break;
 		previous = file = strcmp(file, "\xff") ? file : previous;
-		if (offset < code->size &&
+		if (offset <= code->size + LINE_BIAS &&
 		    (!dump->lines.count ||
 		     offset >= dump->lines.items[dump->lines.count - 1].offset))
 			*vec_add(&dump->lines) = (struct jit_line){ offset, entry.line, file };
 	}
+	bias = dump->lines.count ? find_line_bias(dump, code->size) : 0;
+	vec_for_each(line, &dump->lines) {
+		line->offset -= bias;
+		code->nr_lines += line->offset < code->size;
+	}
 	code->lines = dump->lines.items;
-	code->nr_lines = dump->lines.count;
 }
 
 static int parse_load(struct jitdump *dump, const uint8_t *data, size_t size,
@@ -286,7 +337,7 @@ static int next_record(struct jitdump *dump, struct prefix *prefix, const uint8_
 	*prefix = load_as(struct prefix, *body);
 	if (prefix->size < sizeof(*prefix) || prefix->size > MAX_RECORD_BYTES)
 		return -EBADMSG;
-	n = peek(dump, prefix->size, body);
+	n = dump->offset + prefix->size > dump->end ? 0 : peek(dump, prefix->size, body);
 	if (n < (ssize_t)prefix->size)
 		return n < 0 ? (int)n : -ENODATA;
 	dump->offset += prefix->size;

@@ -13,7 +13,7 @@ struct jitdump_load {
 	uint32_t tid;
 	uint64_t index;
 	uint64_t offset; /* read: where in the file the first of its records starts */
-	uint64_t moved_from; /* read: not 0 for a move, which has only a range and an index */
+	uint64_t moved_from; /* not 0 for a move, which has only a range and an index */
 };
 
 void jitdump__put_header(bytes_t *out, uint32_t pid, uint64_t time_ns);
@@ -25,6 +25,9 @@ struct jitdump;
 int jitdump__open(int fd, struct jitdump **result);
 void jitdump__free(struct jitdump *dump);
 void jitdump__seek(struct jitdump *dump, uint64_t offset);
+uint64_t jitdump__tell(const struct jitdump *dump);
+/* Has the file read as if it ended there. */
+void jitdump__set_end(struct jitdump *dump, uint64_t offset);
 /*
  * Returns 1 with a load that is valid until the next call, or 0 at the end. -ENODATA if the file
  * ends within a record, -EBADMSG if a record makes no sense.

@@ -17,6 +17,8 @@
 #define MAX_IDS (1U << 22)
 #define MAX_TRACING_DATA_BYTES (256U << 20)
 #define MAX_BUILD_IDS_BYTES (64U << 20)
+/* Linux 6.19's `defer_callchain`, in the word of flags that follows `read_format`. */
+#define ATTR_DEFER_CALLCHAIN (1ULL << 38)
 #define BLOCK_BYTES (256U << 10)
 
 struct clock_data {
@@ -187,10 +189,15 @@ static int read_header(struct perf_data *data)
 	return read_attrs(data) ?: read_features(data);
 }
 
+static int index_attrs(struct perf_data *data)
+{
+	vec_sort(&data->ids, compare_ids);
+	return data->attrs.count ? 0 : -ENODATA;
+}
+
 int perf_data__open(struct perf_data *data, int fd)
 {
 	struct stat st;
-	int err;
 
 	*data = (struct perf_data){ .fd = fd };
 	if (fstat(fd, &st))
@@ -198,9 +205,40 @@ int perf_data__open(struct perf_data *data, int fd)
 	if (S_ISDIR(st.st_mode))
 		return -ENOTSUP;
 	data->file_size = st.st_size;
-	err = read_header(data);
-	vec_sort(&data->ids, compare_ids);
-	return !err && !data->attrs.count ? -ENODATA : err;
+	return read_header(data) ?: index_attrs(data);
+}
+
+int perf_data__recover(struct perf_data *data)
+{
+	struct perf_file_header *header = &data->header;
+
+	if (header->data.offset < sizeof(*header) || header->data.offset > data->file_size)
+		return -ENODATA;
+	data->is_unfinished = true;
+	header->data.size = data->file_size - header->data.offset;
+	memset(header->features, 0, sizeof(header->features));
+	return read_attrs(data) ?: index_attrs(data);
+}
+
+const char *perf_data__decompressor(const struct perf_data *data)
+{
+	static const struct {
+		const char *magic, *program;
+	} formats[] = {
+		{ "\x1f\x8b", "gzip" }, { "\x28\xb5\x2f\xfd", "zstd" }, { "\xfd\x37zXZ", "xz" },
+		{ "BZh", "bzip2" },	{ "\x04\x22\x4d\x18", "lz4" },
+	};
+
+	for (size_t i = 0; i < ARRAY_SIZE(formats); i++) {
+		if (!memcmp(data->header.magic, formats[i].magic, strlen(formats[i].magic)))
+			return formats[i].program;
+	}
+	return NULL;
+}
+
+bool perf_data__is_big_endian(const struct perf_data *data)
+{
+	return __builtin_bswap64(load_as(uint64_t, data->header.magic)) == load_as(uint64_t, MAGIC);
 }
 
 void perf_data__close(struct perf_data *data)
@@ -311,7 +349,7 @@ int perf_data__each_record(struct perf_data *data, perf_record_fn fn, void *cont
 				    section.offset + at);
 		err = err ?: split(&pass.outer);
 	}
-	if (!err && pass.outer.waiting.count)
+	if (!err && pass.outer.waiting.count && !data->is_unfinished)
 		err = -ENODATA;
 	ZSTD_freeDStream(pass.zstd);
 	vec_free(&pass.outer.waiting);
@@ -349,6 +387,29 @@ static int copy_range(const struct perf_data *data, FILE *out, uint64_t from, ui
 	return 0;
 }
 
+/* The high half of a generic event's config says which kind of core counts it. */
+static uint64_t config_of(const struct perf_event_attr *attr)
+{
+	bool is_generic = attr->type == PERF_TYPE_HARDWARE || attr->type == PERF_TYPE_HW_CACHE;
+
+	return is_generic ? attr->config & PERF_HW_EVENT_MASK : attr->config;
+}
+
+bool perf_attr__is_same_event(const struct perf_event_attr *a, const struct perf_event_attr *b)
+{
+	return a == b ||
+	       (a->type == b->type && a->config != b->config && config_of(a) == config_of(b) &&
+		a->exclude_user == b->exclude_user && a->exclude_kernel == b->exclude_kernel);
+}
+
+bool perf_attr__defers_chains(const struct perf_event_attr *attr)
+{
+	return load_as(uint64_t, (const char *)attr +
+					 offsetof(struct perf_event_attr, read_format) +
+					 sizeof(attr->read_format)) &
+	       ATTR_DEFER_CALLCHAIN;
+}
+
 bool perf_attr__has_dumps(const struct perf_event_attr *attr)
 {
 	const uint64_t fields =
@@ -379,21 +440,9 @@ static void write_attr(FILE *out, const void *original, size_t size, unsigned in
 	fwrite((const char *)original + known, size - known, 1, out);
 }
 
-int perf_data__write_head(const struct perf_data *data, FILE *out, unsigned int edits)
+int perf_data__write_head(const struct perf_data *data, FILE *out)
 {
-	const struct perf_file_header *header = &data->header;
-	int err = copy_range(data, out, 0, header->data.offset);
-
-	if (err || data->is_pipe || !edits)
-		return err;
-	for (size_t i = 0; i < data->attrs.count; i++) {
-		fseeko(out, (off_t)(header->attrs.offset + i * header->attr_size), SEEK_SET);
-		write_attr(out, &data->attrs.items[i],
-			   MIN(header->attr_size - sizeof(struct perf_section),
-			       sizeof(struct perf_event_attr)),
-			   edits);
-	}
-	return fseeko(out, (off_t)header->data.offset, SEEK_SET) ? -errno : 0;
+	return copy_range(data, out, 0, data->header.data.offset);
 }
 
 void perf_data__write_record(FILE *out, const struct perf_record *record, unsigned int edits)
@@ -409,7 +458,40 @@ void perf_data__write_record(FILE *out, const struct perf_record *record, unsign
 	}
 }
 
-int perf_data__write_tail(const struct perf_data *data, FILE *out)
+/* What lay behind the records moves with their end. */
+static struct perf_section relocate(const struct perf_data *data, struct perf_section section,
+				    uint64_t new_end)
+{
+	uint64_t old_end = data->header.data.offset + data->header.data.size;
+
+	if (section.offset >= old_end)
+		section.offset += new_end - old_end;
+	return section;
+}
+
+/* They come ahead of the records, unless `perf inject` has made the file from a pipe. */
+static int rewrite_attrs(const struct perf_data *data, FILE *out, uint64_t new_end,
+			 unsigned int edits)
+{
+	const struct perf_file_header *header = &data->header;
+	size_t size = header->attr_size - sizeof(struct perf_section);
+	__cleanup_vec bytes_t attrs = {};
+	int err = read_section(data, header->attrs, header->attrs.size, &attrs);
+
+	if (!err && fseeko(out, (off_t)relocate(data, header->attrs, new_end).offset, SEEK_SET))
+		return -errno;
+	for (size_t i = 0; !err && i < data->attrs.count; i++) {
+		const uint8_t *attr = attrs.items + i * header->attr_size;
+		struct perf_section ids =
+			relocate(data, load_as(struct perf_section, attr + size), new_end);
+
+		write_attr(out, attr, size, edits);
+		fwrite(&ids, sizeof(ids), 1, out);
+	}
+	return err;
+}
+
+int perf_data__write_tail(const struct perf_data *data, FILE *out, unsigned int edits)
 {
 	struct perf_file_header header = data->header;
 	uint64_t old_end = header.data.offset + header.data.size, new_end = ftello(out);
@@ -420,14 +502,16 @@ int perf_data__write_tail(const struct perf_data *data, FILE *out)
 		return 0;
 	err = read_feature_table(data, &table);
 	for (size_t at = 0; !err && at < table.count; at += sizeof(struct perf_section)) {
-		struct perf_section section = load_as(struct perf_section, table.items + at);
+		struct perf_section section =
+			relocate(data, load_as(struct perf_section, table.items + at), new_end);
 
-		section.offset += new_end - old_end;
 		fwrite(&section, sizeof(section), 1, out);
 	}
 	err = err ?: copy_range(data, out, old_end + table.count, data->file_size);
+	err = err ?: rewrite_attrs(data, out, new_end, edits);
 	if (err)
 		return err;
+	header.attrs = relocate(data, header.attrs, new_end);
 	header.data.size = new_end - header.data.offset;
 	if (fseeko(out, 0, SEEK_SET) || fwrite(&header, sizeof(header), 1, out) != 1)
 		return -errno;

@@ -41,6 +41,7 @@ struct perf_data {
 	int fd;
 	uint64_t file_size;
 	bool is_pipe;
+	bool is_unfinished; /* its last record may be cut short */
 	struct perf_file_header header; /* for the pipe format only `data` is meaningful */
 	VEC(struct perf_event_attr) attrs;
 	VEC(struct perf_event_id) ids; /* sorted */
@@ -65,6 +66,12 @@ typedef int (*perf_record_fn)(void *context, const struct perf_record *record);
  * -EBADMSG if it is corrupt, -ENOTSUP for a hardware trace or a folder of per-thread files.
  */
 int perf_data__open(struct perf_data *data, int fd);
+/* After -EINPROGRESS: has the file read up to its last whole record, with no features. */
+int perf_data__recover(struct perf_data *data);
+/* After -ENOEXEC: the program that would decompress the file, or NULL if it is not compressed. */
+const char *perf_data__decompressor(const struct perf_data *data);
+/* After -ENOEXEC: is it the perf.data of a big-endian machine? */
+bool perf_data__is_big_endian(const struct perf_data *data);
 void perf_data__close(struct perf_data *data);
 /* Calls `fn`, until it fails, for each record. Compressed ones come expanded. */
 int perf_data__each_record(struct perf_data *data, perf_record_fn fn, void *context);
@@ -77,12 +84,16 @@ enum perf_attr_edits {
 	PERF_CLAIM_UNWOUND = 1 << 1, /* call chains have taken the place of stack dumps */
 };
 
+/* Do the two count the same thing? A hybrid processor has one event for each kind of core. */
+bool perf_attr__is_same_event(const struct perf_event_attr *a, const struct perf_event_attr *b);
+/* Do the user parts of its call chains come in records of their own, as with `fp,defer`? */
+bool perf_attr__defers_chains(const struct perf_event_attr *attr);
 /* Do the event's samples have a stack dump, the registers to unwind it and a chain to fill? */
 bool perf_attr__has_dumps(const struct perf_event_attr *attr);
 
 /* A copy is made of the head, any records, and the tail. */
-int perf_data__write_head(const struct perf_data *data, FILE *out, unsigned int edits);
+int perf_data__write_head(const struct perf_data *data, FILE *out);
 void perf_data__write_record(FILE *out, const struct perf_record *record, unsigned int edits);
-int perf_data__write_tail(const struct perf_data *data, FILE *out);
+int perf_data__write_tail(const struct perf_data *data, FILE *out, unsigned int edits);
 
 #endif

@@ -173,9 +173,11 @@ int perf_record__parse_sample(const struct perf_data *data, const struct perf_re
 	sample->pid = ids;
 	sample->tid = ids >> 32;
 	sample->time_ns = take_word(&cursor, type & PERF_SAMPLE_TIME);
-	take_words(&cursor,
-		   count_bits(type & (PERF_SAMPLE_ADDR | PERF_SAMPLE_ID | PERF_SAMPLE_STREAM_ID |
-				      PERF_SAMPLE_CPU | PERF_SAMPLE_PERIOD)));
+	take_words(&cursor, count_bits(type & (PERF_SAMPLE_ADDR | PERF_SAMPLE_ID |
+					       PERF_SAMPLE_STREAM_ID | PERF_SAMPLE_CPU)));
+	sample->period = take_word(&cursor, type & PERF_SAMPLE_PERIOD);
+	if (!sample->period)
+		sample->period = sample->attr->freq ? 1 : MAX(sample->attr->sample_period, 1);
 	if (type & PERF_SAMPLE_READ)
 		skip_counter_values(&cursor, sample->attr->read_format);
 	parse_stacks(&cursor, sample);
@@ -250,6 +252,14 @@ int perf_record__parse_task(const struct perf_data *data, const struct perf_reco
 		return -EBADMSG;
 	task->time_ns = trailer_time(data, record);
 	return 0;
+}
+
+uint64_t perf_record__lost(const struct perf_record *record)
+{
+	struct cursor body = body_of(record);
+
+	take_word(&body, record->type == PERF_RECORD_LOST);
+	return take_word(&body, true);
 }
 
 int perf_record__parse_build_id(const struct perf_record *record, struct perf_build_id *entry)
@@ -341,8 +351,10 @@ void perf_record__write_mapping(const struct perf_data *data, FILE *out,
 
 	if (mapping->build_id) {
 		record.header.misc |= PERF_RECORD_MISC_MMAP_BUILD_ID;
-		record.build_id_size = BUILD_ID_BYTES;
+		record.build_id_size = mapping->build_id_size;
 		memcpy(record.build_id, mapping->build_id, BUILD_ID_BYTES);
+	} else {
+		record.inode = mapping->inode;
 	}
 	if (type & PERF_SAMPLE_TID)
 		trailer[words++] = (uint64_t)mapping->pid << 32 | mapping->pid;

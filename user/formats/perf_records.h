@@ -16,6 +16,7 @@ struct perf_sample {
 	uint32_t pid;
 	uint32_t tid;
 	uint64_t time_ns;
+	uint64_t period; /* how much of the event it stands for; at least 1 */
 	const uint64_t *callchain;
 	size_t callchain_length;
 	const struct perf_branch_entry *branches;
@@ -36,11 +37,10 @@ struct perf_mapping {
 	uint64_t time_ns;
 	bool shared;
 	const char *path;
-	const uint8_t *build_id; /* NULL for none */
-	/* Read only: */
+	const uint8_t *build_id; /* NULL for none; padded to BUILD_ID_BYTES */
 	size_t build_id_size;
 	uint64_t inode; /* 0 if there is a build id */
-	bool executable;
+	bool executable; /* read only */
 };
 
 /* A thread has begun, or has got a new name. */
@@ -66,6 +66,8 @@ int perf_record__parse_mapping(const struct perf_data *data, const struct perf_r
 /* For PERF_RECORD_FORK and PERF_RECORD_COMM. */
 int perf_record__parse_task(const struct perf_data *data, const struct perf_record *record,
 			    struct perf_task *task);
+/* How many records or samples a PERF_RECORD_LOST or a PERF_RECORD_LOST_SAMPLES tells of. */
+uint64_t perf_record__lost(const struct perf_record *record);
 int perf_record__parse_build_id(const struct perf_record *record, struct perf_build_id *entry);
 
 /* Is this what the kernel calls memory that no file backs? */

@@ -1,31 +1,47 @@
 // SPDX-License-Identifier: BSD-2-Clause
 #include "observer/attach.h"
 
+#include "base/files.h"
 #include "base/log.h"
 
 #define MAX_BROOD_FILES 8
 #define MAX_ANCHOR_TRIES 8
+/* musl runs the libraries' constructors only after the program has been entered. */
+#define CONSTRUCTORS_NS (100 * NS_PER_MS)
+#define MAX_RETRY_NS NS_PER_SEC
+#define WAIT_BEFORE_WARNING_NS (5 * NS_PER_SEC)
+/* Most programs end their threads just before they exit, which is not worth new links. */
+#define EXIT_GRACE_NS (100 * NS_PER_MS)
 
 /* The files that a process's children have needed, such as the JIT of a pre-fork server. */
 struct brood {
 	pthread_mutex_t lock;
 	size_t references;
-	files_t files;
+	files_t files[2]; /* without an exec, and after one */
 };
 
 static void brood__put(struct brood *brood)
 {
 	if (!brood || add_shared(brood->references, -1) != 1)
 		return;
-	files__free(&brood->files);
+	files__free(&brood->files[false]);
+	files__free(&brood->files[true]);
 	free(brood);
 }
 
-static void brood__add(struct brood *brood, struct file *file)
+static void brood__add(struct brood *brood, bool after_exec, struct file *file)
 {
 	pthread_mutex_lock(&brood->lock);
-	if (brood->files.count < MAX_BROOD_FILES)
-		files__add(&brood->files, file);
+	if (brood->files[after_exec].count < MAX_BROOD_FILES)
+		files__add(&brood->files[after_exec], file);
+	pthread_mutex_unlock(&brood->lock);
+}
+
+static void brood__list(struct brood *brood, bool after_exec, files_t *files)
+{
+	pthread_mutex_lock(&brood->lock);
+	vec_for_each(file, &brood->files[after_exec])
+		files__add(files, *file);
 	pthread_mutex_unlock(&brood->lock);
 }
 
@@ -42,42 +58,145 @@ bool attach__is_live(const struct process *process, const struct file *file)
 {
 	const struct probed_file *probed = find_probed(process, file);
 
-	return probed && probed->live;
+	return probed && probed->state == PROBES_LIVE;
 }
 
-/* BPF must know the anchor before it ends, or we would never hear of that. */
-static pid_t choose_anchor(struct process *process)
+bool attach__has_gap_at_fork(const struct process *process)
+{
+	vec_for_each(probed, &process->probed) {
+		if (probed->attachment || probed->state != PROBES_LIVE)
+			return true;
+	}
+	return process->expected.count;
+}
+
+static bool is_alive(pid_t tid)
 {
 	struct target_status status;
 
-	for (int i = 0; i < MAX_ANCHOR_TRIES; i++) {
-		const struct target *target = process__target(process);
-		pid_t tid = target->dir < 0 ? process->pid : target->tid;
+	return !target__status(tid, &status) && status.has_memory;
+}
 
-		write_shared(process->slot->anchor_tid, tid);
-		if (tid == process->pid || (!target__status(tid, &status) && status.has_memory))
+/* A thread besides the main one, or 0. BPF must know it before it ends, or we would never hear. */
+static pid_t choose_anchor(struct process *process)
+{
+	pid_t tid = (pid_t)read_shared(process->slot->anchor_tid);
+
+	for (int i = 0; i < MAX_ANCHOR_TRIES; i++) {
+		if (tid != process->pid && is_alive(tid))
 			return tid;
-		target__close(&process->target);
+		tid = target__other_thread(process->pid);
+		if (!tid)
+			break;
+		write_shared(process->slot->anchor_tid, tid);
 	}
-	return process->pid;
+	return 0;
+}
+
+static enum hazard hazard_of_launch(struct process *process)
+{
+	if (!process->knows_launch && process__target(process)->dir >= 0) {
+		process->launch_hazard = hazard__of_launch(&process->target);
+		process->knows_launch = true;
+	}
+	return process->launch_hazard;
+}
+
+static enum hazard hazard_of(struct process *process, const struct file *file)
+{
+	enum hazard of_file = read_shared(file->probes.hazard),
+		    of_launch = hazard_of_launch(process);
+
+	return MAX(of_file, of_launch);
+}
+
+/* Code that a runtime has compiled shows that main() is under way, whatever the stack looks like.
+ */
+static bool has_reached_main(struct process *process)
+{
+	return process->table->count || (now_ns() - process->exec_ns > CONSTRUCTORS_NS &&
+					 hazard__program_is_entered(process__target(process)));
+}
+
+/*
+ * The thread to tie links to, or -EAGAIN while the text may yet be copied. The links of a program
+ * that copies it in main() go on another thread, so that they end before it can exec itself.
+ */
+static pid_t choose_thread(struct process *process, enum hazard hazard)
+{
+	if (hazard == HAZARD_ANY_TIME)
+		return -EROFS;
+	/* A preloaded library may start a thread of its own. */
+	if (hazard == HAZARD_BEFORE_THREADS && hazard_of_launch(process) && !process->table->count)
+		return -EAGAIN;
+	if (hazard == HAZARD_BEFORE_THREADS)
+		return choose_anchor(process) ?: -EAGAIN;
+	if (hazard == HAZARD_BEFORE_MAIN && !has_reached_main(process))
+		return -EAGAIN;
+	return process->target.tid == process->pid ? process->pid : choose_anchor(process) ?: -EAGAIN;
 }
 
 static int link_file(struct process *process, struct probed_file *probed)
 {
 	struct probes *probes = &probed->file->probes;
-	static bool warned;
+	enum hazard hazard = hazard_of(process, probed->file);
+	int err;
 
-	if (process->context->kernel->control->scope == SCOPE_ALL && !probes->extra)
-		return probes__attach_everywhere(probes);
-	if (read_shared(process->slot->exited))
+	if (process->context->kernel->control->scope == SCOPE_ALL && !probes->extra) {
+		err = probes__attach_everywhere(probes, hazard);
+		if (err != -EPERM)
+			return err;
+	}
+	/* After an exec that we have yet to hear of, nothing is known of the new program. */
+	if (process__target(process)->dir < 0 || !process__is_current(process))
 		return -ESRCH;
-	if (links__congested()) {
-		if (!__atomic_exchange_n(&warned, true, __ATOMIC_RELAXED))
+	if (hazard)
+		probes__preload(probes);
+	probed->tid = choose_thread(process, hazard);
+	if (probed->tid < 0)
+		return probed->tid;
+	if (links__congested())
+		return -EBUSY;
+	return probes__attach(probes, process->pid, probed->tid, &probed->attachment);
+}
+
+static const char *explain(int err)
+{
+	switch (-err) {
+	case E2BIG:
+		return "too many places are probed already";
+	case EROFS:
+		return "the process may be checkpointed, and could not be restored with breakpoints";
+	case EAGAIN:
+		return "the program may yet copy its text, and would die of a breakpoint in the copy";
+	case EEXIST:
+		return "the program runs a copy of its text, as on huge pages, where no probe fires";
+	case EPERM:
+	case EACCES:
+		if (!links__classic_are_allowed())
+			return "classic uprobe links need CAP_SYS_ADMIN";
+		return strerror(-err);
+	default:
+		return file__explain(err);
+	}
+}
+
+static void warn(const struct process *process, struct probed_file *probed, int err)
+{
+	static bool of_backlog, of_descriptors;
+
+	if (err == -EBUSY) {
+		if (!__atomic_exchange_n(&of_backlog, true, __ATOMIC_RELAXED))
 			log_warn(
 				"processes come and go faster than this kernel removes uprobes; until it catches up, new ones are observed by walks alone");
-		return -EBUSY;
+	} else if (err == -EMFILE) {
+		if (!__atomic_exchange_n(&of_descriptors, true, __ATOMIC_RELAXED))
+			log_warn("further processes are observed by walks alone: %s", explain(err));
+	} else if (!take(probed->warned, true)) {
+		log_warn("PID %d (%s): cannot probe %s: %s; it is observed by walks alone",
+			 process->pid, process->stats.comm, jit_binary_name(probed->file->binary),
+			 explain(err));
 	}
-	return probes__attach(probes, process->pid, choose_anchor(process), &probed->attachment);
 }
 
 static void report_gap(struct process *process, const struct file *file, uint64_t since_ns,
@@ -89,30 +208,59 @@ static void report_gap(struct process *process, const struct file *file, uint64_
 						   .label = jit_binary_name(file->binary) });
 }
 
-void attach__file(struct process *process, struct file *file, uint64_t since_ns)
+static void try_to_link(struct process *process, struct probed_file *probed)
+{
+	int err = link_file(process, probed);
+	uint64_t now = now_ns(), waited_ns = now - MIN(now, probed->since_ns);
+
+	if (!err)
+		probed->state = PROBES_LIVE;
+	else if (err == -EAGAIN || err == -EBUSY || err == -EMFILE)
+		probed->state = PROBES_WAITING;
+	else
+		probed->state = PROBES_REFUSED;
+	probed->retry_ns = now + MIN(MAX(waited_ns / 4, NS_PER_MS), MAX_RETRY_NS);
+	if (!err || err == -ESRCH || err == -ESTALE || !probed->is_mapped ||
+	    (err == -EAGAIN && waited_ns < WAIT_BEFORE_WARNING_NS))
+		return;
+	warn(process, probed, err);
+}
+
+static struct probed_file *find_or_add_probed(struct process *process, struct file *file)
 {
 	struct probed_file *probed = find_probed(process, file);
-	const char *name = jit_binary_name(file->binary);
-	int err;
 
-	if (!process->context->kernel || (!file->probes.sites.count && !file->probes.extra))
+	if (probed)
+		return probed;
+	probed = vec_add(&process->probed);
+	*probed = (struct probed_file){ .file = file__get(file), .since_ns = now_ns() };
+	return probed;
+}
+
+static bool has_probes(const struct process *process, const struct file *file)
+{
+	return process->context->kernel && (file->probes.sites.count || file->probes.extra);
+}
+
+void attach__file(struct process *process, struct file *file, uint64_t since_ns)
+{
+	struct probed_file *probed;
+
+	if (!has_probes(process, file))
 		return;
 	if (since_ns && process->siblings)
-		brood__add(process->siblings, file);
-	if (probed && probed->live)
+		brood__add(process->siblings, process->exec_ns, file);
+	probed = find_or_add_probed(process, file);
+	probed->is_mapped |= since_ns;
+	if (probed->state == PROBES_LIVE)
 		return;
-	if (!probed) {
-		probed = vec_add(&process->probed);
-		probed->file = file__get(file);
-	}
-	err = link_file(process, probed);
-	probed->live = !err;
-	if (err && err != -ESRCH && err != -EBUSY && err != -ESTALE && since_ns)
-		log_warn("PID %d (%s): cannot probe %s: %s; it is observed by walks alone",
-			 process->pid, process->stats.comm, name,
-			 err == -E2BIG ? "too many places are probed already" : strerror(-err));
-	if (since_ns && (err || read_shared(file->probes.attached_ns) > since_ns))
-		report_gap(process, file, since_ns, err ? 0 : now_ns());
+	probed->since_ns = since_ns ?: probed->since_ns;
+	if (probed->state != PROBES_COPIED)
+		try_to_link(process, probed);
+	if (since_ns && probed->state != PROBES_LIVE)
+		report_gap(process, file, since_ns, 0);
+	else if (since_ns && read_shared(file->probes.attached_ns) > since_ns)
+		report_gap(process, file, since_ns, now_ns());
 }
 
 static void update_probed(struct process *process)
@@ -132,6 +280,44 @@ static void update_probed(struct process *process)
 	}
 }
 
+static void detach(struct probed_file *probed, bool wait)
+{
+	if (probed->attachment)
+		probes__detach(&probed->file->probes, take(probed->attachment, NULL), wait);
+}
+
+void attach__refuse_copied(struct process *process, struct file *file)
+{
+	struct probed_file *probed;
+	enum hazard hazard;
+
+	if (!has_probes(process, file))
+		return;
+	probed = find_or_add_probed(process, file);
+	if (probed->state == PROBES_COPIED)
+		return;
+	hazard = hazard_of(process, file);
+	/* If nothing in its launch explains the copy, the program makes it by itself. */
+	probes__note_copy(&file->probes, hazard ? HAZARD_NONE : HAZARD_BEFORE_THREADS);
+	if (probed->state == PROBES_LIVE && (!probed->attachment || !hazard))
+		log_warn(
+			"PID %d (%s) has copied the text of %s with breakpoints in it, and may die of SIGTRAP; later processes are spared",
+			process->pid, process->stats.comm, jit_binary_name(file->binary));
+	else if (!file->incidental)
+		warn(process, probed, -EEXIST);
+	detach(probed, false);
+	probed->state = PROBES_COPIED;
+	update_probed(process);
+}
+
+void attach__expect_after_exec(struct process *process, struct file *file)
+{
+	if (hazard_of(process, file))
+		probes__preload(&file->probes);
+	else
+		files__add(&process->expected, file);
+}
+
 void attach__expected(struct process *process)
 {
 	if (!process->expected.count)
@@ -141,11 +327,33 @@ void attach__expected(struct process *process)
 	files__free(&process->expected);
 	/* A child has had its parent's modules from the start. */
 	vec_for_each(module, &process->modules) {
-		if ((*module)->bound && (*module)->file->probes.sites.count &&
-		    process->context->kernel->control->scope != SCOPE_ALL)
-			report_gap(process, (*module)->file, process->scan_from_ns, now_ns());
+		const struct probed_file *probed = find_probed(process, (*module)->file);
+
+		if ((*module)->bound && probed && probed->attachment)
+			report_gap(process, probed->file, process->scan_from_ns, now_ns());
 	}
 	update_probed(process);
+}
+
+bool attach__retry(struct process *process, uint64_t *deadline_ns)
+{
+	bool attached = false;
+
+	vec_for_each(probed, &process->probed) {
+		if (probed->state != PROBES_WAITING)
+			continue;
+		if (now_ns() >= probed->retry_ns)
+			try_to_link(process, probed);
+		if (probed->state == PROBES_WAITING)
+			*deadline_ns = MIN(*deadline_ns, probed->retry_ns);
+		if (probed->state != PROBES_LIVE)
+			continue;
+		report_gap(process, probed->file, probed->since_ns, now_ns());
+		attached = true;
+	}
+	if (attached)
+		update_probed(process);
+	return attached;
 }
 
 void attach__fork(struct process *parent, struct process *child)
@@ -159,42 +367,93 @@ void attach__fork(struct process *parent, struct process *child)
 	}
 	add_shared(brood->references, 1);
 	child->siblings = brood;
+	/* A server may overwrite its environment, to set its title. */
+	child->knows_launch = parent->knows_launch;
+	child->launch_hazard = parent->launch_hazard;
+	vec_for_each(probed, &parent->probed) {
+		if (probed->state == PROBES_COPIED)
+			find_or_add_probed(child, probed->file)->state = PROBES_COPIED;
+	}
 	vec_for_each(module, &parent->modules) {
 		if ((*module)->bound)
 			files__add(&child->expected, (*module)->file);
 	}
-	pthread_mutex_lock(&brood->lock);
-	vec_for_each(file, &brood->files)
-		files__add(&child->expected, *file);
-	pthread_mutex_unlock(&brood->lock);
+	brood__list(brood, false, &child->expected);
 }
 
-static void detach_all(struct process *process, bool wait)
+/* The exec has ended every other thread. The main one's links stay, if they are still safe. */
+void attach__exec(struct process *process)
 {
+	__cleanup(files__free) files_t likely = {};
+	size_t kept = 0;
+
+	process->knows_launch = false;
+	process->launch_hazard = HAZARD_NONE;
+	process->unprobed_since_ns = 0;
 	vec_for_each(probed, &process->probed) {
-		if (probed->attachment)
-			probes__detach(&probed->file->probes, probed->attachment, wait);
+		bool is_linked = probed->attachment && probed->tid == process->pid;
+
+		if (is_linked && !hazard_of(process, probed->file)) {
+			process->probed.items[kept++] = *probed;
+			continue;
+		}
+		/* Links that stood in for the main thread's go on firing if their thread made the
+		 * exec. */
+		detach(probed, is_linked || !read_shared(probed->file->probes.hazard));
 		file__put(probed->file);
 	}
-	vec_free(&process->probed);
+	process->probed.count = kept;
+	files__free(&process->expected);
+	if (process->siblings)
+		brood__list(process->siblings, true, &likely);
+	vec_for_each(file, &likely)
+		attach__expect_after_exec(process, *file);
 }
 
-/* The old links may still fire, so they go first, or each hit would come twice. */
-void attach__move_anchor(struct process *process)
+void attach__end_thread(struct process *process, pid_t tid)
 {
-	if (!process->probed.count || process->context->kernel->control->scope == SCOPE_ALL) {
-		choose_anchor(process);
-		return;
+	vec_for_each(probed, &process->probed) {
+		if (probed->attachment && probed->tid == tid && !process->unprobed_since_ns)
+			process->unprobed_since_ns = process->time_ns;
 	}
-	vec_for_each(probed, &process->probed)
-		files__add(&process->expected, probed->file);
-	detach_all(process, true);
-	process__lose(process, process->time_ns, 0);
+}
+
+uint64_t attach__replace_dead(struct process *process, uint64_t *deadline_ns)
+{
+	uint64_t since_ns = process->unprobed_since_ns;
+
+	vec_for_each(probed, &process->probed) {
+		uint64_t withdrawn_ns = read_shared(probed->file->probes.withdrawn_ns);
+
+		if (probed->state == PROBES_LIVE && !probed->attachment && withdrawn_ns)
+			since_ns = MIN(since_ns ?: NEVER, withdrawn_ns);
+	}
+	if (!since_ns)
+		return 0;
+	if (process__target(process)->tid == process->pid && now_ns() < since_ns + EXIT_GRACE_NS) {
+		*deadline_ns = MIN(*deadline_ns, since_ns + EXIT_GRACE_NS);
+		return 0;
+	}
+	/* The old links may still fire, so they go first, or each hit would come twice. */
+	vec_for_each(probed, &process->probed) {
+		if (probed->state != PROBES_LIVE)
+			continue;
+		detach(probed, true);
+		probed->state = PROBES_WAITING;
+		probed->since_ns = probed->retry_ns = since_ns;
+	}
+	process->unprobed_since_ns = 0;
+	update_probed(process);
+	return since_ns;
 }
 
 void attach__free(struct process *process)
 {
-	detach_all(process, false);
+	vec_for_each(probed, &process->probed) {
+		detach(probed, false);
+		file__put(probed->file);
+	}
+	vec_free(&process->probed);
 	files__free(&process->expected);
 	brood__put(process->siblings);
 	brood__put(process->children);

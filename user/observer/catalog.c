@@ -4,6 +4,7 @@
 #include <fcntl.h>
 #include <utlist.h>
 
+#include "base/descriptors.h"
 #include "base/hash.h"
 
 #define MAX_IDLE_FILES 32
@@ -41,6 +42,7 @@ static void free_file(struct file *file)
 {
 	probes__free(&file->probes);
 	binary__free(file->binary);
+	descriptors__release(DESCRIPTORS_BINARIES, 1);
 	free(file);
 }
 
@@ -165,33 +167,37 @@ static struct file *examine(struct catalog *catalog, struct jit_binary *binary,
 		free_file(file);
 		return NULL;
 	}
+	if (file->probes.sites.count || file->probes.extra)
+		file->probes.hazard = hazard__of_binary(binary);
 	return file;
 }
 
 /* Two threads may examine one file at once. The second result is thrown away. */
-static struct file *find_or_examine(struct catalog *catalog, struct jit_binary *binary,
-				    const struct stat *st, const struct file_id *id)
+static int find_or_examine(struct catalog *catalog, struct jit_binary *binary,
+			   const struct stat *st, const struct file_id *id, struct file **result)
 {
-	struct file *known, *file;
+	struct file *file;
 
 	pthread_mutex_lock(&catalog->lock);
-	known = find_file(catalog, id);
+	*result = find_file(catalog, id);
 	pthread_mutex_unlock(&catalog->lock);
-	if (known) {
+	if (*result || !descriptors__claim(DESCRIPTORS_BINARIES, 1)) {
 		binary__free(binary);
-		return known;
+		return *result ? 0 : -EMFILE;
 	}
 	file = examine(catalog, binary, st, id);
 	if (!file)
-		return NULL;
+		return 0;
 	pthread_mutex_lock(&catalog->lock);
-	known = find_file(catalog, id);
-	if (!known)
+	*result = find_file(catalog, id);
+	if (!*result)
 		DL_APPEND(catalog->files, file);
 	pthread_mutex_unlock(&catalog->lock);
-	if (known)
+	if (*result)
 		free_file(file);
-	return known ?: file;
+	else
+		*result = file;
+	return 0;
 }
 
 int catalog__look_up(struct catalog *catalog, int path_fd, const char *name, struct file **result)
@@ -227,7 +233,9 @@ int catalog__look_up(struct catalog *catalog, int path_fd, const char *name, str
 		binary__free(binary);
 		return err;
 	}
-	*result = find_or_examine(catalog, binary, &st, &real);
+	err = find_or_examine(catalog, binary, &st, &real, result);
+	if (err)
+		return err;
 	if (!*result)
 		add_ordinary(catalog, &seen, true);
 	/* Machine-wide, a process is looked at anyway when it makes JIT memory. */
@@ -253,7 +261,7 @@ struct file *catalog__find_site(struct catalog *catalog, uint32_t site)
 	return file;
 }
 
-/* Only this function removes files, so what it has listed stays valid without the lock. */
+/* Only this function removes files, and on one thread, so what it has listed stays valid. */
 bool catalog__maintain(struct catalog *catalog)
 {
 	__cleanup_vec files_t kept = {}, expired = {};
@@ -282,4 +290,12 @@ bool catalog__maintain(struct catalog *catalog)
 	vec_for_each(each, &expired)
 		free_file(*each);
 	return written;
+}
+
+void catalog__withdraw_probes(struct catalog *catalog)
+{
+	struct file *file;
+
+	DL_FOREACH(catalog->files, file)
+		probes__withdraw(&file->probes);
 }

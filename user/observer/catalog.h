@@ -31,8 +31,11 @@ void catalog__free(struct catalog *catalog);
 int catalog__look_up(struct catalog *catalog, int path_fd, const char *name, struct file **result);
 /* Gives a reference to the file that has this probe site, or NULL. */
 struct file *catalog__find_site(struct catalog *catalog, uint32_t site);
-/* Frees files that have long been unused. True if a file was written to and lost its probes. */
+/* Frees files that have long been unused. True if some file has lost its probes. */
 bool catalog__maintain(struct catalog *catalog);
+/* Removes the machine-wide probes, and with them the last leases. No other thread may be using it.
+ */
+void catalog__withdraw_probes(struct catalog *catalog);
 
 struct file *file__get(struct file *file);
 void file__put(struct file *file);

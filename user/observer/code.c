@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: BSD-2-Clause
 #include "observer/code.h"
 
+#include "observer/doubt.h"
 #include "runtimes/addresses.h"
 
 /* A walk reads this much code at once, in case the process is about to end. The rest waits. */
@@ -8,17 +9,13 @@
 /* Past this, what a walk finds is kept without its lines and unwind data. */
 #define MAX_HELD_BYTES (256U << 20)
 
-static void discard(struct table *table, uint64_t start, uint64_t end)
-{
-	table__for_each_in(function, table, start, end) {
-		table__remove(table, function);
-		function__free(function);
-	}
-}
-
 static void retire(struct process *process, struct function *function, uint64_t time_ns,
 		   bool replaced)
 {
+	if (doubt__covers(&process->doubt, function)) {
+		time_ns = process->doubt.since_ns + 1;
+		replaced = false;
+	}
 	process__report(process, &(struct change){ .type = CHANGE_UNLOAD,
 						   .time_ns = MAX(time_ns, function->time_ns + 1),
 						   .function = function,
@@ -44,11 +41,30 @@ static void confirm(struct process *process, uint64_t start)
 		*vec_add(&process->merge.confirmed) = start;
 }
 
+/*
+ * A walk finds a function where another was, and no event has told when that changed. The old one
+ * ends when it was last known to be there, and the new one begins with the walk.
+ */
+static void evict_unseen(struct process *process, struct function *function)
+{
+	uint64_t last_known_ns = function->time_ns;
+
+	table__for_each_in(old, process->table, function->range.start, function->range.end) {
+		if (old->kind->unnamed ||
+		    !(process->merge.polled || doubt__covers(&process->doubt, old)))
+			continue;
+		retire(process, old, last_known_ns, false);
+		function->time_ns = MAX(function->time_ns, process->merge.began_ns);
+	}
+}
+
 /* Takes over the function. */
 static void install(struct process *process, struct function *function, const struct jit_code *code,
 		    bool walked)
 {
 	table__own(&process->table);
+	if (walked)
+		evict_unseen(process, function);
 	/* It cannot have been there before what it replaces. */
 	table__for_each_in(old, process->table, function->range.start, function->range.end)
 		function->time_ns = MAX(function->time_ns, old->time_ns + 1);
@@ -103,7 +119,7 @@ static int stage(struct process *process, const struct kind *kind, struct jit_co
 	    would_hide_names(merge->found, kind, code) ||
 	    would_hide_names(process->table, kind, code))
 		return 0;
-	discard(merge->found, code->start, code->start + code->size);
+	table__discard(merge->found, code->start, code->start + code->size);
 	if (is_known(process->table, kind, code, true)) {
 		confirm(process, code->start);
 		return 0;
@@ -153,7 +169,7 @@ int code__load(struct process *process, const struct kind *kind, const struct ji
 	/* A placeholder must not cost the name that the walk has found. */
 	if (process->merge.found &&
 	    !(kind->unnamed && is_known(process->merge.found, kind, &code, false)))
-		discard(process->merge.found, code.start, code.start + code.size);
+		table__discard(process->merge.found, code.start, code.start + code.size);
 	if (is_known(process->table, kind, &code, false))
 		return 0;
 	if (table__is_full(process->table)) {
@@ -187,7 +203,7 @@ void code__finish(struct process *process, const struct jit_blob *code)
 void code__unload(struct process *process, uint64_t start, uint64_t end)
 {
 	if (process->merge.found)
-		discard(process->merge.found, start, end);
+		table__discard(process->merge.found, start, end);
 	retire_range(process, start, end);
 }
 
@@ -237,6 +253,9 @@ int code__move(struct process *process, uint64_t from, uint64_t to)
 
 	if (process->merge.found)
 		move_in_merge(process, from, to);
+	function = table__starting_at(process->table, from);
+	if (function && doubt__covers(&process->doubt, function))
+		retire_range(process, from, from + 1);
 	if (!table__starting_at(process->table, from)) {
 		/* Whatever it is, it has taken the place of what was there. */
 		function = table__first_in(process->table, to, to + 1);
@@ -250,7 +269,7 @@ int code__move(struct process *process, uint64_t from, uint64_t to)
 	if (moved.end < to || to == from)
 		return -EINVAL;
 	if (process->merge.found)
-		discard(process->merge.found, moved.start, moved.end);
+		table__discard(process->merge.found, moved.start, moved.end);
 	evict(process, &moved, process->time_ns, function);
 	process__report(process,
 			&(struct change){ .type = CHANGE_MOVE,
@@ -290,6 +309,44 @@ void code__unload_runtime(struct process *process, const struct jit_runtime *run
 	sweep(process, runtime->name, NULL, 0, process->time_ns);
 }
 
+void code__end_doubt(struct process *process)
+{
+	struct merge *merge = &process->merge;
+
+	doubt__narrow(process, merge->confirmed.items, merge->confirmed.count, SIZE_MAX);
+	/* One that has gone is about to end, and that takes no dump of its own. */
+	if (!process->doubt.since_ns || !process__is_current(process))
+		return;
+	table__for_each(function, table__own(&process->table)) {
+		if (doubt__covers(&process->doubt, function))
+			retire(process, function, process->time_ns, false);
+	}
+	doubt__clear(&process->doubt);
+}
+
+void code__void_doubted(struct process *process)
+{
+	if (!process->doubt.since_ns)
+		return;
+	ranges__for_each(struct range, range, &process->doubt.ranges)
+		process__report(process, &(struct change){ .type = CHANGE_UNSURE,
+							   .time_ns = process->doubt.since_ns + 1,
+							   .start = range->start,
+							   .size = range__size(range) });
+}
+
+void code__forget_doubted(struct process *process)
+{
+	if (!process->doubt.since_ns)
+		return;
+	table__for_each(function, table__own(&process->table)) {
+		if (doubt__covers(&process->doubt, function)) {
+			table__remove(process->table, function);
+			function__free(function);
+		}
+	}
+}
+
 static void close_merge(struct process *process)
 {
 	vec_for_each(instance, &process->instances)
@@ -302,6 +359,7 @@ static void close_merge(struct process *process)
 void code__clear(struct process *process)
 {
 	close_merge(process);
+	doubt__clear(&process->doubt);
 	table__put(process->table);
 	process->table = table__new();
 	process->last_retired_ns = 0;
@@ -317,6 +375,7 @@ void code__open_merge(struct process *process)
 void code__set_barrier(struct process *process)
 {
 	process->merge.barrier_bytes = read_shared(process->slot->produced_bytes);
+	process->merge.ended_ns = now_ns();
 	process->merge.lost = read_shared(process->slot->lost);
 	code__check_barrier(process);
 }
@@ -326,6 +385,19 @@ void code__check_barrier(struct process *process)
 	if (process->merge.found &&
 	    read_shared(process->slot->consumed_bytes) >= process->merge.barrier_bytes)
 		code__finish_merge(process);
+}
+
+static void judge(struct instance *instance)
+{
+	struct process *process = instance->process;
+
+	if (!audit__judge(&instance->audit, instance->runtime->name, process->merge.found,
+			  process->table))
+		return;
+	jit_warn(
+		&instance->jit,
+		"walks keep finding code that no probe has told of, as when a probed function is inlined; it is now walked repeatedly, and short-lived code is missed");
+	instance->walk_at_ns = instance->rested_ns;
 }
 
 void code__finish_merge(struct process *process)
@@ -339,11 +411,14 @@ void code__finish_merge(struct process *process)
 		close_merge(process);
 		return;
 	}
+	vec_for_each(instance, &process->instances)
+		judge(*instance);
 	table__for_each(function, merge->found) {
 		confirm(process, function->range.start);
 		install_found(process, function);
 	}
 	vec_sort(&merge->confirmed, addresses__compare);
+	code__end_doubt(process);
 	vec_for_each(instance, &process->instances) {
 		if ((*instance)->walk_complete)
 			sweep(process, (*instance)->runtime->name, merge->confirmed.items,

@@ -17,6 +17,12 @@ void code__unload(struct process *process, uint64_t start, uint64_t end);
 void code__unmap(struct process *process, uint64_t start, uint64_t end);
 int code__move(struct process *process, uint64_t from, uint64_t to);
 void code__unload_runtime(struct process *process, const struct jit_runtime *runtime);
+/* Unloads the inherited functions that neither their bytes nor the open merge confirm. */
+void code__end_doubt(struct process *process);
+/* At the end of a program, or at a loss: tells the sinks which names have not held since the fork.
+ */
+void code__void_doubted(struct process *process);
+void code__forget_doubted(struct process *process);
 /* Forgets all code, without reporting unloads. */
 void code__clear(struct process *process);
 

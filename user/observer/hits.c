@@ -120,7 +120,10 @@ static void decode(struct process *process, const struct hit_event *event, struc
 
 		hit->probe = subscriber->probe;
 		late_reads__repair(process, hit, &repaired);
-		if (instance && instance->runtime->decode)
+		if (!instance)
+			continue;
+		instance->audit.last_hit_ns = hit->time_ns;
+		if (instance->runtime->decode)
 			lost |= instance->runtime->decode(&instance->jit, hit) < 0;
 	}
 	process->hit = NULL;

@@ -5,9 +5,6 @@
 #include "observer/code.h"
 #include "observer/walks.h"
 
-/* Most children exec at once, and are not worth a walk. */
-#define CHILD_WALK_DELAY_NS (20 * NS_PER_MS)
-
 static struct instance *find_any(const struct process *process, const struct jit_runtime *runtime)
 {
 	vec_for_each(instance, &process->instances) {
@@ -102,6 +99,7 @@ void instances__fork(struct process *parent, struct process *child)
 		instance->failed = original->failed;
 		instance->listed = original->listed;
 		instance->jit.probed = original->jit.probed;
+		instance->audit.strikes = original->audit.strikes;
 		/* What the parent has been warned of is not news. */
 		vec_for_each(format, &original->warned)
 			*vec_add(&instance->warned) = *format;
@@ -131,7 +129,7 @@ void instances__clear(struct process *process)
 bool instance__lacks_probes(const struct instance *instance)
 {
 	return instance->process->context->kernel && instance->runtime->nr_probes &&
-	       !instance->jit.probed;
+	       (!instance->jit.probed || audit__has_failed(&instance->audit));
 }
 
 void instances__tell_executable(struct process *process, uint64_t start, uint64_t size)
@@ -141,6 +139,7 @@ void instances__tell_executable(struct process *process, uint64_t start, uint64_
 
 		if (instance__lacks_probes(instance))
 			walks__request(instance);
+		audit__note_memory(&instance->audit, process->time_ns);
 		if (!instance->failed && instance->runtime->executable)
 			instance->runtime->executable(&instance->jit, start, size);
 	}

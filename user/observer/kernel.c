@@ -170,6 +170,12 @@ int kernel__open(enum scope_kind scope, size_t ring_bytes, bool classic_links,
 	return err;
 }
 
+void kernel__detach(struct kernel *kernel)
+{
+	memory_bpf__detach(kernel->memory);
+	tasks_bpf__detach(kernel->tasks);
+}
+
 void kernel__close(struct kernel *kernel)
 {
 	if (!kernel)
@@ -275,13 +281,17 @@ static struct bpf_object *load_uprobe_object(struct kernel *kernel, elf_bytes_fn
 	const void *elf = bytes(&size);
 	struct bpf_object *object = bpf_object__open_mem(elf, size, NULL);
 	int err = object ? 0 : -errno;
+	__cleanup_free char *action = NULL;
 
 	if (object && multi)
 		links__prepare_multi(object);
 	err = err ?: kernel__share_maps(kernel, object) ?: bpf_object__load(object);
 	if (!err)
 		return object;
-	refused(err, "load a uprobe program");
+	if (object)
+		action = xasprintf("load the BPF program %s",
+				   bpf_program__name(bpf_object__next_program(object, NULL)));
+	refused(err, action ?: "load a uprobe program");
 	bpf_object__close(object);
 	return NULL;
 }

@@ -33,6 +33,8 @@ struct kernel {
 /* Loads and attaches the tracepoint programs. They do nothing until control->enabled is set. */
 int kernel__open(enum scope_kind scope, size_t ring_bytes, bool classic_links,
 		 struct kernel **result);
+/* Takes the programs off the tracepoints, where every system call of the machine pays for them. */
+void kernel__detach(struct kernel *kernel);
 void kernel__close(struct kernel *kernel);
 /* Makes an opened, not yet loaded object use the shared maps that it declares. */
 int kernel__share_maps(struct kernel *kernel, struct bpf_object *object);

@@ -2,8 +2,11 @@
 #include "observer/links.h"
 
 #include <bpf/bpf.h>
+#include <linux/capability.h>
 #include <pthread.h>
 #include <sys/syscall.h>
+
+#include "base/descriptors.h"
 
 /* Linux 6.6 has these; libbpf 1.1 and its headers do not. */
 #define ATTACH_UPROBE_MULTI ((enum bpf_attach_type)48)
@@ -16,6 +19,7 @@ struct multi_link_attr {
 	uint32_t reserved;
 };
 
+#define CLASSIC_DESCRIPTORS 2 /* the perf event's and the link's */
 #define MAX_CLOSERS 64
 #define CLOSER_STACK_BYTES (128U << 10)
 
@@ -69,6 +73,15 @@ bool links__multi_works(void)
 	return create_multi(program, "/", &trial) == -EINVAL;
 }
 
+bool links__classic_are_allowed(void)
+{
+	struct __user_cap_header_struct header = { .version = _LINUX_CAPABILITY_VERSION_3 };
+	struct __user_cap_data_struct sets[_LINUX_CAPABILITY_U32S_3];
+
+	return !syscall(SYS_capget, &header, sets) &&
+	       (sets[CAP_TO_INDEX(CAP_SYS_ADMIN)].effective & CAP_TO_MASK(CAP_SYS_ADMIN));
+}
+
 void links__prepare_multi(struct bpf_object *object)
 {
 	struct bpf_program *program;
@@ -79,7 +92,7 @@ void links__prepare_multi(struct bpf_object *object)
 	}
 }
 
-int links__attach(links_t *links, const struct uprobes *uprobes)
+static int create_links(links_t *links, const struct uprobes *uprobes)
 {
 	/* Through the descriptor, so that the file probed is the file that was parsed. */
 	__cleanup_free char *path = xasprintf("/proc/self/fd/%d", uprobes->file_fd);
@@ -104,6 +117,19 @@ int links__attach(links_t *links, const struct uprobes *uprobes)
 	return 0;
 }
 
+int links__attach(links_t *links, const struct uprobes *uprobes)
+{
+	size_t each = uprobes->multi ? 1 : CLASSIC_DESCRIPTORS;
+	size_t wanted = links->count + (uprobes->multi ? 1 : uprobes->count);
+	int err;
+
+	if (!descriptors__claim(DESCRIPTORS_LINKS, (wanted - links->count) * each))
+		return -EMFILE;
+	err = create_links(links, uprobes);
+	descriptors__release(DESCRIPTORS_LINKS, (wanted - links->count) * each);
+	return err;
+}
+
 /* Called with the lock held. */
 static void close_stacked(void)
 {
@@ -115,6 +141,8 @@ static void close_stacked(void)
 			bpf_link__destroy(closing.link.classic);
 		else
 			close(closing.link.multi_fd);
+		descriptors__release(DESCRIPTORS_LINKS,
+				     closing.link.classic ? CLASSIC_DESCRIPTORS : 1);
 		pthread_mutex_lock(&closer.lock);
 		if (closing.awaited)
 			--*closing.awaited;

@@ -30,6 +30,8 @@ struct uprobes {
 };
 
 bool links__multi_works(void);
+/* Has this process the capability that classic links need? */
+bool links__classic_are_allowed(void);
 void links__prepare_multi(struct bpf_object *object);
 /* Adds to `links` what it attaches, also when it fails part way. */
 int links__attach(links_t *links, const struct uprobes *uprobes);

@@ -6,8 +6,11 @@
 #include "observer/code.h"
 #include "observer/instances.h"
 #include "observer/modules.h"
+#include "observer/texts.h"
 
 #define PROT_MASK (PROT_READ | PROT_WRITE | PROT_EXEC)
+/* A program that copies its text does so before it makes other executable memory. */
+#define SCANNED_REGIONS 8
 
 /* Who made the memory is known only if we saw it happen; otherwise the program stands in. */
 static void make_label(struct process *process, const char *owner, char label[LABEL_BYTES])
@@ -35,6 +38,16 @@ static void add_region(struct process *process, const struct region *region)
 		     region->label);
 }
 
+/* An event has made it. It may be a copy of a file's text, which only a scan can tell. */
+static void add_new_region(struct process *process, const struct region *region)
+{
+	if (process->new_regions++ < SCANNED_REGIONS ||
+	    modules__overlap(process, region->range.start, region->range.end) ||
+	    texts__overlap(process, region->range.start, region->range.end))
+		modules__request_scan(process);
+	add_region(process, region);
+}
+
 void memory__add_existing(struct process *process, const struct jit_mapping *mapping)
 {
 	struct region piece;
@@ -55,8 +68,14 @@ static void unmap(struct process *process, uint64_t start, uint64_t end)
 	const struct range *first = ranges__first_in(&process->regions, start, end);
 	struct region gone = {};
 
+	if (start >= end)
+		return;
 	code__unmap(process, start, end);
 	modules__unmap(process, start, end);
+	if (texts__overlap(process, start, end)) {
+		texts__unmap(process, start, end);
+		modules__request_scan(process);
+	}
 	if (!first)
 		return;
 	gone.range.start = MAX(start, first->start);
@@ -65,6 +84,17 @@ static void unmap(struct process *process, uint64_t start, uint64_t end)
 	report_range(process, CHANGE_UNMAP, &gone);
 	regions__clear(&process->regions, start, end);
 	instances__tell_unmapped(process, gone.range.start, range__size(&gone.range));
+}
+
+/* Unmaps what munmap or mremap gave up, apart from what another thread has been given since. */
+static void give_up(struct process *process, const struct memory_event *event, uint64_t start)
+{
+	const struct code_range *reused = &event->reused;
+	uint64_t end = event->start + event->size;
+
+	unmap(process, start, reused->size ? reused->start : end);
+	if (reused->size)
+		unmap(process, reused->start + reused->size, end);
 }
 
 static void map(struct process *process, const struct memory_event *event)
@@ -84,7 +114,7 @@ static void map(struct process *process, const struct memory_event *event)
 		return;
 	make_label(process, event->owner, region.label);
 	report_range(process, CHANGE_MAP, &region);
-	add_region(process, &region);
+	add_new_region(process, &region);
 	instances__tell_executable(process, event->start, event->size);
 }
 
@@ -124,7 +154,7 @@ static void protect(struct process *process, const struct memory_event *event)
 			regions__set(&process->regions, at, piece.range.end, prot, piece.label);
 		} else if (fills_holes) {
 			make_label(process, event->owner, piece.label);
-			add_region(process, &piece);
+			add_new_region(process, &piece);
 		}
 	}
 	if (prot & PROT_EXEC)
@@ -137,7 +167,8 @@ static void move_code(struct process *process, const struct memory_event *event)
 	__cleanup_vec VEC(uint64_t) starts = {};
 
 	table__for_each_in(function, process->table, event->start, end) {
-		if (function->range.start >= event->start && function->range.end <= end)
+		if (function->range.start >= event->start && function->range.end <= end &&
+		    function->range.start - event->reused.start >= event->reused.size)
 			*vec_add(&starts) = function->range.start;
 	}
 	vec_for_each(start, &starts)
@@ -154,16 +185,16 @@ static void remap(struct process *process, const struct memory_event *event)
 
 	if (event->new_start == event->start) {
 		region.range = (struct range){ .start = end, .end = new_end };
-		unmap(process, new_end, end);
+		give_up(process, event, new_end);
 	} else {
 		region.range = (struct range){ .start = event->new_start, .end = new_end };
 		unmap(process, event->new_start, new_end);
 		move_code(process, event);
-		unmap(process, event->start, end);
+		give_up(process, event, event->start);
 	}
 	if (is_region && region.range.start < region.range.end) {
 		report_range(process, CHANGE_MAP, &region);
-		add_region(process, &region);
+		add_new_region(process, &region);
 	}
 }
 
@@ -180,6 +211,6 @@ void memory__apply(struct process *process, const struct memory_event *event)
 		remap(process, event);
 		break;
 	default:
-		unmap(process, event->start, event->start + event->size);
+		give_up(process, event, event->start);
 	}
 }

@@ -1,21 +1,21 @@
 // SPDX-License-Identifier: BSD-2-Clause
 #include "observer/modules.h"
 
+#include <fnmatch.h>
 #include <sys/mman.h>
 
+#include "base/files.h"
 #include "base/log.h"
 #include "observer/attach.h"
 #include "observer/instances.h"
 #include "observer/memory.h"
+#include "observer/texts.h"
+#include "observer/walks.h"
 
 #define MAX_MODULES 256
 
-struct found_mapping {
-	struct jit_mapping mapping;
-	char *name;
-};
-
-typedef VEC(struct found_mapping) mappings_t;
+/* They own their paths. */
+typedef VEC(struct jit_mapping) mappings_t;
 
 void modules__request_scan(struct process *process)
 {
@@ -98,33 +98,54 @@ struct module *modules__for_hit(struct process *process, const struct hit_event 
 	return module;
 }
 
+static bool is_private_file(const struct jit_mapping *mapping)
+{
+	return mapping->inode && !mapping->shared;
+}
+
+static bool is_data(const struct jit_mapping *mapping)
+{
+	return !(mapping->prot & PROT_EXEC);
+}
+
+/* Keeps what is executable, and the first mapping of a file's data above each. */
 static int collect(void *context, const struct jit_mapping *mapping)
 {
-	/* The kernel's own, such as [vdso] and [uprobes], are no JIT's. Named memory may be. */
-	bool special = mapping->path[0] == '[' && !starts_with(mapping->path, "[anon") &&
-		       strcmp(mapping->path, "[heap]") != 0;
+	mappings_t *found = context;
+	struct jit_mapping *kept;
 
-	if ((mapping->prot & PROT_EXEC) && !special)
-		*vec_add((mappings_t *)context) =
-			(struct found_mapping){ *mapping, xstrdup(basename(mapping->path)) };
+	if (is_data(mapping) && (!is_private_file(mapping) || !found->count ||
+				 is_data(&found->items[found->count - 1])))
+		return 0;
+	kept = vec_add(found);
+	*kept = *mapping;
+	kept->path = xstrdup(mapping->path);
 	return 0;
 }
 
-/* False if the mapping is JIT memory after all. */
-static bool examine_file(struct process *process, const struct found_mapping *found)
+/* Gives a reference, or NULL for a file that holds no runtime. */
+static int look_up(struct process *process, const struct jit_mapping *mapping, struct file **file)
 {
-	const struct jit_mapping *mapping = &found->mapping;
 	__cleanup_close int fd = target__mapped_file(&process->target, mapping);
-	struct file *file = NULL;
-	uint64_t offset, address;
-	int err = fd < 0 ? fd : catalog__look_up(process->context->catalog, fd, found->name, &file);
+	const char *name = basename(mapping->path);
+	int err = fd < 0 ? fd : catalog__look_up(process->context->catalog, fd, name, file);
 
 	if (err && err != -ENOEXEC && err != -ENOENT && err != -ESRCH && !process->warned_of_file) {
 		log_warn("PID %d (%s): cannot read %s: %s; a JIT in it gets only region labels%s",
-			 process->pid, process->stats.comm, found->name, strerror(-err),
+			 process->pid, process->stats.comm, name, file__explain(err),
 			 err == -EPERM && geteuid() ? "; use sudo" : "");
 		process->warned_of_file = true;
 	}
+	return err;
+}
+
+/* False if the mapping is JIT memory after all. */
+static bool examine_file(struct process *process, const struct jit_mapping *mapping)
+{
+	struct file *file = NULL;
+	uint64_t offset, address;
+	int err = look_up(process, mapping, &file);
+
 	if (!err)
 		*vec_add(&process->examined) =
 			(struct examined){ mapping->start, mapping->end, mapping->inode };
@@ -141,6 +162,27 @@ static bool examine_file(struct process *process, const struct found_mapping *fo
 	return true;
 }
 
+/* Executable memory that no ELF file backs is a JIT's, or else a copy of a file's text. */
+static void examine_memory(struct process *process, const struct jit_mapping *mapping,
+			   const struct jit_mapping *next_data, bool is_news)
+{
+	struct jit_mapping copy = *mapping;
+	struct file *file = NULL;
+	uint64_t bias;
+
+	if (!fnmatch("jit-[0-9]*.dump", basename(mapping->path), 0))
+		process__report(process,
+				&(struct change){ .type = CHANGE_OWN_DUMP, .mapping = mapping });
+	if (is_news)
+		memory__add_existing(process, mapping);
+	if (!next_data || !texts__find_copy(process, &copy, next_data, &bias) ||
+	    look_up(process, next_data, &file) || !file)
+		return;
+	add_module(process, file, bias, process->scanned_ns);
+	attach__refuse_copied(process, file);
+	file__put(file);
+}
+
 static bool was_examined(const examined_t *earlier, size_t *cursor,
 			 const struct jit_mapping *mapping)
 {
@@ -150,19 +192,36 @@ static bool was_examined(const examined_t *earlier, size_t *cursor,
 	       earlier->items[*cursor].inode == mapping->inode;
 }
 
+/* The kernel's own, such as [vdso] and [uprobes], are no JIT's. Named memory may be. */
+static bool is_special(const struct jit_mapping *mapping)
+{
+	return mapping->path[0] == '[' && !starts_with(mapping->path, "[anon") &&
+	       strcmp(mapping->path, "[heap]") != 0;
+}
+
 static void examine_all(struct process *process, const mappings_t *found)
 {
 	__cleanup_vec examined_t earlier = take(process->examined, (examined_t){});
+	const struct jit_mapping *data = found->items, *end = data + found->count;
+	bool lacks_main_thread = process->pid && process->target.tid != process->pid;
 	size_t cursor = 0;
 
-	vec_for_each(each, found) {
-		const struct jit_mapping *mapping = &each->mapping;
-		bool private_file = mapping->inode && !mapping->shared;
-
-		if (private_file && was_examined(&earlier, &cursor, mapping))
+	vec_for_each(mapping, found) {
+		while (data < end && (data <= mapping || !is_data(data)))
+			data++;
+		if (is_data(mapping) ||
+		    (is_special(mapping) && strcmp(mapping->path, "[vdso]") != 0))
+			continue;
+		if (is_private_file(mapping) && was_examined(&earlier, &cursor, mapping)) {
 			*vec_add(&process->examined) = earlier.items[cursor];
-		else if (private_file ? !examine_file(process, each) : process->scan_regions)
-			memory__add_existing(process, mapping);
+		} else if (!is_special(mapping) &&
+			   (!is_private_file(mapping) || !examine_file(process, mapping))) {
+			examine_memory(process, mapping, data < end ? data : NULL,
+				       is_private_file(mapping) || process->scan_regions);
+			continue;
+		}
+		if (lacks_main_thread)
+			texts__add_mapped(process, mapping);
 	}
 }
 
@@ -176,7 +235,7 @@ static void scan(struct process *process)
 	if (read_shared(process->slot->execs) == process->execs && found.count)
 		examine_all(process, &found);
 	vec_for_each(each, &found)
-		free(each->name);
+		free((char *)each->path);
 }
 
 static void remove_module(struct process *process, size_t index)
@@ -208,16 +267,26 @@ static void remove_stale_modules(struct process *process)
 	}
 }
 
-void modules__scan_if_due(struct process *process)
+uint64_t modules__settle(struct process *process)
 {
+	uint64_t deadline_ns = NEVER, dead_ns;
+
 	attach__expected(process);
 	remove_stale_modules(process);
+	dead_ns = attach__replace_dead(process, &deadline_ns);
+	if (dead_ns)
+		process__lose(process, dead_ns, 0);
+	if (now_ns() >= texts__next_scan(process))
+		modules__request_scan(process);
 	if (process->scan_due) {
 		process->time_ns = process->scan_from_ns;
 		scan(process);
 		process->scan_due = process->scan_regions = false;
 	}
 	bind_modules(process, process->time_ns);
+	if (attach__retry(process, &deadline_ns))
+		walks__request_catch_up(process);
+	return MIN(deadline_ns, texts__next_scan(process));
 }
 
 bool modules__overlap(const struct process *process, uint64_t start, uint64_t end)
@@ -267,5 +336,7 @@ void modules__clear(struct process *process)
 	}
 	vec_free(&process->modules);
 	vec_free(&process->examined);
+	texts__unmap(process, 0, UINT64_MAX);
+	process->new_regions = 0;
 	process->scan_due = false;
 }

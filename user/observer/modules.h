@@ -6,7 +6,8 @@
 #include "observer/process.h"
 
 void modules__request_scan(struct process *process);
-void modules__scan_if_due(struct process *process);
+/* Scans, binds and probes whatever is due. Returns when more will be, or NEVER. */
+uint64_t modules__settle(struct process *process);
 /*
  * The bound module that a hit came from. The hit alone is enough to make one, so a process can be
  * decoded even if it ended before its mappings were read. NULL if the site is gone.

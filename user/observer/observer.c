@@ -6,7 +6,9 @@
 #include <sys/eventfd.h>
 
 #include "base/log.h"
+#include "observer/attach.h"
 #include "observer/drain.h"
+#include "observer/keeper.h"
 
 #define LARGE_BLOCK_BYTES (1 << 20)
 
@@ -15,6 +17,7 @@ struct observer {
 	struct context context;
 	struct scheduler *scheduler;
 	struct drain *drain;
+	struct keeper *keeper;
 	int notify_fd;
 	const strings_t *expected;
 	bool warned_of_slots;
@@ -60,7 +63,7 @@ static void expect(struct process *process, const char *path)
 	if (fd < 0 || catalog__look_up(process->context->catalog, fd, basename(real), &file) ||
 	    !file)
 		return;
-	files__add(&process->expected, file);
+	attach__expect_after_exec(process, file);
 	file__put(file);
 }
 
@@ -88,7 +91,8 @@ int observer__start(struct observer *observer, const strings_t *expected)
 	observer->expected = expected;
 	write_shared(kernel->control->enabled, true);
 	scope__for_each(observer->scope, admit, observer);
-	err = scheduler__start(observer->scheduler);
+	err = keeper__start(&observer->context, observer->scheduler, &observer->keeper);
+	err = err ?: scheduler__start(observer->scheduler);
 	if (!err)
 		err = drain__start(kernel, observer->scheduler, &observer->drain);
 	return err ? log_error(err, "cannot start the observer's threads: %m") : 0;
@@ -123,8 +127,6 @@ static void return_memory(struct observer *observer)
 void observer__maintain(struct observer *observer)
 {
 	return_memory(observer);
-	if (catalog__maintain(observer->context.catalog))
-		observer__poke(observer);
 	scheduler__maintain(observer->scheduler);
 	if (read_shared(observer->context.kernel->control->untracked) &&
 	    !take(observer->warned_of_slots, true))
@@ -135,6 +137,11 @@ void observer__maintain(struct observer *observer)
 void observer__poke(struct observer *observer)
 {
 	scheduler__poke_all(observer->scheduler);
+}
+
+void observer__reach(struct observer *observer, struct reach *reach)
+{
+	scheduler__reach(observer->scheduler, reach);
 }
 
 void observer__stats(struct observer *observer, struct stats *stats)
@@ -152,6 +159,8 @@ int observer__stop(struct observer *observer)
 	err = scheduler__stop(observer->scheduler);
 	if (err)
 		log_error(err, "a read of some target never returned; its files may be incomplete");
+	else
+		keeper__finish(observer->keeper);
 	return err;
 }
 
@@ -159,6 +168,7 @@ void observer__free(struct observer *observer)
 {
 	if (!observer)
 		return;
+	keeper__free(observer->keeper);
 	scheduler__free(observer->scheduler);
 	catalog__free(observer->context.catalog);
 	links__wait_until_closed();

@@ -28,13 +28,18 @@ int observer__notify_fd(const struct observer *observer);
 /* Are the processes that were in scope at the start probed, and their code reported? */
 bool observer__is_ready(struct observer *observer);
 bool observer__is_empty(struct observer *observer);
-/* Call it about once a second, and at once on SIGIO. */
+/* Call it about once a second. */
 void observer__maintain(struct observer *observer);
 /* Has every sink's flush() called for every process. */
 void observer__poke(struct observer *observer);
+/* How far the sinks have been told of everything, and been flushed. */
+void observer__reach(struct observer *observer, struct reach *reach);
 /* The caller frees stats->processes. */
 void observer__stats(struct observer *observer, struct stats *stats);
-/* Reports every process as ended. After an error a thread is stuck, and nothing may be freed. */
+/*
+ * Reports every process as ended, and begins to remove all probes and leases. After an error a
+ * thread is stuck, and nothing may be freed.
+ */
 int observer__stop(struct observer *observer);
 /* Waits for the kernel to remove the probes. */
 void observer__free(struct observer *observer);

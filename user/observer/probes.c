@@ -1,9 +1,25 @@
 // SPDX-License-Identifier: BSD-2-Clause
 #include "observer/probes.h"
 
+#include <signal.h>
 #include <utlist.h>
 
 #include "capture.skel.h"
+
+static elf_bytes_fn object_of(const struct jit_probe *probe)
+{
+	return probe->object ?: capture_bpf__elf_bytes;
+}
+
+static const char *program_of(const struct jit_probe *probe)
+{
+	return probe->program ?: "capture";
+}
+
+struct bpf_program *probe__program(const struct jit_probe *probe, struct kernel *kernel)
+{
+	return kernel__uprobe_program(kernel, object_of(probe), program_of(probe), kernel->multi);
+}
 
 void probes__init(struct probes *probes, struct kernel *kernel, struct jit_binary *binary,
 		  const struct stat *parsed)
@@ -23,8 +39,8 @@ static bool locate(struct jit_binary *binary, const struct jit_probe *probe, str
 	if (probe->symbol && jit_binary_symbol(binary, probe->symbol, &symbol))
 		return false;
 	site->address = symbol.address;
-	site->object = probe->object ?: capture_bpf__elf_bytes;
-	site->program = probe->program ?: "capture";
+	site->object = object_of(probe);
+	site->program = program_of(probe);
 	site->config.capture = probe->capture;
 	if (probe->configure && probe->configure(binary, &site->address, &site->config))
 		return false;
@@ -66,8 +82,7 @@ void probes__add(struct probes *probes, const struct jit_runtime *runtime)
 
 void probes__free(struct probes *probes)
 {
-	if (probes->machine_wide)
-		probes__detach(probes, probes->machine_wide, true);
+	probes__withdraw(probes);
 	vec_for_each(site, &probes->sites) {
 		if (probes->kernel)
 			kernel__configure_site(probes->kernel, site->id, NULL);
@@ -131,10 +146,12 @@ static int link_program(struct probes *probes, const struct site *first, pid_t p
 
 void probes__preload(const struct probes *probes)
 {
+	bool on_main_thread = read_shared(probes->hazard) != HAZARD_BEFORE_THREADS;
+
 	vec_for_each(site, &probes->sites) {
 		if (probes->kernel)
 			kernel__uprobe_program(probes->kernel, site->object, site->program,
-					       probes->kernel->multi);
+					       probes->kernel->multi && on_main_thread);
 	}
 }
 
@@ -177,33 +194,64 @@ int probes__attach(struct probes *probes, pid_t pid, pid_t tid, struct attachmen
 	return err;
 }
 
-int probes__attach_everywhere(struct probes *probes)
+int probes__attach_everywhere(struct probes *probes, enum hazard hazard)
 {
 	int err = 0;
 
 	pthread_mutex_lock(&probes->lock);
-	if (!probes->machine_wide || probes->stale)
+	/* Once they are attached the process has its breakpoints, and only a copy is a reason to
+	 * act. */
+	if (!probes->machine_wide)
+		probes->never_machine_wide |= hazard != HAZARD_NONE;
+	if (!probes->machine_wide && probes->never_machine_wide)
+		err = -EPERM;
+	else if (!probes->machine_wide || probes->stale)
 		err = attach_locked(probes, 0, 0, &probes->machine_wide);
 	pthread_mutex_unlock(&probes->lock);
 	return err;
 }
 
-void probes__detach(struct probes *probes, struct attachment *attachment, bool wait)
+void probes__note_copy(struct probes *probes, enum hazard hazard)
 {
 	pthread_mutex_lock(&probes->lock);
+	probes->never_machine_wide = true;
+	write_shared(probes->hazard, MAX(probes->hazard, hazard));
+	if (probes->machine_wide)
+		kill(getpid(), SIGIO);
+	pthread_mutex_unlock(&probes->lock);
+}
+
+static void detach_locked(struct probes *probes, struct attachment *attachment, bool wait)
+{
 	(wait ? links__close_now : links__close_later)(&attachment->links);
 	DL_DELETE(probes->attachments, attachment);
 	if (!probes->attachments)
 		guard__drop(&probes->guard);
-	pthread_mutex_unlock(&probes->lock);
 	free(attachment);
+}
+
+void probes__detach(struct probes *probes, struct attachment *attachment, bool wait)
+{
+	pthread_mutex_lock(&probes->lock);
+	detach_locked(probes, attachment, wait);
+	pthread_mutex_unlock(&probes->lock);
+}
+
+void probes__withdraw(struct probes *probes)
+{
+	pthread_mutex_lock(&probes->lock);
+	if (probes->machine_wide) {
+		write_shared(probes->withdrawn_ns, now_ns());
+		detach_locked(probes, take(probes->machine_wide, NULL), true);
+	}
+	pthread_mutex_unlock(&probes->lock);
 }
 
 bool probes__check_guard(struct probes *probes)
 {
 	struct attachment *attachment;
 	links_t all = {};
-	bool broken;
+	bool broken, unsafe;
 
 	pthread_mutex_lock(&probes->lock);
 	broken = probes->attachments && !probes->stale && !guard__holds(&probes->guard);
@@ -217,8 +265,11 @@ bool probes__check_guard(struct probes *probes)
 		links__close_now(&all);
 		guard__drop(&probes->guard);
 	}
+	unsafe = probes->machine_wide && probes->never_machine_wide;
 	pthread_mutex_unlock(&probes->lock);
-	return broken;
+	if (unsafe)
+		probes__withdraw(probes);
+	return broken || unsafe;
 }
 
 bool probes__are_guarded(struct probes *probes)

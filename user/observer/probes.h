@@ -7,6 +7,7 @@
 #include "observer/kernel.h"
 #include "observer/links.h"
 #include "target/binary.h"
+#include "target/hazards.h"
 
 struct subscriber {
 	const struct jit_runtime *runtime;
@@ -45,10 +46,16 @@ struct probes {
 	pthread_mutex_t lock;
 	struct attachment *attachments;
 	struct attachment *machine_wide;
+	enum hazard hazard; /* of every process that maps the file */
+	bool never_machine_wide; /* some process that maps it has a hazard */
+	uint64_t withdrawn_ns; /* when machine-wide probes were removed for that reason, or 0 */
 	uint64_t attached_ns; /* when the latest attachment was made */
 	struct guard guard; /* set while there are attachments */
 	bool stale; /* the file may have changed: it is never probed again */
 };
+
+/* Loads the program that serves a runtime's probe. NULL, after one message, if it cannot be. */
+struct bpf_program *probe__program(const struct jit_probe *probe, struct kernel *kernel);
 
 /* `kernel` may be NULL, when nothing is going to be attached. */
 void probes__init(struct probes *probes, struct kernel *kernel, struct jit_binary *binary,
@@ -62,10 +69,17 @@ bool probes__include(const struct probes *probes, const struct jit_probe *probe)
 
 /* `tid` is a live thread of the process. -ESTALE if the file has changed, -E2BIG if partial. */
 int probes__attach(struct probes *probes, pid_t pid, pid_t tid, struct attachment **result);
-/* Attaches to every process, once, until the probes are freed. */
-int probes__attach_everywhere(struct probes *probes);
+/*
+ * Attaches to every process, once, until the probes are freed or withdrawn. -EPERM if they have to
+ * be attached to each, because this process or an earlier one has a hazard.
+ */
+int probes__attach_everywhere(struct probes *probes, enum hazard hazard);
+/* A process has copied the file's text. The guard's thread withdraws machine-wide probes. */
+void probes__note_copy(struct probes *probes, enum hazard hazard);
+/* Removes the machine-wide probes, if there are any, and waits for that. */
+void probes__withdraw(struct probes *probes);
 void probes__detach(struct probes *probes, struct attachment *attachment, bool wait);
-/* If someone wants to write the file, removes all of its probes, and returns true. */
+/* Removes the probes that a writer waits for, or that have become unsafe. True if it did. */
 bool probes__check_guard(struct probes *probes);
 /* Is the content certain to be as it was parsed, whatever has happened to the inode's times? */
 bool probes__are_guarded(struct probes *probes);

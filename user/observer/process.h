@@ -3,6 +3,7 @@
 #ifndef JITSNOOP_PROCESS_H
 #define JITSNOOP_PROCESS_H
 
+#include "observer/audit.h"
 #include "observer/context.h"
 #include "observer/regions.h"
 #include "observer/stats.h"
@@ -25,10 +26,29 @@ struct examined {
 
 typedef VEC(struct examined) examined_t;
 
+enum probes_state {
+	PROBES_REFUSED,
+	PROBES_WAITING,
+	PROBES_LIVE,
+	PROBES_COPIED, /* the process runs a copy of the file's text */
+};
+
 struct probed_file {
 	struct file *file;
-	struct attachment *attachment; /* NULL if the probes are machine-wide, or failed */
-	bool live;
+	enum probes_state state;
+	struct attachment *attachment; /* NULL if the probes are machine-wide, or not live */
+	pid_t tid; /* the thread that its links are tied to */
+	uint64_t since_ns; /* when they began to be missed */
+	uint64_t retry_ns;
+	bool is_mapped; /* and not just expected */
+	bool warned;
+};
+
+/* The functions that a forked child may have changed before its probes were attached. */
+struct doubt {
+	uint64_t since_ns; /* the fork, or 0 once nothing is in doubt */
+	struct ranges ranges;
+	bool compared;
 };
 
 /* A runtime in a process. */
@@ -45,6 +65,8 @@ struct instance {
 	uint64_t walk_at_ns;
 	uint64_t rested_ns; /* no walk starts earlier */
 	uint64_t first_walk_from_ns; /* what the next walk finds is valid from then, unless 0 */
+	uint64_t walked_cpu_ns; /* the process's, at the last walk */
+	struct audit audit;
 	unsigned int walk_retries;
 	int walk_error; /* why the reads of the current walk fail */
 	bool walk_complete; /* of the walk that is being merged */
@@ -57,6 +79,8 @@ struct merge {
 	struct instance *walking;
 	uint64_t began_ns;
 	uint64_t valid_from_ns;
+	uint64_t ended_ns; /* of the walks */
+	bool polled; /* no event would have told of what it finds */
 	uint64_t barrier_bytes;
 	uint64_t lost; /* BPF's count when the walks ended */
 	uint64_t held_bytes;
@@ -74,9 +98,13 @@ struct process {
 	uint64_t last_event_ns;
 	uint32_t tid;
 	uint32_t execs; /* how many have been applied */
+	uint64_t exec_ns; /* of the last one, or 0 if none was seen */
 	uint64_t seen_lost;
+	uint64_t skipped; /* events that are yet to be reported as lost */
+	uint64_t reach_ns; /* the sinks have all that happened up to then */
 	bool begun;
 	bool ended;
+	bool keeps_descriptors; /* between its turns */
 	bool is_jit; /* since its last exec */
 
 	struct target target; /* use process__target() */
@@ -85,6 +113,7 @@ struct process {
 	uint64_t names_from_ns; /* its start, exec or last loss: no name is valid earlier */
 	uint64_t last_retired_ns;
 	struct merge merge;
+	struct doubt doubt;
 	struct partial_hit *partial_hits;
 	size_t partial_bytes;
 	const struct jit_hit *hit; /* the one being decoded */
@@ -95,9 +124,14 @@ struct process {
 	uint64_t scanned_ns;
 	bool warned_of_file;
 	examined_t examined; /* by ascending start */
+	unsigned int new_regions;
+	native_texts_t texts;
 	VEC(struct module *) modules;
 	VEC(struct instance *) instances;
 	VEC(struct probed_file) probed;
+	uint64_t unprobed_since_ns; /* when a thread that had links ended, or 0 */
+	enum hazard launch_hazard;
+	bool knows_launch;
 	files_t expected; /* to probe before the process maps them */
 	struct brood *siblings;
 	struct brood *children;
@@ -108,8 +142,12 @@ void process__free(struct process *process);
 /* Starts a child off as its parent is now. The caller has the turn of both. */
 void process__fork(struct process *parent, struct process *child, const struct task_event *event);
 void process__apply(struct process *process, const struct event_header *event);
+/* Passes over an event that there is no time for, unless it tells of a start or an end. */
+void process__skip(struct process *process, const struct event_header *event);
 /* Does what is due after a batch of events, and returns when more will be, or NEVER. */
 uint64_t process__settle(struct process *process);
+/* Does `reach_ns` move on with the clock, for as long as no event comes? */
+bool process__is_at_rest(const struct process *process);
 /* Has it ended with no event left that will say so? */
 bool process__missed_its_end(const struct process *process);
 void process__end(struct process *process, bool alive);
@@ -118,6 +156,8 @@ void process__end(struct process *process, bool alive);
 
 /* Closed, so that reads fail, once the process has ended or has exec'd ahead of our events. */
 const struct target *process__target(struct process *process);
+/* Is it still the program that our events say it is? */
+bool process__is_current(const struct process *process);
 /* Has every event that the process has caused so far been applied? */
 bool process__is_caught_up(const struct process *process);
 /* Has BPF report what happens to this memory, executable or not. */

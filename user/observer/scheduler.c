@@ -9,16 +9,25 @@
 #define INITIAL_WORKERS 3
 #define MAX_WORKERS 32
 #define STUCK_NS (500 * NS_PER_MS)
+/* A flood must not keep a worker from the other processes, or keep the observer from stopping. */
+#define TURN_NS (20 * NS_PER_MS)
+#define STOP_BACKLOG_NS (10 * NS_PER_SEC)
+/* A process whose backlog is older holds back its own reach, and not that of all. */
+#define MAX_SHARED_LAG_NS NS_PER_SEC
 #define STOP_TIMEOUT_NS (20 * NS_PER_SEC)
 
-/* All of it is under the scheduler's lock; `process` belongs to the worker that is `running`. */
+/* All of it is under the scheduler's lock; `process` and `taken` are the `running` worker's. */
 struct mailbox {
 	struct mailbox *prev, *next; /* in the run queue */
 	struct mailbox *before, *after; /* in the list of all */
 	struct process *process;
+	pid_t pid;
 	uint32_t slot;
 	bytes_t events; /* bounded by the budget that BPF keeps */
+	bytes_t taken; /* earlier ones, of which those from `next_taken` on are yet to be applied */
+	size_t next_taken;
 	uint64_t deadline_ns;
+	uint64_t reach_ns;
 	struct process_stats stats;
 	bool queued, running, wanted;
 	bool unborn; /* until its parent's worker has reached the fork */
@@ -91,8 +100,10 @@ static struct mailbox *add_mailbox(struct scheduler *scheduler, uint32_t slot, u
 	box->process = process__new(scheduler->context, &kernel->slots[slot], time_ns);
 	/* Machine-wide, a process comes to our notice with the first JIT memory that it makes. */
 	box->process->scan_regions = kernel->control->scope != SCOPE_ALL;
+	box->pid = box->process->pid;
 	box->slot = slot;
 	box->deadline_ns = NEVER;
+	box->reach_ns = time_ns;
 	DL_APPEND2(scheduler->all, box, before, after);
 	return scheduler->by_slot[slot] = box;
 }
@@ -116,11 +127,13 @@ static void account_unapplied(struct scheduler *scheduler, uint32_t slot, uint64
 static void remove_mailbox(struct scheduler *scheduler, struct mailbox *box)
 {
 	ended_stats__add(&scheduler->ended, &box->stats);
-	account_unapplied(scheduler, box->slot, box->events.count);
+	account_unapplied(scheduler, box->slot,
+			  box->events.count + box->taken.count - box->next_taken);
 	DL_DELETE2(scheduler->all, box, before, after);
 	scheduler->by_slot[box->slot] = NULL;
 	kernel__release_slot(scheduler->context->kernel, box->slot);
 	vec_free(&box->events);
+	vec_free(&box->taken);
 	free(box);
 	if (!scheduler->all) {
 		pthread_cond_signal(&scheduler->emptied);
@@ -148,19 +161,36 @@ static void start_child(struct scheduler *scheduler, struct process *parent,
 	pthread_mutex_unlock(&scheduler->lock);
 }
 
-static uint64_t take_turn(struct scheduler *scheduler, struct process *process,
-			  const bytes_t *events, bool ending)
+static void apply_some(struct scheduler *scheduler, struct mailbox *box)
 {
-	for (size_t at = 0; at < events->count;) {
-		const struct event_header *event = (const void *)(events->items + at);
+	uint64_t now = now_ns(), until_ns = now + TURN_NS;
+	uint64_t stop_ns = read_shared(scheduler->context->stop_ns);
+	bool too_late = stop_ns && now > stop_ns + STOP_BACKLOG_NS;
+	size_t first = box->next_taken;
 
-		process__apply(process, event);
+	while (box->next_taken < box->taken.count && now_ns() < until_ns) {
+		const struct event_header *event =
+			(const void *)(box->taken.items + box->next_taken);
+
+		(too_late ? process__skip : process__apply)(box->process, event);
 		if (event->type == EVENT_FORK)
-			start_child(scheduler, process, (const struct task_event *)event);
-		at += event->size;
+			start_child(scheduler, box->process, (const struct task_event *)event);
+		box->next_taken += event->size;
 	}
-	add_shared(scheduler->context->kernel->control->queued_bytes, -events->count);
-	if (!process->ended && (ending || process__missed_its_end(process)))
+	add_shared(scheduler->context->kernel->control->queued_bytes, first - box->next_taken);
+	if (box->next_taken == box->taken.count) {
+		vec_free(&box->taken);
+		box->next_taken = 0;
+	}
+}
+
+/* `is_last` says that the observer is ending, and that no further event waits. */
+static uint64_t take_turn(struct scheduler *scheduler, struct mailbox *box, bool is_last)
+{
+	struct process *process = box->process;
+
+	apply_some(scheduler, box);
+	if (!process->ended && ((is_last && !box->taken.count) || process__missed_its_end(process)))
 		process__end(process, !read_shared(process->slot->exited));
 	return process->ended ? NEVER : process__settle(process);
 }
@@ -168,21 +198,23 @@ static uint64_t take_turn(struct scheduler *scheduler, struct process *process,
 /* Called with the lock held, which it gives up meanwhile. */
 static void run(struct scheduler *scheduler, struct mailbox *box)
 {
-	__cleanup_vec bytes_t events = take(box->events, (bytes_t){});
 	struct process *process = box->process;
-	bool ending = scheduler->ending, ready, ended;
+	bool is_last, ready, ended;
 	struct process_stats stats;
 	uint64_t deadline_ns;
 
+	if (!box->taken.count)
+		box->taken = take(box->events, (bytes_t){});
+	is_last = scheduler->ending && !box->events.count;
 	DL_DELETE(scheduler->run_queue, box);
 	box->queued = box->wanted = false;
 	box->running = true;
 	scheduler->nr_running++;
-	add_shared(scheduler->turns, !!events.count || box->awaited);
+	add_shared(scheduler->turns, !!box->taken.count || box->awaited);
 	scheduler->last_pick_ns = now_ns();
 	pthread_mutex_unlock(&scheduler->lock);
 
-	deadline_ns = take_turn(scheduler, process, &events, ending);
+	deadline_ns = take_turn(scheduler, box, is_last);
 	ended = process->ended;
 	ready = ended || !walks__are_pending(process);
 	stats = process->stats;
@@ -197,9 +229,12 @@ static void run(struct scheduler *scheduler, struct mailbox *box)
 	scheduler->earliest_ns = MIN(scheduler->earliest_ns, deadline_ns);
 	if (ready && take(box->awaited, false) && !--scheduler->awaited)
 		eventfd_write(scheduler->notify_fd, 1);
-	if (ended)
+	if (ended) {
 		remove_mailbox(scheduler, box);
-	else if (box->wanted)
+		return;
+	}
+	box->reach_ns = MAX(box->reach_ns, process->reach_ns);
+	if (box->wanted || box->taken.count || box->events.count)
 		give_turn(scheduler, box);
 }
 
@@ -344,6 +379,25 @@ bool scheduler__is_empty(struct scheduler *scheduler)
 	empty = !scheduler->all;
 	pthread_mutex_unlock(&scheduler->lock);
 	return empty;
+}
+
+void scheduler__reach(struct scheduler *scheduler, struct reach *reach)
+{
+	uint64_t now = now_ns();
+	struct mailbox *box;
+
+	*reach = (struct reach){ now, now };
+	pthread_mutex_lock(&scheduler->lock);
+	DL_FOREACH2(scheduler->all, box, after) {
+		if (!box->running && !box->unborn && process__is_at_rest(box->process))
+			box->reach_ns = now;
+		reach->all_ns = MIN(reach->all_ns, box->reach_ns);
+		if (box->reach_ns + MAX_SHARED_LAG_NS < now && reach->nr_behind < MAX_BEHIND)
+			reach->behind[reach->nr_behind++] = box->pid;
+		else
+			reach->others_ns = MIN(reach->others_ns, box->reach_ns);
+	}
+	pthread_mutex_unlock(&scheduler->lock);
 }
 
 void scheduler__stats(struct scheduler *scheduler, struct stats *stats)

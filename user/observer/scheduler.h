@@ -5,7 +5,17 @@
 
 #include "observer/process.h"
 
+#define MAX_BEHIND 64
+
 struct scheduler;
+
+/* Up to when every event has been applied. */
+struct reach {
+	uint64_t all_ns;
+	uint64_t others_ns; /* for the processes that are not far behind */
+	pid_t behind[MAX_BEHIND];
+	size_t nr_behind;
+};
 
 /* `notify_fd` is an eventfd, raised when all are ready and when the last process has gone. */
 struct scheduler *scheduler__new(struct context *context, int notify_fd);
@@ -28,6 +38,7 @@ void scheduler__maintain(struct scheduler *scheduler);
 uint64_t scheduler__turns(const struct scheduler *scheduler);
 bool scheduler__is_ready(struct scheduler *scheduler);
 bool scheduler__is_empty(struct scheduler *scheduler);
+void scheduler__reach(struct scheduler *scheduler, struct reach *reach);
 void scheduler__stats(struct scheduler *scheduler, struct stats *stats);
 /* Ends every process. -ETIMEDOUT if a worker is stuck: nothing may be freed then. */
 int scheduler__stop(struct scheduler *scheduler);

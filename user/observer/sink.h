@@ -4,12 +4,28 @@
 #define JITSNOOP_SINK_H
 
 #include "observer/table.h"
+#include "target/binary.h"
 
 #define MAX_SINKS 4
 #define PROT_UNKNOWN (-1)
 
 struct probes;
 struct process;
+
+/* Code of an ELF file that perf would not know for such. */
+struct native_text {
+	uint64_t start;
+	uint64_t end;
+	uint64_t offset;
+	uint64_t inode;
+	char *path;
+	uint8_t build_id[MAX_BUILD_ID_BYTES];
+	size_t build_id_size;
+	bool is_known; /* false for a copy that does not hold the file's bytes, or not yet */
+	uint64_t found_ns;
+};
+
+typedef VEC(struct native_text) native_texts_t;
 
 enum change_type {
 	CHANGE_START, /* the first of a process. `parent` if it was forked in scope */
@@ -27,6 +43,10 @@ enum change_type {
 	CHANGE_GAP, /* label, until_ns: that file's probes were not attached yet */
 	CHANGE_MODULE, /* module: it has a runtime, or is wanted. Valid until an exec or its end */
 	CHANGE_MODULE_END, /* module: it is unmapped */
+	CHANGE_NATIVE_TEXT, /* text */
+	CHANGE_UNSURE, /* start, size: the names there are void from then. Only just before an end
+			*/
+	CHANGE_OWN_DUMP, /* mapping: the process has mapped a jitdump of its own */
 	CHANGE_NOTE, /* label, runtime: an event in a runtime's own words */
 };
 
@@ -43,6 +63,8 @@ struct change {
 	const struct jit_code *code;
 	const void *bytes;
 	const struct jit_module *module;
+	const struct native_text *text;
+	const struct jit_mapping *mapping;
 	struct process *parent;
 	uint64_t count;
 	uint64_t until_ns;

@@ -2,6 +2,7 @@
 #include "observer/table.h"
 
 #include <pthread.h>
+#include <zlib.h>
 
 #include "base/text.h"
 
@@ -91,6 +92,11 @@ struct function *function__new(const struct kind *kind, const struct jit_code *c
 	return function;
 }
 
+uint32_t function__checksum(const struct function *function, const void *bytes)
+{
+	return crc32_z(0, bytes, range__size(&function->range));
+}
+
 void function__free(struct function *function)
 {
 	free(function->held);
@@ -115,10 +121,7 @@ void table__put(struct table *table)
 {
 	if (!table || __atomic_sub_fetch(&table->references, 1, __ATOMIC_ACQ_REL))
 		return;
-	table__for_each(function, table) {
-		table__remove(table, function);
-		function__free(function);
-	}
+	table__discard(table, 0, UINT64_MAX);
 	free(table);
 }
 
@@ -171,4 +174,12 @@ void table__remove(struct table *table, struct function *function)
 	table->count--;
 	table->code_bytes -= range__size(&function->range);
 	table->name_bytes -= strlen(function->name);
+}
+
+void table__discard(struct table *table, uint64_t start, uint64_t end)
+{
+	table__for_each_in(function, table, start, end) {
+		table__remove(table, function);
+		function__free(function);
+	}
 }

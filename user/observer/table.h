@@ -25,6 +25,7 @@ struct function {
 	struct jit_code *held; /* bytes, lines and unwind data that are not on disk yet */
 	uint64_t stored_at; /* where the recorder has put them, or 0 */
 	uint32_t entry_offset;
+	uint32_t checksum; /* of its bytes, as the recorder has had them, or 0 */
 	char name[];
 };
 
@@ -42,6 +43,7 @@ struct jit_code *code__hold(const struct jit_code *code);
 size_t code__held_bytes(const struct jit_code *code);
 
 struct function *function__new(const struct kind *kind, const struct jit_code *code);
+uint32_t function__checksum(const struct function *function, const void *bytes);
 void function__free(struct function *function);
 
 struct table *table__new(void);
@@ -55,6 +57,8 @@ struct function *table__starting_at(const struct table *table, uint64_t start);
 /* The caller has removed whatever the function overlaps. */
 void table__insert(struct table *table, struct function *function);
 void table__remove(struct table *table, struct function *function);
+/* Removes and frees the functions that overlap the range. */
+void table__discard(struct table *table, uint64_t start, uint64_t end);
 
 #define table__for_each_in(item, table, start, end) \
 	ranges__for_each_in(struct function, item, &(table)->functions, start, end)

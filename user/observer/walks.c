@@ -10,8 +10,11 @@
 #define FIRST_RETRY_NS (5 * NS_PER_MS)
 #define MAX_RETRY_DOUBLINGS 8
 #define RETRIES_BEFORE_WARNING 30
-/* How often a runtime is walked when its probes could not be attached. */
-#define UNPROBED_WALK_NS NS_PER_SEC
+/* How often a runtime is walked in place of its probes: while the process runs, and otherwise. */
+#define BUSY_POLL_NS (50 * NS_PER_MS)
+#define IDLE_POLL_NS NS_PER_SEC
+/* A merge that waits longer than this is behind a flood. */
+#define MAX_MERGE_WAIT_NS NS_PER_SEC
 
 void walks__request(struct instance *instance)
 {
@@ -30,6 +33,26 @@ void walks__request_repair(struct process *process)
 		instance->jit.last_walk_ns = 0;
 		walks__request(instance);
 	}
+}
+
+void walks__request_catch_up(struct process *process)
+{
+	vec_for_each(each, &process->instances) {
+		struct instance *instance = *each;
+
+		instance->first_walk_from_ns =
+			instance->first_walk_from_ns ?: instance->jit.last_walk_ns;
+		walks__request(instance);
+	}
+}
+
+static void poll_later(struct instance *instance, uint64_t now)
+{
+	uint64_t cpu_ns = target__cpu_ns(instance->process->pid);
+	bool has_run = cpu_ns - take(instance->walked_cpu_ns, cpu_ns) > BUSY_POLL_NS / 10;
+
+	instance->walk_at_ns =
+		MAX(instance->rested_ns, now + (has_run ? BUSY_POLL_NS : IDLE_POLL_NS));
 }
 
 static void after_failed_walk(struct instance *instance, int err)
@@ -51,12 +74,15 @@ static void walk(struct instance *instance)
 	struct process *process = instance->process;
 	struct merge *merge = &process->merge;
 	uint64_t began_ns = now_ns(), cpu_ns = kernel_clock_ns(CLOCK_THREAD_CPUTIME_ID), ended_ns;
+	uint64_t from_ns = instance->first_walk_from_ns;
 	int result;
 
 	process->time_ns = began_ns;
-	merge->valid_from_ns = began_ns;
-	if (instance->first_walk_from_ns)
-		merge->valid_from_ns = MAX(instance->first_walk_from_ns, process->last_retired_ns);
+	if (instance->audit.is_walking || instance__lacks_probes(instance)) {
+		from_ns = from_ns ?: instance->jit.last_walk_ns;
+		merge->polled = true;
+	}
+	merge->valid_from_ns = from_ns ? MAX(from_ns, process->last_retired_ns) : began_ns;
 	instance->walk_at_ns = NEVER;
 	instance->walk_error = 0;
 	merge->walking = instance;
@@ -69,6 +95,7 @@ static void walk(struct instance *instance)
 	/* A walk that could not read to its end may look complete to the runtime. */
 	result = instance->walk_error ?: result;
 	instance->walk_complete = result == JIT_WALK_COMPLETE;
+	instance->audit.walk_cost_ns = cpu_ns;
 	instance->rested_ns = ended_ns + MAX(MIN_REST_NS, cpu_ns * REST_PER_WALK_TIME);
 	if (instance->walk_at_ns != NEVER)
 		instance->walk_at_ns = instance->rested_ns;
@@ -79,7 +106,7 @@ static void walk(struct instance *instance)
 	if (result < 0)
 		after_failed_walk(instance, result);
 	else if (instance__lacks_probes(instance) && instance->walk_at_ns == NEVER)
-		instance->walk_at_ns = MAX(instance->rested_ns, ended_ns + UNPROBED_WALK_NS);
+		poll_later(instance, ended_ns);
 }
 
 static void run_walks(struct process *process)
@@ -122,6 +149,20 @@ static uint64_t run_tick(struct instance *instance)
 	return instance->tick_at_ns;
 }
 
+/* A runtime that follows the memory calls finds its code by walks in any case. */
+static uint64_t run_audit(struct instance *instance)
+{
+	const struct jit_runtime *runtime = instance->runtime;
+
+	if (!instance->jit.probed || !instance->listed || instance->failed || !runtime->walk ||
+	    runtime->executable || audit__has_failed(&instance->audit) ||
+	    instance->walk_at_ns != NEVER || instance->process->merge.found)
+		return NEVER;
+	if (audit__wants_walk(&instance->audit, instance->process->pid, now_ns()))
+		walks__request(instance);
+	return instance->audit.due_ns;
+}
+
 uint64_t walks__run_due(struct process *process)
 {
 	uint64_t deadline = NEVER;
@@ -135,8 +176,10 @@ uint64_t walks__run_due(struct process *process)
 		run_walks(process);
 	/* An open merge waits for events, which bring the next turn. */
 	vec_for_each(instance, &process->instances) {
+		uint64_t next_audit = run_audit(*instance);
+
 		if (!process->merge.found)
-			deadline = MIN(deadline, (*instance)->walk_at_ns);
+			deadline = MIN(MIN(deadline, next_audit), (*instance)->walk_at_ns);
 	}
 	return deadline;
 }
@@ -149,5 +192,6 @@ bool walks__are_pending(const struct process *process)
 		if (instance->walk_at_ns != NEVER && !instance->rested_ns)
 			return true;
 	}
-	return process->merge.found;
+	return process->merge.found && !process->stats.lost &&
+	       now_ns() - process->merge.ended_ns < MAX_MERGE_WAIT_NS;
 }

@@ -11,8 +11,8 @@
 
 #define MAX_KIND_ID 65535
 #define MAX_LABEL_BYTES 256
-/* Workers are a little behind the recorder's mark, which comes each second. */
-#define WORKER_LAG_NS (100 * NS_PER_MS)
+/* A walk or a poll tells of code a little after it was made. */
+#define LATE_NAMES_NS (100 * NS_PER_MS)
 #define MAX_FOLLOW_NS (3 * NS_PER_SEC)
 #define FOLLOW_POLL_US 20000
 
@@ -30,6 +30,7 @@ struct reader {
 	struct entry *lives;
 	struct entry *pids;
 	uint64_t marked_ns;
+	json_object *last_clock;
 	bool stopped;
 };
 
@@ -58,6 +59,8 @@ static void read_clock(struct reader *reader, json_object *line)
 	struct past_clock *clock = vec_add(&reader->history->clocks);
 
 	clock->segment = reader->segment;
+	json_object_put(take(reader->last_clock, json_object_get(line)));
+	reader->segment->to_ns = MAX(reader->segment->to_ns, json__number(line, "others_ns"));
 	reader->marked_ns = clock->reading.time_ns = json__number(line, "time_ns");
 	for (size_t i = 0; i < NR_CLOCKS; i++) {
 		json_object *offset = json_object_object_get(line, clock_names[i].key);
@@ -98,7 +101,7 @@ static void read_start(struct reader *reader, json_object *line)
 
 	life->id = json__number(line, "life");
 	life->pid = (pid_t)json__number(line, "pid");
-	life->from_ns = json__number(line, "time_ns");
+	life->from_ns = life->reach_ns = json__number(line, "time_ns");
 	life->ancestor = find_or_add(&reader->lives, json__number(line, "code_from"))->life;
 	life->inherited_ns = json__number(line, "code_at_ns");
 	if (life->id)
@@ -119,10 +122,49 @@ static void add_event(struct past_life *life, int type, json_object *line)
 		event->label = clean_field(line, "label") ?: xstrdup("[jit]");
 }
 
+static void read_text(struct past_life *life, json_object *line)
+{
+	uint64_t start = json__address(line, "start");
+
+	*vec_add(&life->texts) = (struct past_text){
+		.time_ns = json__number(line, "time_ns"),
+		.start = start,
+		.end = start + MIN(json__number(line, "size"), UINT64_MAX - start),
+		.offset = json__number(line, "offset"),
+		.inode = json__number(line, "inode"),
+		.path = text__clean(json__string(line, "file"), PATH_MAX),
+		.id = build_id__parse(json__string(line, "build_id")),
+	};
+}
+
+static void read_own(struct past_life *life, json_object *line)
+{
+	struct past_own_names *own = &life->own;
+	enum name_source source = NAMED_BY_PERF_MAP;
+
+	if (!strcmp(json__string(line, "source"), name_source__word(NAMED_BY_JITDUMP)))
+		source = NAMED_BY_JITDUMP;
+	if (!own->dump_path)
+		own->dump_path = xasprintf("%s/" OWN_NAMES_FILE, life->segment->folder, life->id);
+	own->files[source] = own->files[source] ?: clean_field(line, "file");
+	if (json__number(line, "after_ns"))
+		*vec_add(&own->batches) = (struct past_batch){ json__number(line, "time_ns"),
+							       json__number(line, "after_ns") };
+}
+
 static void read_life_event(struct reader *reader, struct past_life *life, const char *event,
 			    json_object *line)
 {
-	if (!strcmp(event, "unload")) {
+	/* A process's own files are read ahead of its events. */
+	if (!starts_with(event, "own"))
+		life->reach_ns = MAX(life->reach_ns, json__number(line, "time_ns"));
+	if (!strcmp(event, "own")) {
+		read_own(life, line);
+	} else if (!strcmp(event, "own_end")) {
+		life->own.end_ns = json__number(line, "time_ns");
+	} else if (!strcmp(event, "text")) {
+		read_text(life, line);
+	} else if (!strcmp(event, "unload")) {
 		add_event(life, PAST_UNLOAD, line);
 	} else if (!strcmp(event, "region")) {
 		add_event(life, PAST_REGION, line);
@@ -214,6 +256,31 @@ static int read_lines(struct reader *reader, FILE *file, const char *path, uint6
 	return number ? err : read_header(reader, NULL, path);
 }
 
+static int compare_batches(const void *a, const void *b)
+{
+	return COMPARE(((const struct past_batch *)a)->time_ns,
+		       ((const struct past_batch *)b)->time_ns);
+}
+
+static uint64_t clock_reach(json_object *clock, pid_t pid)
+{
+	json_object *behind = json_object_object_get(clock, "behind");
+	bool is_behind = !json_object_is_type(behind, json_type_array);
+
+	for (size_t i = 0; !is_behind && i < json_object_array_length(behind); i++)
+		is_behind = json_object_get_int(json_object_array_get_idx(behind, i)) == pid;
+	return json__number(clock, is_behind ? "time_ns" : "others_ns");
+}
+
+/* A life with no end line ends where its events may begin to be missing. */
+static void end_open_life(struct past_life *life, json_object *last_clock)
+{
+	uint64_t marked_ns = clock_reach(last_clock, life->pid);
+
+	if (life->to_ns == NEVER)
+		life->to_ns = MIN(MAX(life->reach_ns, marked_ns), NEVER - 1) + 1;
+}
+
 static int read_segment(struct history *history, const char *folder, uint64_t until_ns)
 {
 	__cleanup_free char *path = xasprintf("%s/" TIMELINE_FILE, folder);
@@ -230,10 +297,11 @@ static int read_segment(struct history *history, const char *folder, uint64_t un
 	reader.segment = *vec_add(&history->segments) = xcalloc(1, sizeof(*reader.segment));
 	reader.segment->folder = xstrdup(folder);
 	err = read_lines(&reader, file, path, until_ns);
-	/* Nothing is known of what came after the last line. */
-	for (size_t i = first_life; i < history->lives.count; i++)
-		history->lives.items[i]->to_ns =
-			MIN(history->lives.items[i]->to_ns, reader.segment->to_ns + 1);
+	for (size_t i = first_life; i < history->lives.count; i++) {
+		end_open_life(history->lives.items[i], reader.last_clock);
+		vec_sort(&history->lives.items[i]->own.batches, compare_batches);
+	}
+	json_object_put(reader.last_clock);
 	hash_free(reader.lives, free);
 	hash_free(reader.pids, free);
 	return err;
@@ -243,7 +311,7 @@ int history__open(struct history *history, const char *folder)
 {
 	__cleanup_close int dir = open(folder, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
 	__cleanup_strings strings_t old = {};
-	uint64_t until_ns = now_ns() + WORKER_LAG_NS;
+	uint64_t until_ns = now_ns() + LATE_NAMES_NS;
 	int err = 0;
 
 	*history = (struct history){};
@@ -278,16 +346,27 @@ void history__add_life(struct history *history, const struct past_life *life)
 	*vec_add(&history->lives) = xmemdup(life, sizeof(*life));
 }
 
+static void free_life(struct past_life *life)
+{
+	vec_for_each(event, &life->events)
+		free(event->label);
+	vec_free(&life->events);
+	vec_for_each(text, &life->texts)
+		free(text->path);
+	vec_free(&life->texts);
+	for (size_t i = 0; i < NR_NAME_SOURCES; i++)
+		free(life->own.files[i]);
+	vec_free(&life->own.batches);
+	free(life->own.dump_path);
+	free(life->dump_path);
+	free(life->shelved_path);
+	free(life);
+}
+
 void history__close(struct history *history)
 {
-	vec_for_each(life, &history->lives) {
-		vec_for_each(event, &(*life)->events)
-			free(event->label);
-		vec_free(&(*life)->events);
-		free((*life)->dump_path);
-		free((*life)->shelved_path);
-		free(*life);
-	}
+	vec_for_each(life, &history->lives)
+		free_life(*life);
 	vec_for_each(segment, &history->segments) {
 		vec_for_each(kind, &(*segment)->kinds) {
 			free(kind->runtime);

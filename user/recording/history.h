@@ -3,13 +3,16 @@
 #ifndef JITSNOOP_HISTORY_H
 #define JITSNOOP_HISTORY_H
 
+#include "formats/build_id.h"
 #include "formats/jitdump.h"
 #include "recording/clocks.h"
+#include "recording/layout.h"
 
 struct past_kind {
 	char *runtime;
 	char *tier;
 	bool unnamed;
+	enum name_source source;
 };
 
 /* What the timeline says of a range. */
@@ -23,6 +26,31 @@ struct past_event {
 	uint64_t start;
 	uint64_t end;
 	char *label;
+};
+
+/* Code of an ELF file that perf would not know for such. */
+struct past_text {
+	uint64_t time_ns;
+	uint64_t start;
+	uint64_t end;
+	uint64_t offset;
+	uint64_t inode;
+	char *path;
+	struct build_id id;
+};
+
+/* The process's own names that are stamped `time_ns` were written at some time after `after_ns`. */
+struct past_batch {
+	uint64_t time_ns;
+	uint64_t after_ns;
+};
+
+/* The names that a process gave in files of its own. */
+struct past_own_names {
+	char *dump_path; /* NULL if there are none */
+	char *files[NR_NAME_SOURCES];
+	VEC(struct past_batch) batches;
+	uint64_t end_ns; /* when they ceased to be followed, or 0 */
 };
 
 struct past_segment {
@@ -46,7 +74,10 @@ struct past_life {
 	const struct past_life *ancestor; /* whose code it had, as of `inherited_ns` */
 	uint64_t inherited_ns;
 	bool unobserved; /* all that is known of it is that it had its ancestor's regions */
+	uint64_t reach_ns; /* its own lines go this far */
 	VEC(struct past_event) events;
+	VEC(struct past_text) texts;
+	struct past_own_names own;
 };
 
 struct past_clock {

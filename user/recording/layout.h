@@ -3,6 +3,8 @@
 #ifndef JITSNOOP_LAYOUT_H
 #define JITSNOOP_LAYOUT_H
 
+#include <inttypes.h>
+
 #define RECORDING_FORMAT "jitsnoop"
 #define RECORDING_VERSION 1
 #define DEFAULT_RECORDING "jitsnoop.data"
@@ -13,7 +15,9 @@
 #define HISTORY_FOLDER "counters-history"
 #define OLD_FOLDER "old"
 #define DUMP_FILE "jit-%d.dump"
+#define DUMP_PATTERN "jit-[0-9]*.dump"
 #define EARLIER_DUMP_FILE "jit-%d.%u.dump"
+#define OWN_NAMES_FILE "own-%" PRIu64 ".dump" /* by life */
 #define RAW_SAMPLES_FILE "samples.data" /* what perf writes for `profile`, until it is exported */
 #define PERF_MAP_FILE "perf-%d.map"
 #define STATS_JSON_FILE "stats.json"
@@ -24,5 +28,19 @@
 
 /* A load record's code_index has a serial number in its low half and a kind's id above that. */
 #define INDEX_KIND_SHIFT 32
+
+/* Who has named a function. In OWN_NAMES_FILE this stands for the kind. The first goes first. */
+enum name_source {
+	NAMED_BY_RUNTIME,
+	NAMED_BY_JITDUMP,
+	NAMED_BY_PERF_MAP,
+	NR_NAME_SOURCES
+};
+
+/* As `symbols` shows it, for the two that are not a runtime. */
+static inline const char *name_source__word(enum name_source source)
+{
+	return source == NAMED_BY_JITDUMP ? "jitdump" : "perf-map";
+}
 
 #endif

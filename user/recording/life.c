@@ -2,6 +2,8 @@
 #include "recording/life.h"
 
 #include "base/files.h"
+#include "base/text.h"
+#include "formats/build_id.h"
 #include "recording/layout.h"
 
 #define MAX_BUFFERED_BYTES (128U << 10)
@@ -17,13 +19,22 @@ void life__begin(struct life *life, struct store *store, struct process *process
 	};
 }
 
+/* Negative if there is none, or if its segment has been deleted. */
+static int open_dump(struct life *life)
+{
+	if (life->dump < 0 && life->dump_id.number)
+		life->dump = segment__open_dump(
+			life->owns_dump ? life->segment : life->ancestor_segment, life->dump_id);
+	return life->dump;
+}
+
 void life__inherit(struct life *child, struct life *parent)
 {
 	child->parent = parent->process->pid;
-	if (!parent->process->table->count || parent->dump < 0)
+	if (!parent->process->table->count || !parent->dump_id.number)
 		return;
 	life__flush(parent);
-	child->dump = fcntl(parent->dump, F_DUPFD_CLOEXEC, 0);
+	child->dump_id = parent->dump_id;
 	child->ancestor_segment =
 		segment__get(parent->owns_dump ? parent->segment : parent->ancestor_segment);
 	child->ancestor = parent->owns_dump ? parent->id : parent->ancestor;
@@ -50,6 +61,21 @@ void life__add_range(struct life *life, const char *event, uint64_t time_ns, uin
 	timeline__add(&life->lines, line);
 }
 
+void life__add_text(struct life *life, const struct native_text *text, uint64_t time_ns)
+{
+	struct build_id id = build_id__from(text->build_id, text->build_id_size);
+	__cleanup_free char *path = text__clean(text->path, PATH_MAX);
+	json_object *line = life__line(life, "text", time_ns);
+
+	json__add_address(line, "start", text->start);
+	json__add_number(line, "size", text->end - text->start);
+	json__add_string(line, "file", path);
+	json__add_number(line, "offset", text->offset);
+	json__add_number(line, "inode", text->inode);
+	json__add_string(line, "build_id", id.size ? build_id__text(&id).text : NULL);
+	timeline__add(&life->lines, line);
+}
+
 static void write_start(struct life *life)
 {
 	json_object *line = life__line(life, "start", life->start_ns);
@@ -66,13 +92,18 @@ static void write_start(struct life *life)
 	ranges__for_each(struct region, region, &life->process->regions)
 		life__add_range(life, "region", life->start_ns, region->range.start,
 				range__size(&region->range), region->label);
+	vec_for_each(text, &life->process->texts) {
+		if (text->is_known)
+			life__add_text(life, text, life->start_ns);
+	}
 }
 
 static void write_records(struct life *life)
 {
 	size_t size = take(life->records.count, 0);
 
-	if (!size || life->dump < 0 || read_shared(life->store->error) ||
+	if (!size || read_shared(life->store->error) ||
+	    store__check(life->store, MIN(open_dump(life), 0)) ||
 	    store__check(life->store,
 			 file__append(life->dump, life->records.items, size, life->dump_bytes)))
 		return;
@@ -96,14 +127,11 @@ static void put(struct life *life, struct function *function, struct jitdump_loa
 	load->code.name = function->name;
 	load->code.size = range__size(&function->range);
 	load->code.time_ns = MAX(load->code.time_ns, life->start_ns);
+	if (load->code.bytes)
+		function->checksum = function__checksum(function, load->code.bytes);
 	if (options->max_bytes)
 		count_code(life, life->process->table->code_bytes + load->code.size);
-	if (!store__keeps_code(life->store, load->code.size))
-		load->code.bytes = NULL;
-	if (options->no_lines)
-		load->code.nr_lines = 0;
-	if (options->no_unwind)
-		load->code.cfi = NULL;
+	store__trim_code(life->store, &load->code);
 	store__check(life->store, segment__declare_kind(life->segment, function->kind));
 	function->stored_at = life->dump_bytes + life->records.count;
 	jitdump__put_load(&life->records, load);
@@ -124,14 +152,14 @@ static void read_back(struct jitdump *reader, const struct function *function,
 
 static void copy_code(struct life *life)
 {
-	__cleanup_close int source = take(life->dump, -1);
+	__cleanup_close int source = open_dump(life);
 	__cleanup_jitdump struct jitdump *reader = NULL;
-	int dump = segment__create_dump(life->segment, life->process->pid,
-					life__line(life, "dump", life->start_ns));
 
 	life->owns_dump = true;
-	if (!store__check(life->store, MIN(dump, 0)))
-		life->dump = dump;
+	life->dump_id.pid = life->process->pid;
+	life->dump = segment__create_dump(life->segment, &life->dump_id,
+					  life__line(life, "dump", life->start_ns));
+	store__check(life->store, MIN(life->dump, 0));
 	jitdump__put_header(&life->records, life->process->pid, life->start_ns);
 	if (source >= 0)
 		jitdump__open(source, &reader);
@@ -154,7 +182,7 @@ void life__open(struct life *life)
 		return;
 	write_start(life);
 	/* A segment stands alone. */
-	if (life->dump >= 0 && life->ancestor_segment != life->segment)
+	if ((life->dump >= 0 || life->dump_id.number) && life->ancestor_segment != life->segment)
 		copy_code(life);
 }
 
@@ -183,7 +211,7 @@ void life__store_moved(struct life *life, struct function *function, uint64_t st
 	if (function->stored_at >= life->dump_bytes || !life->reader)
 		write_records(life);
 	if (!life->reader)
-		jitdump__open(life->dump, &life->reader);
+		jitdump__open(open_dump(life), &life->reader);
 	read_back(life->reader, function, &load);
 	load.code.start = start;
 	load.code.time_ns = time_ns;
@@ -198,6 +226,10 @@ void life__flush(struct life *life)
 	write_records(life);
 	vec_free(&life->records);
 	jitdump__free(take(life->reader, NULL));
+	if (!life->process->keeps_descriptors) {
+		close_pointer(&life->dump);
+		life->dump = -1;
+	}
 	if (read_shared(life->store->error))
 		vec_free(&life->lines);
 	store__check(life->store, segment__append(life->segment, &life->lines));
@@ -226,11 +258,14 @@ bool life__follow_rotation(struct life *life, uint64_t time_ns)
 	if (!life->segment || life->segment == read_shared(life->store->current))
 		return false;
 	life__flush(life);
-	dump = take(life->dump, -1);
+	dump = open_dump(life);
+	life->dump = -1;
 	life__end(life, time_ns, "rotate");
 	life__begin(life, life->store, life->process, time_ns);
 	life->dump = dump;
 	life__open(life);
+	if (life->process->table->count)
+		life__own_dump(life);
 	add_shared(life->segment->carried_bytes, life->dump_bytes + life->lines.count);
 	return true;
 }

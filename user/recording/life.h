@@ -20,7 +20,8 @@ struct life {
 	bytes_t lines; /* for the timeline */
 
 	/* The file that every function's `stored_at` refers to: an ancestor's until `owns_dump`. */
-	int dump;
+	struct dump_id dump_id;
+	int dump; /* or -1 while it is not kept open */
 	bool owns_dump;
 	struct segment *ancestor_segment;
 	uint64_t ancestor;
@@ -43,6 +44,7 @@ void life__own_dump(struct life *life);
 json_object *life__line(const struct life *life, const char *event, uint64_t time_ns);
 void life__add_range(struct life *life, const char *event, uint64_t time_ns, uint64_t start,
 		     uint64_t size, const char *label);
+void life__add_text(struct life *life, const struct native_text *text, uint64_t time_ns);
 /* `detail` gives the bytes, lines and unwind data. */
 void life__store(struct life *life, struct function *function, const struct jit_code *detail,
 		 uint32_t tid);

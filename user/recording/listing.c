@@ -6,6 +6,7 @@
 #include "base/log.h"
 #include "base/text.h"
 #include "observer/inspect.h"
+#include "recording/own_files.h"
 #include "recording/replay.h"
 
 /* The runtime of a function in a dump that has no timeline beside it. */
@@ -14,6 +15,9 @@
 struct collector {
 	struct sink sink;
 	listing_t *listing;
+	struct process *process;
+	struct own_files files;
+	struct table *own; /* the last name that those files give each place */
 };
 
 static void add(listing_t *listing, pid_t pid, const struct jit_code *code, const char *runtime,
@@ -75,11 +79,55 @@ int listing__read(listing_t *listing, const char *path, uint64_t at_ns)
 	return err;
 }
 
+static bool has_name(const struct table *table, const struct jit_code *code)
+{
+	table__for_each_in(function, table, code->start, code->start + code->size) {
+		if (!function->kind->unnamed)
+			return true;
+	}
+	return false;
+}
+
+static void note_own_name(void *context, struct own_entry *entry)
+{
+	struct collector *collector = context;
+	const struct process *process = collector->process;
+	const struct jit_code *code = &entry->load.code;
+
+	table__discard(collector->own, code->start, code->start + code->size);
+	if (!entry->load.moved_from && !table__is_full(collector->own) &&
+	    ranges__first_in(&process->regions, code->start, code->start + 1) &&
+	    !has_name(process->table, code))
+		table__insert(
+			collector->own,
+			function__new(kind__get(name_source__word(entry->source), NULL, false),
+				      code));
+}
+
+static void collect_own_names(struct collector *collector, struct process *process)
+{
+	collector->process = process;
+	collector->own = table__new();
+	own_files__read(&collector->files, process, MAX_OWN_FILE_BYTES, note_own_name, collector);
+	table__for_each(function, collector->own)
+		add(collector->listing, process->pid,
+		    &(struct jit_code){ function->range.start, range__size(&function->range),
+					function->name, .time_ns = now_ns() },
+		    function->kind->runtime, NULL);
+	table__put(collector->own);
+}
+
 static void collect(struct sink *sink, struct process *process, const struct change *change)
 {
+	struct collector *collector = container_of(sink, struct collector, sink);
+
 	if (change->type == CHANGE_LOAD)
-		add(container_of(sink, struct collector, sink)->listing, process->pid, change->code,
-		    change->function->kind->runtime, change->function->kind->tier);
+		add(collector->listing, process->pid, change->code, change->function->kind->runtime,
+		    change->function->kind->tier);
+	else if (change->type == CHANGE_OWN_DUMP)
+		own_files__note_dump(&collector->files, process, change->mapping);
+	else if (change->type == CHANGE_EXIT)
+		collect_own_names(collector, process);
 }
 
 int listing__walk(listing_t *listing, pid_t pid, const runtimes_t *runtimes)
@@ -88,10 +136,12 @@ int listing__walk(listing_t *listing, pid_t pid, const runtimes_t *runtimes)
 	struct context context;
 	int err;
 
+	own_files__init(&collector.files, now_ns());
 	context__init(&context, NULL, runtimes);
 	context__add_sink(&context, &collector.sink);
 	err = inspect__process(&context, pid);
 	catalog__free(context.catalog);
+	own_files__free(&collector.files);
 	return err ? log_error(err, "cannot read process %d: %m", pid) : 0;
 }
 

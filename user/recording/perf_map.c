@@ -12,6 +12,23 @@
 /* Our maps have this in their modification time. A runtime that writes to one takes it over. */
 #define OUR_NANOSECONDS 548766667
 
+bool perf_map__parse(const char *line, struct jit_code *code)
+{
+	int name_at = 0;
+
+	*code = (struct jit_code){};
+	if (sscanf(line, "%" SCNx64 " %" SCNx64 "%*[ \t]%n", &code->start, &code->size, &name_at) !=
+	    2)
+		return false;
+	code->name = line + name_at;
+	return name_at && *code->name;
+}
+
+bool perf_map__is_ours(const struct stat *st)
+{
+	return S_ISREG(st->st_mode) && st->st_mtim.tv_nsec == OUR_NANOSECONDS;
+}
+
 void perf_map__print(FILE *stream, uint64_t start, uint64_t size, const char *name)
 {
 	/* perf drops a name of under three characters, but counts blanks. */
@@ -50,7 +67,7 @@ static int check_ours(const char *path)
 
 	if (lstat(path, &st))
 		return 0;
-	return S_ISREG(st.st_mode) && st.st_mtim.tv_nsec == OUR_NANOSECONDS ? 1 : -EEXIST;
+	return perf_map__is_ours(&st) ? 1 : -EEXIST;
 }
 
 int perf_map__publish(pid_t pid, uid_t uid, gid_t gid, const struct table *table)

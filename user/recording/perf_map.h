@@ -3,10 +3,14 @@
 #ifndef JITSNOOP_PERF_MAP_H
 #define JITSNOOP_PERF_MAP_H
 
-#include <sys/types.h>
+#include <sys/stat.h>
 
 #include "observer/table.h"
 
+/* Takes a line without its end, which `code` then points into. False if it is not an entry. */
+bool perf_map__parse(const char *line, struct jit_code *code);
+/* Did jitsnoop publish this file, with no runtime writing to it since? */
+bool perf_map__is_ours(const struct stat *st);
 void perf_map__print(FILE *stream, uint64_t start, uint64_t size, const char *name);
 /* Returns the file's size. */
 int64_t perf_map__write(int dir, pid_t pid, const struct table *table);

@@ -6,6 +6,7 @@
 #include "base/log.h"
 #include "recording/clocks.h"
 #include "recording/layout.h"
+#include "recording/own_names.h"
 #include "recording/pending.h"
 #include "recording/perf_map.h"
 #include "recording/stats_file.h"
@@ -21,12 +22,15 @@ struct recorder {
 	struct observer *observer;
 	struct clock_meter *meter;
 	uint64_t seen_rotations;
+	uint64_t marked_ns;
 	struct stats_file stats_file;
 };
 
 struct recorded {
 	struct life life;
 	struct pending pending;
+	struct own_names own;
+	bool has_replaced; /* the load that comes next takes the place of something */
 	bool map_changed;
 	uint64_t map_due_ns;
 	int64_t map_bytes;
@@ -87,6 +91,7 @@ static void begin(struct recorder *recorder, struct process *process, const stru
 		change->parent ? change->parent->sink_state[recorder->sink.index] : NULL;
 
 	life__begin(&recorded->life, &recorder->store, process, change->time_ns);
+	own_names__init(&recorded->own, change->time_ns);
 	if (!parent)
 		return;
 	pending__store_all(&parent->pending, &parent->life, true);
@@ -133,6 +138,7 @@ static void end(struct recorded *recorded, const struct change *change)
 		life__open(life);
 		write_map(recorded);
 	}
+	own_names__finish(&recorded->own, life);
 	life__end(life, change->time_ns, reason_of(change));
 	free(recorded);
 }
@@ -163,8 +169,14 @@ static void change_code(struct recorded *recorded, const struct change *change)
 	recorded->map_changed = true;
 	if (change->type == CHANGE_LOAD) {
 		pending__load(&recorded->pending, life, change);
+		/* A kill must not leave the old name standing while the load waits for its bytes.
+		 */
+		if (take(recorded->has_replaced, false) && change->function->held)
+			life__add_range(life, "unload", change->time_ns, range->start,
+					range__size(range), NULL);
 		return;
 	}
+	recorded->has_replaced = change->replaced;
 	if (change->type == CHANGE_MOVE)
 		pending__move(&recorded->pending, life, change);
 	else
@@ -212,11 +224,25 @@ static void on_change(struct sink *sink, struct process *process, const struct c
 		if (process->table->count)
 			life__own_dump(&recorded->life);
 		pending__store_all(&recorded->pending, &recorded->life, false);
+		own_files__rewind(&recorded->own.files, change->time_ns);
 		recorded->map_changed = true;
 		note_blind_spot(&recorded->life, change);
 		break;
 	case CHANGE_GAP:
 		note_blind_spot(&recorded->life, change);
+		break;
+	case CHANGE_UNSURE:
+		life__add_range(&recorded->life, "unload", change->time_ns, change->start,
+				MIN(change->size, INT64_MAX), NULL);
+		recorded->map_changed = true;
+		break;
+	case CHANGE_NATIVE_TEXT:
+		life__open(&recorded->life);
+		life__add_text(&recorded->life, change->text, change->time_ns);
+		break;
+	case CHANGE_OWN_DUMP:
+		own_files__note_dump(&recorded->own.files, process, change->mapping);
+		recorded->own.due_ns = 0;
 		break;
 	default:
 		break;
@@ -228,7 +254,7 @@ static uint64_t on_flush(struct sink *sink, struct process *process)
 	struct recorder *recorder = container_of(sink, struct recorder, sink);
 	struct recorded *recorded = process->sink_state[sink->index];
 	struct life *life = &recorded->life;
-	uint64_t now = now_ns(), deadline;
+	uint64_t now = now_ns(), deadline, own_due_ns = NEVER;
 
 	if (!life->segment && !has_jit_memory(process))
 		return NEVER;
@@ -236,12 +262,16 @@ static uint64_t on_flush(struct sink *sink, struct process *process)
 		return life->start_ns + CHILD_DELAY_NS;
 	life__open(life);
 	deadline = pending__store_due(&recorded->pending, life);
+	if (has_jit_memory(process))
+		own_due_ns = own_names__poll(&recorded->own, life);
 	life__flush(life);
 	store__enforce_limit(&recorder->store);
 	if (life__follow_rotation(life,
 				  process__is_caught_up(process) ? now : process->last_event_ns)) {
 		recorded->map_changed = true;
 		recorded->map_due_ns = recorded->map_bytes = 0;
+		own_names__follow_rotation(&recorded->own, life->start_ns);
+		own_due_ns = now;
 		life__flush(life);
 	}
 	if (now >= recorded->map_due_ns && (recorded->map_changed || recorded->published)) {
@@ -251,18 +281,34 @@ static uint64_t on_flush(struct sink *sink, struct process *process)
 	}
 	if (recorded->map_changed || recorded->published)
 		deadline = MIN(deadline, recorded->map_due_ns);
-	return deadline;
+	return MIN(deadline, own_due_ns);
 }
 
+static void add_laggards(json_object *line, const struct reach *reach)
+{
+	json_object *pids = json_object_new_array();
+
+	for (size_t i = 0; i < reach->nr_behind; i++)
+		json_object_array_add(pids, json_object_new_int(reach->behind[i]));
+	json__add(line, "behind", pids);
+	json__add_number(line, "others_ns", reach->others_ns);
+}
+
+/* The line's time is not the present, but the time up to which the files hold every event. */
 static int mark_time(struct recorder *recorder, const char *event)
 {
 	struct segment *segment = store__current(&recorder->store);
 	struct clock_reading reading;
+	struct reach reach;
 	json_object *line;
 	int err;
 
+	observer__reach(recorder->observer, &reach);
 	clock_meter__read(recorder->meter, &reading);
-	line = timeline__event(event, reading.time_ns);
+	recorder->marked_ns = MAX(recorder->marked_ns, reach.all_ns);
+	line = timeline__event(event, recorder->marked_ns);
+	if (reach.nr_behind)
+		add_laggards(line, &reach);
 	for (size_t i = 0; i < NR_CLOCKS; i++) {
 		if (reading.known[i])
 			json__add(line, clock_names[i].key,

@@ -6,7 +6,8 @@
 #include "recording/folder.h"
 #include "recording/layout.h"
 
-#define NEW_LOG (O_RDWR | O_CREAT | O_EXCL | O_APPEND | O_CLOEXEC)
+#define OLD_LOG (O_RDWR | O_APPEND | O_NOFOLLOW | O_CLOEXEC)
+#define NEW_LOG (OLD_LOG | O_CREAT | O_EXCL)
 
 json_object *timeline__event(const char *event, uint64_t time_ns)
 {
@@ -161,19 +162,23 @@ int segment__declare_kind(struct segment *segment, const struct kind *kind)
 	return err;
 }
 
-static int shelve_locked(struct segment *segment, pid_t pid)
+/* The N that jit-PID.dump has, once it is shelved. */
+static unsigned int next_number(const struct segment *segment, pid_t pid)
 {
-	__cleanup_free char *name = xasprintf(DUMP_FILE, pid);
-
 	for (unsigned int n = 1;; n++) {
 		__cleanup_free char *earlier = xasprintf(EARLIER_DUMP_FILE, pid, n);
 
-		if (!faccessat(segment->dir, earlier, F_OK, AT_SYMLINK_NOFOLLOW))
-			continue;
-		if (renameat(segment->dir, name, segment->dir, earlier) && errno != ENOENT)
-			return -errno;
-		return 0;
+		if (faccessat(segment->dir, earlier, F_OK, AT_SYMLINK_NOFOLLOW))
+			return n;
 	}
+}
+
+static int shelve_locked(struct segment *segment, pid_t pid)
+{
+	__cleanup_free char *name = xasprintf(DUMP_FILE, pid);
+	__cleanup_free char *earlier = xasprintf(EARLIER_DUMP_FILE, pid, next_number(segment, pid));
+
+	return renameat(segment->dir, name, segment->dir, earlier) && errno != ENOENT ? -errno : 0;
 }
 
 int segment__shelve_dump(struct segment *segment, pid_t pid)
@@ -187,13 +192,14 @@ int segment__shelve_dump(struct segment *segment, pid_t pid)
 }
 
 /* The Nth `dump` line of a PID is its Nth dump, so the line and the file are made together. */
-int segment__create_dump(struct segment *segment, pid_t pid, json_object *line)
+int segment__create_dump(struct segment *segment, struct dump_id *id, json_object *line)
 {
-	__cleanup_free char *name = xasprintf(DUMP_FILE, pid);
+	__cleanup_free char *name = xasprintf(DUMP_FILE, id->pid);
 	int fd = -1, err;
 
 	pthread_mutex_lock(&segment->lock);
-	err = shelve_locked(segment, pid);
+	err = shelve_locked(segment, id->pid);
+	id->number = next_number(segment, id->pid);
 	if (!err && (fd = openat(segment->dir, name, NEW_LOG, 0600)) < 0)
 		err = -errno;
 	if (err)
@@ -204,4 +210,35 @@ int segment__create_dump(struct segment *segment, pid_t pid, json_object *line)
 	if (err)
 		close_pointer(&fd);
 	return err ?: fd;
+}
+
+int segment__open_dump(struct segment *segment, struct dump_id id)
+{
+	__cleanup_free char *earlier = xasprintf(EARLIER_DUMP_FILE, id.pid, id.number);
+	__cleanup_free char *name = xasprintf(DUMP_FILE, id.pid);
+	int fd;
+
+	pthread_mutex_lock(&segment->lock);
+	fd = openat(segment->dir, earlier, OLD_LOG);
+	if (fd < 0 && errno == ENOENT)
+		fd = openat(segment->dir, name, OLD_LOG);
+	fd = fd < 0 ? -errno : fd;
+	pthread_mutex_unlock(&segment->lock);
+	return fd;
+}
+
+int segment__append_to(struct segment *segment, const char *name, const bytes_t *bytes,
+		       uint64_t size_before)
+{
+	__cleanup_close int fd = -1;
+	int err;
+
+	pthread_mutex_lock(&segment->lock);
+	fd = openat(segment->dir, name, size_before ? OLD_LOG : NEW_LOG, 0600);
+	err = fd < 0 ? -errno : 0;
+	pthread_mutex_unlock(&segment->lock);
+	err = err ?: file__append(fd, bytes->items, bytes->count, size_before);
+	if (!err)
+		add_shared(segment->bytes, bytes->count);
+	return err;
 }

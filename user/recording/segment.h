@@ -23,6 +23,12 @@ struct segment {
 	bool kind_written[MAX_KINDS];
 };
 
+/* The Nth dump of a PID in a segment, under whichever name it has now. */
+struct dump_id {
+	pid_t pid;
+	unsigned int number; /* 0 for none */
+};
+
 int segment__create(int dir, struct segment **result);
 struct segment *segment__get(struct segment *segment);
 void segment__put(struct segment *segment);
@@ -41,7 +47,11 @@ int segment__append_one(struct segment *segment, json_object *object);
 int segment__declare_kind(struct segment *segment, const struct kind *kind);
 
 /* Returns the descriptor of a new jit-PID.dump, after adding `line`, which it frees. */
-int segment__create_dump(struct segment *segment, pid_t pid, json_object *line);
+int segment__create_dump(struct segment *segment, struct dump_id *id, json_object *line);
+int segment__open_dump(struct segment *segment, struct dump_id id);
+/* Adds whole records to a file of the segment, which it makes if `size_before` is 0. */
+int segment__append_to(struct segment *segment, const char *name, const bytes_t *bytes,
+		       uint64_t size_before);
 /* Renames jit-PID.dump to the first free jit-PID.N.dump, if there is one. */
 int segment__shelve_dump(struct segment *segment, pid_t pid);
 

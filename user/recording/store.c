@@ -100,3 +100,13 @@ bool store__keeps_code(struct store *store, uint64_t size)
 			"live code does not fit in --max-size, so code bytes are left out; names work, annotation does not");
 	return false;
 }
+
+void store__trim_code(struct store *store, struct jit_code *code)
+{
+	if (!store__keeps_code(store, code->size))
+		code->bytes = NULL;
+	if (store->options.no_lines)
+		code->nr_lines = 0;
+	if (store->options.no_unwind)
+		code->cfi = NULL;
+}

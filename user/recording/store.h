@@ -40,5 +40,7 @@ struct segment *store__current(struct store *store);
 void store__enforce_limit(struct store *store);
 /* False if the bytes of a function of that size are to be left out. */
 bool store__keeps_code(struct store *store, uint64_t size);
+/* Takes out of a function what the options, or the size limit, leave out. */
+void store__trim_code(struct store *store, struct jit_code *code);
 
 #endif

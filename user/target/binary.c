@@ -12,6 +12,8 @@
 #define MAX_SEGMENTS 256
 #define MAX_SECTIONS 65279 /* more need extended numbering, which no linked file uses */
 #define MAX_TABLE_BYTES (256U << 20)
+#define MAX_DYNAMIC_ENTRIES 4096
+#define MAX_DYNAMIC_STRING_BYTES 16384
 #define NT_STAPSDT 3
 
 struct answer {
@@ -75,21 +77,28 @@ static int read_segments(struct jit_binary *binary)
 
 int binary__open(int path_fd, const char *name, struct jit_binary **result)
 {
-	__cleanup_free char *path = xasprintf("/proc/self/fd/%d", path_fd);
 	struct jit_binary *binary = xcalloc(1, sizeof(*binary));
 	int err;
 
 	binary->lock = (pthread_mutex_t)PTHREAD_RECURSIVE_MUTEX_INITIALIZER_NP;
 	binary->name = text__clean(name, NAME_MAX);
-	/* Without O_NONBLOCK the file's owner could hold us up with a lease. */
-	binary->fd = open(path, O_RDONLY | O_NONBLOCK | O_CLOEXEC);
-	err = binary->fd < 0 ? -errno : read_segments(binary);
+	binary->fd = file__reopen(path_fd);
+	err = binary->fd < 0 ? binary->fd : read_segments(binary);
 	if (err) {
 		binary__free(binary);
 		return err;
 	}
 	*result = binary;
 	return 0;
+}
+
+struct jit_binary *binary__open_path(const char *path)
+{
+	__cleanup_close int fd = open(path, O_PATH | O_CLOEXEC);
+	struct jit_binary *binary = NULL;
+
+	binary__open(fd, basename(path), &binary);
+	return binary;
 }
 
 void binary__free(struct jit_binary *binary)
@@ -351,19 +360,92 @@ int jit_binary_read(struct jit_binary *binary, uint64_t address, void *buffer, s
 	return err ?: file__read_at(binary->fd, buffer, size, offset);
 }
 
-void binary__first_code_page(const struct jit_binary *binary, uint64_t *offset, uint64_t *address)
+static uint64_t page_of(uint64_t address)
 {
-	*offset = binary->code->p_offset & ~(PAGE_BYTES - 1);
-	*address = binary->code->p_vaddr & ~(PAGE_BYTES - 1);
+	return address & ~(PAGE_BYTES - 1);
 }
 
-bool binary__is_dynamic(const struct jit_binary *binary)
+void binary__first_code_page(const struct jit_binary *binary, uint64_t *offset, uint64_t *address)
+{
+	*offset = page_of(binary->code->p_offset);
+	*address = page_of(binary->code->p_vaddr);
+}
+
+static const Elf64_Phdr *find_segment(const struct jit_binary *binary, uint32_t type)
 {
 	for (size_t i = 0; i < binary->nr_segments; i++) {
-		if (binary->segments[i].p_type == PT_INTERP)
-			return true;
+		if (binary->segments[i].p_type == type)
+			return &binary->segments[i];
 	}
-	return false;
+	return NULL;
+}
+
+void binary__dynamic_strings(struct jit_binary *binary, int64_t tag, strings_t *strings)
+{
+	const Elf64_Phdr *segment = find_segment(binary, PT_DYNAMIC);
+	size_t count =
+		segment ? MIN(segment->p_filesz / sizeof(Elf64_Dyn), MAX_DYNAMIC_ENTRIES) : 0;
+	__cleanup_free Elf64_Dyn *entries = xcalloc(count + 1, sizeof(*entries));
+	uint64_t table = 0, offset;
+
+	if (!count ||
+	    file__read_at(binary->fd, entries, count * sizeof(*entries), segment->p_offset))
+		return;
+	for (const Elf64_Dyn *entry = entries; entry->d_tag; entry++)
+		table = entry->d_tag == DT_STRTAB ? entry->d_un.d_ptr : table;
+	for (const Elf64_Dyn *entry = entries; entry->d_tag; entry++) {
+		char text[MAX_DYNAMIC_STRING_BYTES];
+		ssize_t length;
+
+		if (entry->d_tag != tag ||
+		    find_offset(binary, table + entry->d_un.d_val, 1, 0, &offset))
+			continue;
+		length = pread(binary->fd, text, sizeof(text), (off_t)offset);
+		if (length > 0 && memchr(text, '\0', length))
+			*vec_add(strings) = xstrdup(text);
+	}
+}
+
+/* The part of `code` that the executable segment with the most of it would cover. */
+static struct jit_mapping clip_to_code(const struct jit_binary *binary,
+				       const struct jit_mapping *code, uint64_t bias)
+{
+	struct jit_mapping best = {};
+
+	for (size_t i = 0; i < binary->nr_segments; i++) {
+		const Elf64_Phdr *segment = &binary->segments[i];
+		uint64_t start = MAX(code->start, page_of(bias + segment->p_vaddr));
+		uint64_t end = MIN(code->end, roundup(bias + segment->p_vaddr + segment->p_filesz,
+						      PAGE_BYTES));
+
+		if (segment->p_type == PT_LOAD && (segment->p_flags & PF_X) && start < end &&
+		    end - start > best.end - best.start)
+			best = (struct jit_mapping){
+				start, end, start - bias - segment->p_vaddr + segment->p_offset
+			};
+	}
+	return best;
+}
+
+/* Two segments may share a page of the file, so each that holds the offset is tried. */
+int binary__place_code(const struct jit_binary *binary, const struct jit_mapping *data,
+		       struct jit_mapping *code, uint64_t *bias)
+{
+	for (size_t i = 0; i < binary->nr_segments; i++) {
+		const Elf64_Phdr *segment = &binary->segments[i];
+		struct jit_mapping clipped;
+
+		if (segment->p_type != PT_LOAD || data->offset < page_of(segment->p_offset) ||
+		    data->offset >= segment->p_offset + segment->p_filesz)
+			continue;
+		*bias = data->start - data->offset - (segment->p_vaddr - segment->p_offset);
+		clipped = clip_to_code(binary, code, *bias);
+		if (clipped.end) {
+			*code = clipped;
+			return 0;
+		}
+	}
+	return -ENOENT;
 }
 
 int binary__fd(const struct jit_binary *binary)

@@ -4,14 +4,16 @@
 #include <dirent.h>
 #include <fnmatch.h>
 #include <inttypes.h>
+#include <linux/openat2.h>
 #include <sys/mman.h>
-#include <sys/stat.h>
+#include <sys/syscall.h>
 
 #include "base/files.h"
 
 #define PAGE_PRESENT_OR_SWAPPED (3ULL << 62)
 #define PAGEMAP_BATCH 512
 #define MAX_DESCRIPTORS 65536
+#define STAT_START_TIME 22
 #define DELETED " (deleted)"
 
 int target__open_image(struct target *target, const char *folder)
@@ -183,21 +185,16 @@ int target__mapped_file(const struct target *target, const struct jit_mapping *m
 	return fd < 0 ? -errno : fd;
 }
 
-/* Opening a device or a pipe could have effects, so the type is checked without opening it. */
 static int reopen_if_matching(int dir, const char *name, const char *glob)
 {
 	__cleanup_close int fd = -1;
 	char path[PATH_MAX];
 	ssize_t length = readlinkat(dir, name, path, sizeof(path) - 1);
-	struct stat st;
 
 	if (length <= 0 || fnmatch(glob, end_path(path, length), 0))
 		return -1;
 	fd = openat(dir, name, O_PATH | O_CLOEXEC);
-	if (fd < 0 || fstat(fd, &st) || !S_ISREG(st.st_mode))
-		return -1;
-	snprintf(path, sizeof(path), "/proc/self/fd/%d", fd);
-	return open(path, O_RDONLY | O_NONBLOCK | O_CLOEXEC);
+	return file__reopen(fd);
 }
 
 int target__reopen_file(const struct target *target, const char *glob)
@@ -214,6 +211,69 @@ int target__reopen_file(const struct target *target, const char *glob)
 		fd = reopen_if_matching(dir, entry->d_name, glob);
 	closedir(listing);
 	return fd < 0 ? -ENOENT : fd;
+}
+
+int target__open_in_root(const struct target *target, const char *path, uint64_t resolve)
+{
+	__cleanup_close int root = openat(target->dir, "root", O_PATH | O_CLOEXEC);
+	struct open_how how = { .flags = O_PATH | O_CLOEXEC, .resolve = RESOLVE_IN_ROOT | resolve };
+	int fd = root < 0 ? -1 : (int)syscall(SYS_openat2, root, path, &how, sizeof(how));
+
+	return fd < 0 ? -errno : fd;
+}
+
+/* The second field is the name, which may hold anything. */
+uint64_t target__stat_field(const struct target *target, unsigned int number)
+{
+	__cleanup_vec bytes_t text = {};
+	const char *at;
+
+	file__read(target->dir, "stat", PAGE_BYTES, &text);
+	bytes__append(&text, "", 1);
+	at = strrchr((char *)text.items, ')');
+	for (unsigned int field = 2; at && field < number; field++)
+		at = strchr(at + 1, ' ');
+	return at ? strtoull(at, NULL, 10) : 0;
+}
+
+uint64_t target__start_boottime_ns(pid_t pid)
+{
+	__cleanup_free char *folder = xasprintf("/proc/%d", pid);
+	__cleanup_close int dir = open(folder, O_PATH | O_CLOEXEC);
+	uint64_t ticks = target__stat_field(&(struct target){ dir }, STAT_START_TIME);
+
+	return ticks * (NS_PER_SEC / sysconf(_SC_CLK_TCK)) - boottime_offset_ns;
+}
+
+uint64_t target__cpu_ns(pid_t pid)
+{
+	struct timespec time;
+	clockid_t clock;
+
+	if (clock_getcpuclockid(pid, &clock) || clock_gettime(clock, &time))
+		return 0;
+	return time.tv_sec * NS_PER_SEC + time.tv_nsec;
+}
+
+/* The folder lists threads as they were made, which their ids do not tell once those wrap around.
+ */
+pid_t target__other_thread(pid_t pid)
+{
+	__cleanup_free char *folder = xasprintf("/proc/%d/task", pid);
+	DIR *listing = opendir(folder);
+	const struct dirent *entry;
+	struct target_status status;
+	pid_t found = 0;
+
+	while (listing && !found && (entry = readdir(listing))) {
+		pid_t tid = (pid_t)strtol(entry->d_name, NULL, 10);
+
+		if (tid && tid != pid && !target__status(tid, &status) && status.has_memory)
+			found = tid;
+	}
+	if (listing)
+		closedir(listing);
+	return found;
 }
 
 char *target__program(const struct target *target)

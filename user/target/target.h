@@ -45,9 +45,20 @@ int target__mapped_file(const struct target *target, const struct jit_mapping *m
 /* Opens, for reading, the first regular file among its lowest descriptors whose path matches. */
 int target__reopen_file(const struct target *target, const char *glob);
 
+/* An O_PATH descriptor of a path below its root, with further RESOLVE_* flags of openat2(). */
+int target__open_in_root(const struct target *target, const char *path, uint64_t resolve);
+
+/* A field of its `stat` file, by its number in proc(5), from 4 up. 0 if it cannot be read. */
+uint64_t target__stat_field(const struct target *target, unsigned int number);
 /* The program's file name, without its folder, or NULL. */
 char *target__program(const struct target *target);
 
+/* When a process was made, by the kernel's CLOCK_BOOTTIME, rounded down to a tick. */
+uint64_t target__start_boottime_ns(pid_t pid);
+/* The CPU time that all of a process's threads have had, or 0. */
+uint64_t target__cpu_ns(pid_t pid);
+/* The oldest live thread of a process other than its main one, or 0. */
+pid_t target__other_thread(pid_t pid);
 /* For any thread's id. -ESRCH if there is no such thread. */
 int target__status(pid_t tid, struct target_status *status);
 

@@ -76,9 +76,11 @@ static int cpython_decode(struct jit *jit, const struct jit_hit *hit)
 	const struct jit_blob *blob = &hit->blobs[FIELD_NAME];
 	__cleanup_free char *name = blob->data ? strndup(blob->data, blob->size) : NULL;
 
-	if (!name)
-		return -EFAULT;
-	cpython__load_trampoline(jit, hit->values[FIELD_START], hit->values[FIELD_SIZE], name);
+	if (name)
+		cpython__load_trampoline(jit, hit->values[FIELD_START], hit->values[FIELD_SIZE],
+					 name);
+	else
+		jit_unload(jit, hit->values[FIELD_START], hit->values[FIELD_SIZE]);
 	return 0;
 }
 
@@ -145,4 +147,5 @@ const struct jit_runtime cpython_runtime = {
 	.tick = cpython_tick,
 	.fork = cpython_fork,
 	.free = cpython_free,
+	.stacks = { .interpreter = "_PyEval_EvalFrameDefault" },
 };

@@ -138,9 +138,9 @@ static void load(struct walk *walk, const struct executor *executor)
 static void load_cold_exit(struct walk *walk, const struct executor *executor)
 {
 	if (walk->all || !jit_lookup(walk->jit, executor->start, NULL))
-		jit_load(walk->jit,
-			 &(struct jit_code){ executor->start, executor->size, "py::<cold exit>",
-					     "stub", .time_ns = walk->python->first_walk_ns });
+		jit_load(walk->jit, &(struct jit_code){ executor->start, executor->size,
+							"py::<cold exit>", JIT_TIER_STUB,
+							.time_ns = walk->python->first_walk_ns });
 }
 
 static void load_chain(struct walk *walk, uint64_t address, const struct executor *executor,

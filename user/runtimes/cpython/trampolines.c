@@ -55,7 +55,7 @@ static void load(struct jit *jit, struct jit_code code, const struct shape *shap
 	struct cpython *python = jit->state;
 
 	if (shape) {
-		code.tier = "trampoline";
+		code.tier = JIT_TIER_TRAMPOLINE;
 		code.cfi = shape->cfi;
 		code.cfi_size = sizeof(shape->cfi);
 	}

@@ -60,7 +60,7 @@ static void load_stubs(struct heap *heap, size_t bucket, const char *name)
 	while (!next && ++bucket < heap->nr_words * BUCKETS_PER_WORD)
 		next = start_in(heap, heap->map, bucket);
 	end = next ? next - sizeof(uint64_t) : heap->end;
-	jit_load(jit, &(struct jit_code){ start, end - start, name ?: "stub<Other>", "stub",
+	jit_load(jit, &(struct jit_code){ start, end - start, name ?: "stub<Other>", JIT_TIER_STUB,
 					  .time_ns = clr->since_ns });
 }
 

@@ -54,8 +54,8 @@ static int load_mapping(void *context, const struct jit_mapping *mapping)
 {
 	struct jit *jit = context;
 	const struct clr *clr = jit->state;
-	struct jit_code code = { mapping->start, mapping->end - mapping->start, .tier = "stub",
-				 .time_ns = clr->since_ns };
+	struct jit_code code = { mapping->start, mapping->end - mapping->start,
+				 .tier = JIT_TIER_STUB, .time_ns = clr->since_ns };
 	uint8_t bytes[16];
 
 	if (!(mapping->prot & PROT_EXEC) || (mapping->inode && !mapping->shared) ||

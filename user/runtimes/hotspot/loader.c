@@ -112,7 +112,7 @@ static void load_stub(struct loader *loader, uint64_t start, uint64_t end, const
 	bool interpreter =
 		shape->kind == FRAME_INTERPRETED || shape->kind == FRAME_INTERPRETER_ENTRY;
 	struct jit_code code = { start, end - start, name,
-				 interpreter ? JIT_TIER_INTERPRETER : "stub" };
+				 interpreter ? JIT_TIER_INTERPRETER : JIT_TIER_STUB };
 	__cleanup_vec bytes_t bytes = {}, cfi = {};
 
 	if (start == end || (loader->walking && loader__confirm(loader, start, code.size, name)))

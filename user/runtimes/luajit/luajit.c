@@ -21,6 +21,7 @@ struct luajit {
 	VEC(uint64_t) flipped; /* what has been made executable since the last walk */
 	bool flipped_too_many;
 	bool walked;
+	bool has_read_a_vm;
 	uint64_t since_ns; /* what the next walk finds new is valid from then, unless 0 */
 	unsigned int failed_searches;
 	unsigned int second_looks;
@@ -114,6 +115,7 @@ static bool walk_vm(struct walk *walk, struct vm *vm)
 	int err = vm__walk(walk->jit, vm, walk->luajit->since_ns, &walk->owned);
 
 	walk->unsettled |= err == -EAGAIN;
+	walk->luajit->has_read_a_vm |= err != -ENOENT;
 	return err != -ENOENT;
 }
 
@@ -175,7 +177,8 @@ static void search_for_owners(struct walk *walk)
 		luajit->failed_searches = 0;
 	} else if (has_orphan(walk)) {
 		luajit->failed_searches++;
-		if (!walk->owned.count)
+		/* An area is also without an owner if a flush has come between two reads. */
+		if (!luajit->has_read_a_vm)
 			jit_warn(walk->jit, "its traces get a region label: only LuaJIT 2.1 with "
 					    "64-bit references (GC64) can be read");
 	}

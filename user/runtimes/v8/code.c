@@ -52,7 +52,7 @@ void v8__report_unnamed(struct v8 *v8, const struct v8_code *code, const void *b
 		.start = code->start,
 		.size = code->size,
 		.name = "Stub:js-to-wasm",
-		.tier = kind == V8_KIND_REGEXP ? "regexp" : "stub",
+		.tier = kind == V8_KIND_REGEXP ? "regexp" : JIT_TIER_STUB,
 		.bytes = bytes,
 	};
 	__cleanup_free char *label = NULL;

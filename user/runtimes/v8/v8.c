@@ -6,6 +6,7 @@
 #include "v8.skel.h"
 
 #define GET_VERSION "_ZN2v82V810GetVersionEv"
+#define PUBLISH_WASM "_ZN2v88internal4wasm12NativeModule17PublishCodeLockedE"
 #define POLL_MS 50
 #define SECOND_LOOK_MS 500
 #define MAX_SECOND_LOOKS 3
@@ -18,14 +19,17 @@ enum probe {
 	PROBE_REGEXP_END,
 	PROBE_WASM,
 	NR_ESSENTIAL_PROBES,
+	/* nodejs.org's Node 22 has PROBE_WASM's function inlined in this one. */
+	PROBE_WASM_BATCH = NR_ESSENTIAL_PROBES,
 	/* These are rare, and have no moment at which their code can be had. A walk finds it. */
-	PROBE_JS_TO_WASM = NR_ESSENTIAL_PROBES,
+	PROBE_JS_TO_WASM,
 	PROBE_WASM_TO_JS,
 	PROBE_TRAMPOLINE,
 	NR_PROBES,
 };
 
 static int configure(struct jit_binary *binary, uint64_t *address, void *config);
+static int configure_wasm(struct jit_binary *binary, uint64_t *address, void *config);
 static int configure_trigger(struct jit_binary *binary, uint64_t *address, void *config);
 
 /* Argument types change from version to version, so they are left open. */
@@ -40,7 +44,13 @@ static const struct jit_probe v8_probes[NR_PROBES] = {
 	[PROBE_REGEXP_START] = { PROBE("23RegExpMacroAssemblerX647GetCodeE", "v8_regexp_start") },
 	[PROBE_REGEXP_END] = { PROBE("7Isolate32IncreaseTotalRegexpCodeGeneratedE",
 				     "v8_regexp_end") },
-	[PROBE_WASM] = { PROBE("4wasm12NativeModule17PublishCodeLockedE", "v8_wasm") },
+	[PROBE_WASM] = { .symbol = PUBLISH_WASM "*",
+			 .object = v8_bpf__elf_bytes,
+			 .program = "v8_wasm",
+			 .configure = configure_wasm },
+	[PROBE_WASM_BATCH] = { PROBE(
+		"4wasm12NativeModule11PublishCodeENS_4base6VectorISt10unique_ptr",
+		"v8_wasm_batch") },
 	[PROBE_JS_TO_WASM] = { TRIGGER("4wasm30JSToWasmWrapperCompilationUnit8FinalizeE") },
 	[PROBE_WASM_TO_JS] = { TRIGGER(
 		"4wasm22WasmImportWrapperCache17ModificationScope10AddWrapperE") },
@@ -61,6 +71,21 @@ static bool has_probe_symbols(struct jit_binary *binary)
 static int configure(struct jit_binary *binary, uint64_t *address, void *config)
 {
 	return has_probe_symbols(binary) ? v8_layout__read(binary, config) : -ENOENT;
+}
+
+static int take_split_body(void *address, const char *name, const struct jit_symbol *symbol)
+{
+	if (strcmp(strchrnul(name, '.'), ".part.0") != 0)
+		return 0;
+	*(uint64_t *)address = symbol->address;
+	return 1;
+}
+
+/* In nodejs.org's Node 24, GCC has inlined the first test, and callers enter the rest directly. */
+static int configure_wasm(struct jit_binary *binary, uint64_t *address, void *config)
+{
+	jit_binary_each_symbol(binary, PUBLISH_WASM, take_split_body, address);
+	return configure(binary, address, config);
 }
 
 static int configure_trigger(struct jit_binary *binary, uint64_t *address, void *config)
@@ -107,6 +132,7 @@ static int v8_bind(struct jit *jit, const struct jit_module *module)
 		     v8->wasm_state ? ", WebAssembly" : ", no WebAssembly",
 		     has_probes ? "earlier, new and moved code"
 				: "it is stripped, so by repeated walks only");
+	v8_builtins__find(&v8->builtins, module->binary);
 	v8->polling = !has_probes;
 	jit->tick_ms = v8->polling ? POLL_MS : 0;
 	return 0;
@@ -116,6 +142,7 @@ static void v8_free(struct jit *jit)
 {
 	struct v8 *v8 = jit->state;
 
+	v8_builtins__free(&v8->builtins);
 	v8_cache__clear(&v8->cache);
 	free(v8);
 }
@@ -182,6 +209,14 @@ static const void *blob_code(const struct jit_hit *hit, const struct v8_event *e
 	return code->size == event->code.size ? code->data : NULL;
 }
 
+/* The name could not be copied. A walk has more time for it than a probe. */
+static int decode_unnamed(struct v8 *v8, const struct jit_hit *hit, const struct v8_event *event)
+{
+	v8__report_unnamed(v8, &event->code, blob_code(hit, event));
+	jit_request_walk(v8->jit);
+	return 0;
+}
+
 static int decode_function(struct v8 *v8, const struct jit_hit *hit, const struct v8_event *event)
 {
 	__cleanup_free char *name = blob_text(hit, V8_BLOB_NAME);
@@ -196,7 +231,7 @@ static int decode_function(struct v8 *v8, const struct jit_hit *hit, const struc
 	};
 
 	if (!name || !script_name)
-		return -EFAULT;
+		return decode_unnamed(v8, hit, event);
 	if (!v8__report_js(v8, &function))
 		jit_request_walk(v8->jit);
 	return 0;
@@ -207,7 +242,7 @@ static int decode_regexp(struct v8 *v8, const struct jit_hit *hit, const struct 
 	__cleanup_free char *source = blob_text(hit, V8_BLOB_NAME), *name = NULL;
 
 	if (!source)
-		return -EFAULT;
+		return decode_unnamed(v8, hit, event);
 	name = v8__regexp_name(v8, source, event->regexp_flags);
 	v8__report_regexp(v8, &event->code, blob_code(hit, event), name);
 	return 0;
@@ -215,8 +250,6 @@ static int decode_regexp(struct v8 *v8, const struct jit_hit *hit, const struct 
 
 static int decode_wasm(struct v8 *v8, const struct jit_hit *hit, const struct v8_event *event)
 {
-	if (hit->failed & (1U << V8_BLOB_NAME))
-		return -EFAULT;
 	if (!v8__report_wasm(v8, event, blob_code(hit, event)))
 		look_now_and_later(v8, hit->time_ns);
 	return 0;
@@ -224,8 +257,6 @@ static int decode_wasm(struct v8 *v8, const struct jit_hit *hit, const struct v8
 
 static int decode_move(struct v8 *v8, const struct jit_hit *hit, const struct v8_event *event)
 {
-	if (hit->failed)
-		return -EFAULT;
 	if (jit_move(v8->jit, event->moved_from, event->code.start) != -ENOENT)
 		return 0;
 	/* Either it slipped past the walk, or it is compiled and not yet installed. */
@@ -243,12 +274,15 @@ static int v8_decode(struct jit *jit, const struct jit_hit *hit)
 
 	if (hit->module->binary != v8->binary)
 		return 0;
+	if (hit->failed & (1U << V8_BLOB_RANGE))
+		return -EFAULT;
 	switch (hit->probe - v8_probes) {
 	case PROBE_FUNCTION:
 		return decode_function(v8, hit, &event);
 	case PROBE_REGEXP_END:
 		return decode_regexp(v8, hit, &event);
 	case PROBE_WASM:
+	case PROBE_WASM_BATCH:
 		return decode_wasm(v8, hit, &event);
 	case PROBE_MOVE:
 		return decode_move(v8, hit, &event);
@@ -269,5 +303,5 @@ const struct jit_runtime v8_runtime = {
 	.decode = v8_decode,
 	.tick = v8_tick,
 	.free = v8_free,
-	.stacks = { STACK_DUMP_BYTES, "Builtins_InterpreterEntryTrampoline", v8__stable_name },
+	.stacks = { STACK_DUMP_BYTES, V8_INTERPRETER, v8__stable_name },
 };

@@ -7,12 +7,26 @@
 #include "runtimes/v8/cache.h"
 #include "runtimes/v8/strings.h"
 
+#define V8_INTERPRETER "Builtins_InterpreterEntryTrampoline"
+
+struct v8_builtin {
+	uint32_t offset;
+	uint32_t size;
+	char *name;
+};
+
+struct v8_builtins {
+	struct jit_symbol blob; /* that holds them all in the binary; empty if that is stripped */
+	VEC(struct v8_builtin) all; /* read when a copy is first met */
+};
+
 /* V8 in one process, with all of its isolates. */
 struct v8 {
 	struct jit *jit;
-	const struct jit_binary *binary;
+	struct jit_binary *binary;
 	struct v8_layout layout;
 	uint64_t wasm_state;
+	struct v8_builtins builtins;
 	struct v8_cache cache;
 	uint64_t wasm_generation; /* changes whenever a module's address may have been reused */
 
@@ -58,6 +72,12 @@ void v8__stable_name(char *name);
 /* scripts.c: both count from 1. -ESTALE if the script has moved or died. */
 int v8__locate(struct v8 *v8, const struct v8_js_function *function, uint32_t *line,
 	       uint32_t *column);
+
+/* builtins.c */
+void v8_builtins__find(struct v8_builtins *builtins, struct jit_binary *binary);
+/* False if the anonymous mapping is not a copy of them. */
+bool v8__report_builtins(struct v8 *v8, const struct jit_mapping *mapping);
+void v8_builtins__free(struct v8_builtins *builtins);
 
 /* walk.c */
 int v8__walk_heaps(struct v8 *v8);

@@ -118,7 +118,7 @@ static int scan_mapping(void *context, const struct jit_mapping *mapping)
 	struct walk *walk = context;
 
 	if (mapping->inode || !(mapping->prot & PROT_EXEC) || !(mapping->prot & PROT_READ) ||
-	    starts_with(mapping->path, "[v"))
+	    starts_with(mapping->path, "[v") || v8__report_builtins(walk->v8, mapping))
 		return 0;
 	return v8_heap__each_run(&walk->heap, mapping->start, mapping->end, scan_code, walk);
 }

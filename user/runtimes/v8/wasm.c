@@ -2,6 +2,7 @@
 /* WebAssembly's code is not on the heap. C++ objects own it, in libstdc++'s containers. */
 #include <dwarf.h>
 
+#include "runtimes/known.h"
 #include "runtimes/std_map.h"
 #include "runtimes/v8/v8.h"
 #include "runtimes/v8/wasm_names.h"
@@ -89,7 +90,7 @@ bool v8__report_wasm(struct v8 *v8, const struct v8_event *event, const void *by
 {
 	static const uint8_t frameless[] = { DW_CFA_nop };
 	bool liftoff = (event->code.flags >> TIER_SHIFT & TIER_MASK) == WASM_LIFTOFF;
-	struct jit_code code = { event->code.start, event->code.size, .tier = "stub",
+	struct jit_code code = { event->code.start, event->code.size, .tier = JIT_TIER_STUB,
 				 .bytes = bytes };
 	enum wasm_kind kind = event->code.flags & KIND_MASK;
 	__cleanup_free char *name = NULL;
@@ -108,7 +109,9 @@ bool v8__report_wasm(struct v8 *v8, const struct v8_event *event, const void *by
 	}
 	code.name = name ?: "[jit v8 wasm]";
 	code.flags = name ? 0 : JIT_CODE_UNNAMED;
-	v8__report(v8, &code);
+	/* Where nothing is inlined, two probes tell of each function in a batch. */
+	if (v8->walking || kind != WASM_FUNCTION || !function__is_known(v8->jit, &code))
+		v8__report(v8, &code);
 	return name;
 }
 
