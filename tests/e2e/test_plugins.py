@@ -10,6 +10,7 @@ import harness
 from harness import JITSNOOP, ROOT, WORKLOADS, Jit, Observer, jitsnoop, json_lines, run
 
 EXAMPLE = ROOT / "tools/plugins/tinyvm.c"
+RELEASED = ROOT / "tests/pinned/plugin-1"
 TINYVM = WORKLOADS / "tinyvm"
 LOAD = "tinyvm_compiled:addr=arg1,size=arg2,name=arg3"
 NOBODY = 65534
@@ -27,11 +28,12 @@ def pkg_config(prefix, option):
                env=os.environ | {"PKG_CONFIG_PATH": f"{prefix}/share/pkgconfig"}).stdout.strip()
 
 
-def build(prefix, output="plugins/tinyvm.so", source=None):
+def build(prefix, output="plugins/tinyvm.so", source=None, headers=None):
     Path(output).parent.mkdir(mode=0o755, exist_ok=True)
     Path("plugin.c").write_text(source or EXAMPLE.read_text())
     run("cc", "-Wall", "-Werror", "-shared", "-fPIC", "-fvisibility=hidden",
-        pkg_config(prefix, "--cflags"), "plugin.c", "-o", output, umask=0o022)
+        f"-I{headers}" if headers else pkg_config(prefix, "--cflags"), "plugin.c", "-o", output,
+        umask=0o022)
     return Path(output).absolute()
 
 
@@ -58,9 +60,16 @@ def brief(events):
     return [(event["event"], event.get("name") or event.get("text")) for event in events]
 
 
-def test_example_plugin_makes_perf_name_a_private_jit(prefix):
+@pytest.fixture(params=["current", "released"])
+def example(request, prefix):
+    """The example plugin of today, or that of interface 1 on the headers that it came with."""
+    if request.param == "current":
+        return build(prefix)
+    return build(prefix, source=(RELEASED / "tinyvm.c").read_text(), headers=RELEASED)
+
+
+def test_example_plugin_makes_perf_name_a_private_jit(example):
     assert len(EXAMPLE.read_text().splitlines()) < 100
-    build(prefix)
     jit = Jit(program=TINYVM)
     jit("add 0 earlier")
     counts = profile(jit, ["add 1 later", "run 0 200", "run 1 200"], "--plugin-dir", "plugins")
@@ -75,8 +84,7 @@ def test_probe_option_makes_perf_name_a_private_jit():
     assert set(counts) == {"one", "two"} and min(counts.values()) >= 10
 
 
-def test_plugin_words_its_own_events(prefix):
-    build(prefix)
+def test_plugin_words_its_own_events(example):
     events, _ = trace(["add 0 f", "bail 0 too\033hot", "free 0"], "--plugin-dir", "plugins")
     assert brief(events) == [("load", "f"), ("note", r"f bailed out: too\x1bhot"), ("unload", "f")]
     assert {event["runtime"] for event in events} == {"tinyvm"}

@@ -1,0 +1,15 @@
+"""What the released version made of one profile, this one makes too."""
+from pathlib import Path
+
+import pytest
+
+import made_up_profile
+from harness import ROOT, jitsnoop
+
+
+@pytest.mark.parametrize("name", ["dumps", "chains"])
+def test_folded_stacks(name):
+    made_up_profile.write_recording(Path("jitsnoop.data"))
+    made_up_profile.write_perf_data("perf.data", with_dumps=name == "dumps")
+    folded = jitsnoop("export", "-o", "out.data", "--folded", "-").stdout
+    assert folded == (ROOT / f"tests/pinned/{name}.folded").read_text()
