@@ -33,7 +33,7 @@ char blank_page[PAGE_SIZE];
 /* The loader fills the first of these, and removes what is in the others. */
 SPARSE_MAP(counted_files, struct file_id, struct counted_file, MAX_COUNTED_FILES);
 SPARSE_MAP(images, struct image_key, struct image, 2 * MAX_SLOTS);
-SPARSE_MAP(modules, struct module_key, struct counted_module, MAX_COUNTED_MODULES);
+SPARSE_MAP(modules, struct module_key, struct tracked_module, MAX_COUNTED_MODULES);
 SPARSE_MAP(module_at, struct module_key, __u32, MAX_COUNTED_MODULES);
 
 /* Preallocated: signal_deliver runs with interrupts off, where BPF's allocator is not refilled. */
@@ -88,7 +88,7 @@ static __always_inline struct image *make_image(const struct image_key *key)
 static __noinline void add_module(const struct image_key *owner, const struct file_id *file,
 				  __u64 code_start)
 {
-	struct counted_module module = { *file, code_start };
+	struct tracked_module module = { *file, code_start };
 	struct module_key key = { *owner, code_start };
 	struct image *image = make_image(&key.image);
 	__u32 index;
@@ -123,10 +123,10 @@ static long copy_page(__u32 n, struct copy *copy)
 	return 0;
 }
 
-static __always_inline struct counted_module *chosen_module(struct copy *copy, __u32 index)
+static __always_inline struct tracked_module *chosen_module(struct copy *copy, __u32 index)
 {
 	struct module_key key = { copy->page.image, index };
-	struct counted_module *module = bpf_map_lookup_elem(&modules, &key);
+	struct tracked_module *module = bpf_map_lookup_elem(&modules, &key);
 
 	if (!module || module->unmapped || module->code_start < copy->start ||
 	    module->code_start >= copy->end)
@@ -139,7 +139,7 @@ static long copy_part(__u32 n, struct copy *copy)
 {
 	__u32 index = n % copy->nr_modules;
 	__u64 part = n / copy->nr_modules, start, size;
-	struct counted_module *module = chosen_module(copy, index);
+	struct tracked_module *module = chosen_module(copy, index);
 	struct counted_file *file = module ? bpf_map_lookup_elem(&counted_files, module) : NULL;
 
 	/* The compiler would check only the low half, which is not enough for Linux 6.1. */
@@ -161,7 +161,7 @@ static long copy_part(__u32 n, struct copy *copy)
 
 static long mark_copied(__u32 index, struct copy *copy)
 {
-	struct counted_module *module = chosen_module(copy, index);
+	struct tracked_module *module = chosen_module(copy, index);
 	struct module_key key = { copy->page.image };
 	__u16 *state;
 
@@ -285,7 +285,7 @@ static __noinline void note_mapping(__u64 address, __s64 offset)
 static long inherit_module(__u32 index, struct inheritance *heir)
 {
 	struct module_key key = { heir->parent, index };
-	struct counted_module *module = bpf_map_lookup_elem(&modules, &key);
+	struct tracked_module *module = bpf_map_lookup_elem(&modules, &key);
 
 	if (module && !module->unmapped)
 		add_module(&heir->child, &module->file, module->code_start);

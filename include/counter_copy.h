@@ -50,7 +50,7 @@ enum copy_state {
 };
 
 /* An instrumented file as an image has mapped it. */
-struct counted_module {
+struct tracked_module {
 	struct file_id file;
 	__u64 code_start;
 	__u32 unmapped;
@@ -73,7 +73,7 @@ struct module_request {
 };
 
 _Static_assert(sizeof(struct module_key) == 16, "padding in struct module_key");
-_Static_assert(sizeof(struct counted_module) == 48, "padding in struct counted_module");
+_Static_assert(sizeof(struct tracked_module) == 48, "padding in struct tracked_module");
 _Static_assert(sizeof(struct page_key) == 24, "padding in struct page_key");
 _Static_assert(sizeof(struct module_request) == 48, "padding in struct module_request");
 

@@ -2,6 +2,7 @@
 /* What LLVM's probes deliver: an ELF object with its DWARF, an .eh_frame, or a perf batch. */
 #include <assert.h>
 
+#include "formats/object_functions.h"
 #include "formats/orc_perf.h"
 #include "runtimes/llvm/linking.h"
 

@@ -4,7 +4,7 @@
 #include <sys/mman.h>
 
 #include "base/files.h"
-#include "export/tasks.h"
+#include "stacks/tasks.h"
 
 struct pass {
 	struct perf_data data;

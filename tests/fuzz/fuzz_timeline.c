@@ -3,7 +3,7 @@
 #include <assert.h>
 
 #include "base/files.h"
-#include "export/overlay.h"
+#include "perf/overlay.h"
 #include "recording/layout.h"
 
 /* Keeps the time for one input in bounds: a span may cover any part of the address space. */
@@ -32,16 +32,16 @@ static void write_file(const char *name, const uint8_t *data, size_t size)
 		abort();
 }
 
-static void visit_spans(struct sampled_life *life, const spans_t *spans)
+static void visit_spans(struct life_index *life, const spans_t *spans)
 {
 	for (size_t i = 0; i < MIN(spans->count, MAX_SPANS); i++) {
 		const struct span *span = &spans->items[i];
-		struct place place = sampled_life__resolve(life, span->start, span->from_ns);
+		struct place place = life_index__resolve(life, span->start, span->from_ns);
 		struct jitdump_load load;
 
 		assert(span->start < span->end && span->from_ns <= span->to_ns);
 		assert(place.function || place.region || span->from_ns == span->to_ns);
-		if (place.function && !sampled_life__read(life, place.function, &load))
+		if (place.function && !life_index__read(life, place.function, &load))
 			assert(load.code.name && load.code.start == place.function->start);
 	}
 }
@@ -52,7 +52,7 @@ static void visit_lives(const struct history *history)
 
 	resolver__init(&resolver, history, history->segments.items[0]->boot_id);
 	vec_for_each(known, &resolver.lives) {
-		struct sampled_life *life = resolver__sampled(&resolver, known);
+		struct life_index *life = resolver__index(&resolver, known);
 		struct overlay overlay;
 
 		visit_spans(life, &life->replay.functions);

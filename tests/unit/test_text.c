@@ -1,6 +1,6 @@
 // SPDX-License-Identifier: BSD-2-Clause
 #include "base/text.h"
-#include "observer/regions.h"
+#include "code/regions.h"
 #include "unit.h"
 
 static void assert_cleaned(const char *given, size_t limit, const char *expected)

@@ -3,7 +3,7 @@
 #ifndef JITSNOOP_CALLS_COST_H
 #define JITSNOOP_CALLS_COST_H
 
-#include "calls/calls.h"
+#include "calls/state.h"
 
 /* In nanoseconds, or 0 if it cannot be measured. */
 uint64_t cost__of_sleds(const struct calls *calls);

@@ -3,7 +3,7 @@
 #ifndef JITSNOOP_CALLS_FOLLOW_H
 #define JITSNOOP_CALLS_FOLLOW_H
 
-#include "calls/calls.h"
+#include "calls/state.h"
 
 void follow__change(struct calls *calls, struct process *process, const struct change *change);
 /* Sets the breakpoints that the changes since the last time call for. */

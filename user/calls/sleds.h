@@ -3,7 +3,7 @@
 #ifndef JITSNOOP_CALLS_SLEDS_H
 #define JITSNOOP_CALLS_SLEDS_H
 
-#include "calls/calls.h"
+#include "calls/state.h"
 
 /* Its strings last as long as the sleds do. */
 struct sled_function {

@@ -3,7 +3,7 @@
 #ifndef JITSNOOP_CALLS_STREAM_H
 #define JITSNOOP_CALLS_STREAM_H
 
-#include "calls/calls.h"
+#include "calls/state.h"
 
 /* These log their errors. */
 int stream__open(struct calls *calls, struct stream **result);

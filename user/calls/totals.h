@@ -3,7 +3,7 @@
 #ifndef JITSNOOP_CALLS_TOTALS_H
 #define JITSNOOP_CALLS_TOTALS_H
 
-#include "calls/calls.h"
+#include "calls/state.h"
 
 /* Adds a row for each function that a process has called. */
 void totals__read(struct calls *calls, rows_t *rows);

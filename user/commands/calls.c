@@ -1,8 +1,8 @@
 // SPDX-License-Identifier: BSD-2-Clause
 #include "calls/calls.h"
 
+#include "cli/spool.h"
 #include "commands/commands.h"
-#include "commands/spool.h"
 
 enum {
 	OPT_JSON = 0x100,

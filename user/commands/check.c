@@ -6,10 +6,10 @@
 #include "base/log.h"
 #include "base/programs.h"
 #include "calls/calls.h"
+#include "cli/needed.h"
+#include "cli/options.h"
+#include "cli/perf_sampler.h"
 #include "commands/commands.h"
-#include "commands/needed.h"
-#include "commands/options.h"
-#include "commands/sampler.h"
 #include "counters/tracker.h"
 #include "observer/inspect.h"
 #include "runtimes/plugins.h"
@@ -18,7 +18,7 @@ struct check {
 	struct target_options target;
 	struct context context;
 	struct sink sink;
-	struct sampler_options sampling;
+	struct perf_sampler_options sampling;
 	size_t found;
 	bool lacking;
 };
@@ -121,7 +121,7 @@ static void describe_process(struct sink *sink, struct process *process,
 	if (change->type != CHANGE_EXIT || !process->is_jit)
 		return;
 	check->found++;
-	sampler_options__add_process(&check->sampling, &process->stats);
+	perf_sampler_options__add_process(&check->sampling, &process->stats);
 	ranges__for_each(struct range, region, &process->regions)
 		bytes += range__size(region);
 	printf("\nPID %d (%s): %" PRIu64 " KiB of JIT memory\n", process->pid, process->stats.comm,
@@ -175,8 +175,8 @@ static void print_perf_line(const struct check *check)
 {
 	const struct target_options *target = &check->target;
 	__cleanup_free char *line =
-		sampler_options__describe(&check->sampling, &target->observer.scope,
-					  target->has_scope ? NULL : target->command);
+		perf_sampler_options__describe(&check->sampling, &target->observer.scope,
+					       target->has_scope ? NULL : target->command);
 	__cleanup_free char *command = programs__command(false, "%s", line);
 
 	printf("\nFor whole call stacks, run this while `jitsnoop record` does, then `jitsnoop export -o named.data`:\n  %s\n",
@@ -193,8 +193,9 @@ static int check_target(struct check *check)
 	if (check->target.has_scope && geteuid())
 		return log_error(-EPERM,
 				 "cannot examine the target: not running as root; use sudo");
-	check->sampling = (struct sampler_options){ .call_graph = CALL_GRAPH_AUTO,
-						    .runtimes = &check->target.observer.runtimes };
+	check->sampling =
+		(struct perf_sampler_options){ .call_graph = CALL_GRAPH_AUTO,
+					       .runtimes = &check->target.observer.runtimes };
 	context__init(&check->context, NULL, &check->target.observer.runtimes);
 	context__add_sink(&check->context, &check->sink);
 	if (check->target.has_scope)

@@ -1,24 +1,17 @@
 // SPDX-License-Identifier: BSD-2-Clause
-#include "commands/counters.h"
-
 #include <signal.h>
 
+#include "cli/counter_options.h"
+#include "cli/session.h"
 #include "commands/commands.h"
-#include "commands/session.h"
 #include "recording/folder.h"
 #include "recording/layout.h"
 
 #define DEFAULT_INTERVAL_NS (10 * NS_PER_SEC)
-#define MAX_KEPT 1000000
-#define MIN_FINAL_BYTES (64U << 10)
-#define MAX_FINAL_BYTES (1U << 30)
 
 enum {
 	OPT_INTERVAL = 0x200,
 	OPT_ONCE,
-	OPT_KEEP,
-	OPT_DELTA,
-	OPT_FINAL_SIZE,
 };
 
 struct command {
@@ -31,39 +24,6 @@ struct command {
 	struct session session;
 	struct counters *counters;
 };
-
-static const struct argp_option shared_options[] = {
-	{ "keep", OPT_KEEP, "N", 0,
-	  "Keep each process's last N snapshots too, in DIR/" HISTORY_FOLDER, 0 },
-	{ "delta", OPT_DELTA, NULL, 0, "Count from the attach, and in a child from its fork", 0 },
-	{ "final-size", OPT_FINAL_SIZE, "SIZE", 0,
-	  "Kernel memory for the counters of processes that end (default 80M)", 0 },
-	{},
-};
-
-static error_t parse_shared(int key, char *arg, struct argp_state *state)
-{
-	struct counters_options *options = state->input;
-
-	switch (key) {
-	case OPT_KEEP:
-		options->keep = parse_number(state, "--keep", arg, 1, MAX_KEPT);
-		break;
-	case OPT_DELTA:
-		options->delta = true;
-		break;
-	case OPT_FINAL_SIZE:
-		options->final_bytes = parse_size(state, "--final-size", arg, MIN_FINAL_BYTES);
-		if (options->final_bytes > MAX_FINAL_BYTES)
-			argp_error(state, "--final-size takes at most 1G, not '%s'", arg);
-		break;
-	default:
-		return ARGP_ERR_UNKNOWN;
-	}
-	return 0;
-}
-
-const struct argp counters_argp = { .options = shared_options, .parser = parse_shared };
 
 static const struct argp_option options[] = {
 	{ "output", 'o', "DIR", 0,

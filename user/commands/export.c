@@ -2,10 +2,10 @@
 #include <signal.h>
 
 #include "base/descriptors.h"
+#include "cli/options.h"
+#include "cli/reports.h"
 #include "commands/commands.h"
-#include "commands/options.h"
-#include "commands/reports.h"
-#include "export/outputs.h"
+#include "perf/outputs.h"
 #include "recording/layout.h"
 
 enum {

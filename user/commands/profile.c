@@ -5,11 +5,11 @@
 #include "base/log.h"
 #include "base/programs.h"
 #include "base/text.h"
+#include "cli/perf_sampler.h"
+#include "cli/reports.h"
+#include "cli/session.h"
 #include "commands/commands.h"
-#include "commands/reports.h"
-#include "commands/sampler.h"
-#include "commands/session.h"
-#include "export/outputs.h"
+#include "perf/outputs.h"
 #include "recording/layout.h"
 #include "recording/recorder.h"
 
@@ -22,12 +22,12 @@ enum {
 struct profile {
 	struct target_options target;
 	struct record_options record;
-	struct sampler_options sampling;
+	struct perf_sampler_options sampling;
 	struct export_options export; /* its input is perf's own file, removed afterwards */
 
 	struct session session;
 	struct recorder *recorder;
-	struct sampler sampler;
+	struct perf_sampler sampler;
 	bool sampled;
 };
 
@@ -103,7 +103,7 @@ static void note_runtimes(struct profile *profile)
 
 	observer__stats(profile->session.observer, &stats);
 	vec_for_each(process, &stats.processes)
-		sampler_options__add_process(&profile->sampling, process);
+		perf_sampler_options__add_process(&profile->sampling, process);
 	vec_free(&stats.processes);
 }
 
@@ -113,8 +113,8 @@ static int on_ready(struct session *session)
 	int err;
 
 	note_runtimes(profile);
-	err = sampler__start(&profile->sampler, &profile->sampling, &profile->target.observer.scope,
-			     profile->export.input);
+	err = perf_sampler__start(&profile->sampler, &profile->sampling,
+				  &profile->target.observer.scope, profile->export.input);
 	profile->sampled = !err;
 	return err;
 }
@@ -139,7 +139,7 @@ static int on_signal(struct session *session, int number)
 /* Sampling ends first, so that every sample lies within the recording. */
 static int on_ending(struct session *session)
 {
-	return profile_of(session)->sampled ? sampler__stop(&profile_of(session)->sampler) : 0;
+	return profile_of(session)->sampled ? perf_sampler__stop(&profile_of(session)->sampler) : 0;
 }
 
 /* As perf does. A link, so that the name is never without a file. */
@@ -194,7 +194,7 @@ static int run(struct profile *profile)
 	int err = outputs__check(&profile->export);
 
 	/* A mistyped event must not cost the earlier recording its place. */
-	err = err ?: sampler__check(&profile->sampler, &profile->sampling);
+	err = err ?: perf_sampler__check(&profile->sampler, &profile->sampling);
 	err = err ?: recorder__new(&profile->record, profile->session.observer, &profile->recorder);
 	if (err)
 		return err;
@@ -236,7 +236,7 @@ int profile_main(int argc, char **argv)
 	profile.export.recording = profile.record.path = folder =
 		xasprintf("%s.jit", profile.export.output);
 	profile.export.input = raw = xasprintf("%s/" RAW_SAMPLES_FILE, folder);
-	if (sampler__find_perf(&profile.sampler)) {
+	if (perf_sampler__find_perf(&profile.sampler)) {
 		target_options__free(&profile.target);
 	} else {
 		int err = session__open(&profile.session, &profile.target) ?: run(&profile);
@@ -244,7 +244,7 @@ int profile_main(int argc, char **argv)
 		status = session__close(&profile.session, err);
 	}
 	recorder__free(profile.recorder);
-	sampler__free(&profile.sampler);
+	perf_sampler__free(&profile.sampler);
 	vec_free(&profile.sampling.events);
 	return status;
 }

@@ -3,9 +3,9 @@
 
 #include "base/files.h"
 #include "base/log.h"
+#include "cli/counter_options.h"
+#include "cli/session.h"
 #include "commands/commands.h"
-#include "commands/counters.h"
-#include "commands/session.h"
 #include "recording/layout.h"
 #include "recording/recorder.h"
 #include "recording/stats_file.h"

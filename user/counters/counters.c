@@ -4,7 +4,7 @@
 #include <inttypes.h>
 
 #include "base/log.h"
-#include "counters/member.h"
+#include "counters/counted_module.h"
 #include "counters/unseen.h"
 
 /* 64 MiB of counters, and their records. */
@@ -38,7 +38,7 @@ struct counted {
 	bool unexamined; /* since its last exec, none of its files has been looked at */
 
 	struct image_key image;
-	VEC(struct member) members; /* by BPF's index */
+	VEC(struct counted_module) modules; /* by BPF's index */
 	uint64_t due_ns;
 };
 
@@ -100,20 +100,20 @@ static char *name_series(struct counted *counted, const struct program *program)
 			 counted->start_ticks, suffix);
 }
 
-static void add_member(struct counted *counted, const struct image *image, uint32_t index)
+static void add_module(struct counted *counted, const struct image *image, uint32_t index)
 {
 	struct counting *counting = &counted->counters->counting;
-	struct member *member = &counted->members.items[index];
+	struct counted_module *module = &counted->modules.items[index];
 	__cleanup_free char *name = NULL;
-	struct counted_module module;
+	struct tracked_module tracked;
 	struct program *program;
 
-	if (!tracker__module(counting->tracker, counted->image, index, &module))
+	if (!tracker__module(counting->tracker, counted->image, index, &tracked))
 		return;
-	program = tracker__program(counting->tracker, &module.file);
+	program = tracker__program(counting->tracker, &tracked.file);
 	if (!program)
 		return;
-	*member = (struct member){
+	*module = (struct counted_module){
 		.counting = counting,
 		.process = counted->process,
 		.program = program,
@@ -122,7 +122,7 @@ static void add_member(struct counted *counted, const struct image *image, uint3
 		.inherited = image->forked,
 	};
 	name = name_series(counted, program);
-	member__begin(member, module.code_start, name);
+	counted_module__begin(module, tracked.code_start, name);
 }
 
 /* BPF's list is the one that counts: it has modules that came and went before we could look. */
@@ -134,13 +134,13 @@ static struct image find_members(struct counted *counted)
 	    image.borrowed)
 		return image;
 	for (uint32_t i = 0; i < MIN(image.nr_modules, MAX_IMAGE_MODULES); i++) {
-		const struct member *member;
+		const struct counted_module *module;
 
-		if (i == counted->members.count)
-			vec_add(&counted->members);
-		member = &counted->members.items[i];
-		if (!member->program && !member->ended)
-			add_member(counted, &image, i);
+		if (i == counted->modules.count)
+			vec_add(&counted->modules);
+		module = &counted->modules.items[i];
+		if (!module->program && !module->ended)
+			add_module(counted, &image, i);
 	}
 	return image;
 }
@@ -153,13 +153,13 @@ static void end_image(struct counted *counted, bool alive)
 		counting__warn(
 			counting, counted->process,
 			"it loaded over 256 instrumented modules; the later ones are left out");
-	if (take(counted->unexamined, false) && !alive && !counted->members.count)
+	if (take(counted->unexamined, false) && !alive && !counted->modules.count)
 		unseen__add(&counted->counters->unseen, counted->process->stats.comm);
-	vec_for_each(member, &counted->members) {
-		if (member->program)
-			member__end(member, alive);
+	vec_for_each(module, &counted->modules) {
+		if (module->program)
+			counted_module__end(module, alive);
 	}
-	vec_free(&counted->members);
+	vec_free(&counted->modules);
 	tracker__forget(counting->tracker, counted->image);
 	counted->attaching = false;
 }
@@ -189,9 +189,9 @@ static void adopt(struct counted *counted, const struct jit_module *public)
 static void end_unmapped(struct counted *counted)
 {
 	find_members(counted);
-	vec_for_each(member, &counted->members) {
-		if (member->program && member__is_unmapped(member))
-			member__end(member, false);
+	vec_for_each(module, &counted->modules) {
+		if (module->program && counted_module__is_unmapped(module))
+			counted_module__end(module, false);
 	}
 }
 
@@ -248,10 +248,10 @@ static uint64_t on_flush(struct sink *sink, struct process *process)
 		return counted->due_ns;
 	catch_up(counted, process->execs);
 	find_members(counted);
-	vec_for_each(member, &counted->members) {
-		if (member->program && (forced || asked || !member->settled))
-			member__snapshot(member, forced ? WRITE_ALWAYS : writing);
-		wait_ns = MIN(wait_ns, member__retry_after_ns(member));
+	vec_for_each(module, &counted->modules) {
+		if (module->program && (forced || asked || !module->settled))
+			counted_module__snapshot(module, forced ? WRITE_ALWAYS : writing);
+		wait_ns = MIN(wait_ns, counted_module__retry_after_ns(module));
 	}
 	counted->attaching = false;
 	return counted->due_ns = wait_ns == NEVER ? NEVER : now_ns() + wait_ns;
@@ -279,7 +279,7 @@ int counters__new(const struct counters_options *options, struct observer *obser
 
 int counters__write_to(struct counters *counters, int dir, const char *path)
 {
-	return shelf__new(dir, path, counters->options.keep, &counters->counting.shelf);
+	return snapshot_store__new(dir, path, counters->options.keep, &counters->counting.store);
 }
 
 void counters__snapshot(struct counters *counters, bool always)
@@ -291,7 +291,7 @@ void counters__snapshot(struct counters *counters, bool always)
 
 int counters__error(struct counters *counters)
 {
-	return shelf__error(counters->counting.shelf);
+	return snapshot_store__error(counters->counting.store);
 }
 
 void counters__warn_if_none(struct counters *counters)
@@ -303,7 +303,7 @@ void counters__warn_if_none(struct counters *counters)
 
 bool counters__summarize(struct counters *counters)
 {
-	bool found = shelf__summarize(counters->counting.shelf);
+	bool found = snapshot_store__summarize(counters->counting.store);
 
 	if (!found && (counters->warned_of_none || tracker__files_met(counters->counting.tracker)))
 		log_info("no counters were written");
@@ -318,7 +318,7 @@ void counters__free(struct counters *counters)
 {
 	if (!counters)
 		return;
-	shelf__free(counters->counting.shelf);
+	snapshot_store__free(counters->counting.store);
 	tracker__free(counters->counting.tracker);
 	unseen__free(&counters->unseen);
 	free(counters);

@@ -215,7 +215,7 @@ bool tracker__image(struct tracker *tracker, struct image_key key, struct image 
 }
 
 bool tracker__module(struct tracker *tracker, struct image_key key, uint32_t index,
-		     struct counted_module *module)
+		     struct tracked_module *module)
 {
 	return !bpf_map_lookup_elem(map_fd(tracker, modules), &(struct module_key){ key, index },
 				    module);
@@ -265,7 +265,7 @@ uint64_t tracker__take_pages(struct tracker *tracker, struct page_key key, struc
 
 void tracker__forget(struct tracker *tracker, struct image_key key)
 {
-	struct counted_module module;
+	struct tracked_module module;
 	struct image image;
 
 	if (bpf_map_lookup_and_delete_elem(map_fd(tracker, images), &key, &image))

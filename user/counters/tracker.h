@@ -30,7 +30,7 @@ void tracker__adopt(struct tracker *tracker, const struct module_request *reques
 /* These are false if there is no such thing. */
 bool tracker__image(struct tracker *tracker, struct image_key key, struct image *image);
 bool tracker__module(struct tracker *tracker, struct image_key key, uint32_t index,
-		     struct counted_module *module);
+		     struct tracked_module *module);
 /*
  * Moves the copied pages into `profile`'s sections, those that have bytes, and frees their room.
  * `key` needs no address. Returns how many bytes of counters and bitmap the copy lacks.

@@ -27,7 +27,6 @@ struct jit_relocation {
 	uint64_t target_offset;
 };
 
-typedef void (*jit_object_fn)(void *context, struct jit_code *function);
 typedef void (*jit_relocation_fn)(void *context, const struct jit_relocation *relocation);
 
 #define __cleanup_jit_object __cleanup(jit_object__close)
@@ -36,6 +35,8 @@ typedef void (*jit_relocation_fn)(void *context, const struct jit_relocation *re
 int jit_object__open(struct jit_object *object, const void *image, size_t size);
 void jit_object__close(struct jit_object *object);
 
+/* False if there is no such section. */
+bool jit_object__header(const struct jit_object *object, size_t index, GElf_Shdr *header);
 /* NULL unless there is such a section, with all of its bytes in the image. */
 const uint8_t *jit_object__section(const struct jit_object *object, size_t index,
 				   GElf_Shdr *header);
@@ -46,12 +47,5 @@ void jit_object__each_relocation(const struct jit_object *object, jit_relocation
 				 void *context);
 /* Adds its frame descriptions, in their order. */
 void jit_object__fdes(const struct jit_object *object, fdes_t *fdes);
-/* Calls `fn` with each function, its lines and its CFI. Of aliases, the last symbol counts. */
-void jit_object__report(const struct jit_object *object, jit_object_fn fn, void *context);
-
-/* Opens, reports and closes an object whose section headers hold the load addresses. */
-int jit_object__each_function(const void *image, size_t size, jit_object_fn fn, void *context);
-/* The same, with only the start, size and name. */
-int jit_object__each_range(const void *image, size_t size, jit_object_fn fn, void *context);
 
 #endif

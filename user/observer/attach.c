@@ -4,7 +4,7 @@
 #include "base/files.h"
 #include "base/log.h"
 
-#define MAX_BROOD_FILES 8
+#define MAX_CHILD_FILES 8
 #define MAX_ANCHOR_TRIES 8
 /* musl runs the libraries' constructors only after the program has been entered. */
 #define CONSTRUCTORS_NS (100 * NS_PER_MS)
@@ -14,35 +14,37 @@
 #define EXIT_GRACE_NS (100 * NS_PER_MS)
 
 /* The files that a process's children have needed, such as the JIT of a pre-fork server. */
-struct brood {
+struct child_probe_files {
 	pthread_mutex_t lock;
 	size_t references;
 	files_t files[2]; /* without an exec, and after one */
 };
 
-static void brood__put(struct brood *brood)
+static void child_probe_files__put(struct child_probe_files *children)
 {
-	if (!brood || add_shared(brood->references, -1) != 1)
+	if (!children || add_shared(children->references, -1) != 1)
 		return;
-	files__free(&brood->files[false]);
-	files__free(&brood->files[true]);
-	free(brood);
+	files__free(&children->files[false]);
+	files__free(&children->files[true]);
+	free(children);
 }
 
-static void brood__add(struct brood *brood, bool after_exec, struct file *file)
+static void child_probe_files__add(struct child_probe_files *children, bool after_exec,
+				   struct file *file)
 {
-	pthread_mutex_lock(&brood->lock);
-	if (brood->files[after_exec].count < MAX_BROOD_FILES)
-		files__add(&brood->files[after_exec], file);
-	pthread_mutex_unlock(&brood->lock);
+	pthread_mutex_lock(&children->lock);
+	if (children->files[after_exec].count < MAX_CHILD_FILES)
+		files__add(&children->files[after_exec], file);
+	pthread_mutex_unlock(&children->lock);
 }
 
-static void brood__list(struct brood *brood, bool after_exec, files_t *files)
+static void child_probe_files__list(struct child_probe_files *children, bool after_exec,
+				    files_t *files)
 {
-	pthread_mutex_lock(&brood->lock);
-	vec_for_each(file, &brood->files[after_exec])
+	pthread_mutex_lock(&children->lock);
+	vec_for_each(file, &children->files[after_exec])
 		files__add(files, *file);
-	pthread_mutex_unlock(&brood->lock);
+	pthread_mutex_unlock(&children->lock);
 }
 
 static struct probed_file *find_probed(const struct process *process, const struct file *file)
@@ -249,7 +251,7 @@ void attach__file(struct process *process, struct file *file, uint64_t since_ns)
 	if (!has_probes(process, file))
 		return;
 	if (since_ns && process->siblings)
-		brood__add(process->siblings, process->exec_ns, file);
+		child_probe_files__add(process->siblings, process->exec_ns, file);
 	probed = find_or_add_probed(process, file);
 	probed->is_mapped |= since_ns;
 	if (probed->state == PROBES_LIVE)
@@ -358,15 +360,15 @@ bool attach__retry(struct process *process, uint64_t *deadline_ns)
 
 void attach__fork(struct process *parent, struct process *child)
 {
-	struct brood *brood = parent->children;
+	struct child_probe_files *children = parent->children;
 
-	if (!brood) {
-		brood = parent->children = xcalloc(1, sizeof(*brood));
-		pthread_mutex_init(&brood->lock, NULL);
-		brood->references = 1;
+	if (!children) {
+		children = parent->children = xcalloc(1, sizeof(*children));
+		pthread_mutex_init(&children->lock, NULL);
+		children->references = 1;
 	}
-	add_shared(brood->references, 1);
-	child->siblings = brood;
+	add_shared(children->references, 1);
+	child->siblings = children;
 	/* A server may overwrite its environment, to set its title. */
 	child->knows_launch = parent->knows_launch;
 	child->launch_hazard = parent->launch_hazard;
@@ -378,7 +380,7 @@ void attach__fork(struct process *parent, struct process *child)
 		if ((*module)->bound)
 			files__add(&child->expected, (*module)->file);
 	}
-	brood__list(brood, false, &child->expected);
+	child_probe_files__list(children, false, &child->expected);
 }
 
 /* The exec has ended every other thread. The main one's links stay, if they are still safe. */
@@ -405,7 +407,7 @@ void attach__exec(struct process *process)
 	process->probed.count = kept;
 	files__free(&process->expected);
 	if (process->siblings)
-		brood__list(process->siblings, true, &likely);
+		child_probe_files__list(process->siblings, true, &likely);
 	vec_for_each(file, &likely)
 		attach__expect_after_exec(process, *file);
 }
@@ -455,6 +457,6 @@ void attach__free(struct process *process)
 	}
 	vec_free(&process->probed);
 	files__free(&process->expected);
-	brood__put(process->siblings);
-	brood__put(process->children);
+	child_probe_files__put(process->siblings);
+	child_probe_files__put(process->children);
 }

@@ -6,7 +6,7 @@
 #ifndef JITSNOOP_AUDIT_H
 #define JITSNOOP_AUDIT_H
 
-#include "observer/table.h"
+#include "code/table.h"
 
 /* All zeros is one that has not begun. */
 struct audit {

@@ -3,9 +3,9 @@
 #ifndef JITSNOOP_PROCESS_H
 #define JITSNOOP_PROCESS_H
 
+#include "code/regions.h"
 #include "observer/audit.h"
 #include "observer/context.h"
-#include "observer/regions.h"
 #include "observer/stats.h"
 #include "target/target.h"
 
@@ -133,8 +133,8 @@ struct process {
 	enum hazard launch_hazard;
 	bool knows_launch;
 	files_t expected; /* to probe before the process maps them */
-	struct brood *siblings;
-	struct brood *children;
+	struct child_probe_files *siblings;
+	struct child_probe_files *children;
 };
 
 struct process *process__new(struct context *context, struct slot *slot, uint64_t time_ns);

@@ -3,7 +3,7 @@
 #ifndef JITSNOOP_SINK_H
 #define JITSNOOP_SINK_H
 
-#include "observer/table.h"
+#include "code/table.h"
 #include "target/binary.h"
 
 #define MAX_SINKS 4

@@ -177,7 +177,7 @@ static void read_life_event(struct reader *reader, struct past_life *life, const
 		reader->history->lost += json__number(line, "count");
 	} else if (!strcmp(event, "dump") && !life->dump_path) {
 		life->dump_path = xasprintf("%s/" DUMP_FILE, reader->segment->folder, life->pid);
-		life->shelved_path =
+		life->rotated_path =
 			xasprintf("%s/" EARLIER_DUMP_FILE, reader->segment->folder, life->pid,
 				  ++find_or_add(&reader->pids, life->pid)->dumps);
 	} else if (!strcmp(event, "end")) {
@@ -359,7 +359,7 @@ static void free_life(struct past_life *life)
 	vec_free(&life->own.batches);
 	free(life->own.dump_path);
 	free(life->dump_path);
-	free(life->shelved_path);
+	free(life->rotated_path);
 	free(life);
 }
 

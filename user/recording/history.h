@@ -3,17 +3,11 @@
 #ifndef JITSNOOP_HISTORY_H
 #define JITSNOOP_HISTORY_H
 
+#include "code/span.h"
 #include "formats/build_id.h"
 #include "formats/jitdump.h"
 #include "recording/clocks.h"
 #include "recording/layout.h"
-
-struct past_kind {
-	char *runtime;
-	char *tier;
-	bool unnamed;
-	enum name_source source;
-};
 
 /* What the timeline says of a range. */
 struct past_event {
@@ -70,7 +64,7 @@ struct past_life {
 	uint64_t to_ns;
 	bool outlived; /* the process went on after `to_ns`, as far as is known */
 	char *dump_path; /* NULL if it has none of its own */
-	char *shelved_path; /* the name that the dump gets if the PID is used again */
+	char *rotated_path; /* the name that the dump gets if the PID is used again */
 	const struct past_life *ancestor; /* whose code it had, as of `inherited_ns` */
 	uint64_t inherited_ns;
 	bool unobserved; /* all that is known of it is that it had its ancestor's regions */

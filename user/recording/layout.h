@@ -5,6 +5,8 @@
 
 #include <inttypes.h>
 
+#include "code/span.h"
+
 #define RECORDING_FORMAT "jitsnoop"
 #define RECORDING_VERSION 1
 #define DEFAULT_RECORDING "jitsnoop.data"
@@ -26,16 +28,11 @@
 #define IMAGE_PATTERN "jit-[0-9]*.so"
 #define MARKER_FOLDER "marker"
 
-/* A load record's code_index has a serial number in its low half and a kind's id above that. */
+/*
+ * A load record's code_index has a serial number in its low half and a kind's id above that. In
+ * OWN_NAMES_FILE, an enum name_source stands for the kind.
+ */
 #define INDEX_KIND_SHIFT 32
-
-/* Who has named a function. In OWN_NAMES_FILE this stands for the kind. The first goes first. */
-enum name_source {
-	NAMED_BY_RUNTIME,
-	NAMED_BY_JITDUMP,
-	NAMED_BY_PERF_MAP,
-	NR_NAME_SOURCES
-};
 
 /* As `symbols` shows it, for the two that are not a runtime. */
 static inline const char *name_source__word(enum name_source source)

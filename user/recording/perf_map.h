@@ -5,7 +5,7 @@
 
 #include <sys/stat.h>
 
-#include "observer/table.h"
+#include "code/table.h"
 
 /* Takes a line without its end, which `code` then points into. False if it is not an entry. */
 bool perf_map__parse(const char *line, struct jit_code *code);

@@ -113,7 +113,7 @@ static void forget_program(struct recorded *recorded)
 	__cleanup_close int dir = life->segment ? segment__open_folder(life->segment) : -1;
 
 	if (life->owns_dump)
-		store__check(life->store, segment__shelve_dump(life->segment, life->process->pid));
+		store__check(life->store, segment__rotate_dump(life->segment, life->process->pid));
 	if (dir >= 0)
 		unlinkat(dir, name, 0);
 	if (recorded->published)

@@ -20,15 +20,15 @@ static const char *dump_path(const struct replay *replay, bool own)
 	return own ? replay->life->own.dump_path : dump_owner(replay->life)->dump_path;
 }
 
-/* The plain name is opened first: if it has been shelved since, the other name exists. */
+/* The plain name is opened first: if it has been rotated since, the other name exists. */
 static int open_dump(struct replay *replay, bool own)
 {
-	const char *shelved_path = own ? NULL : dump_owner(replay->life)->shelved_path;
+	const char *rotated_path = own ? NULL : dump_owner(replay->life)->rotated_path;
 	__cleanup_close int plain = open(dump_path(replay, own), O_RDONLY | O_CLOEXEC);
 	struct open_dump *dump = &replay->dumps[own];
 	int err = plain < 0 ? -errno : 0;
 
-	dump->fd = shelved_path ? open(shelved_path, O_RDONLY | O_CLOEXEC) : -1;
+	dump->fd = rotated_path ? open(rotated_path, O_RDONLY | O_CLOEXEC) : -1;
 	if (dump->fd < 0)
 		dump->fd = take(plain, -1);
 	return dump->fd < 0 ? err : jitdump__open(dump->fd, &dump->reader);

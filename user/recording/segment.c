@@ -162,7 +162,7 @@ int segment__declare_kind(struct segment *segment, const struct kind *kind)
 	return err;
 }
 
-/* The N that jit-PID.dump has, once it is shelved. */
+/* The N that jit-PID.dump has, once it is rotated. */
 static unsigned int next_number(const struct segment *segment, pid_t pid)
 {
 	for (unsigned int n = 1;; n++) {
@@ -173,7 +173,7 @@ static unsigned int next_number(const struct segment *segment, pid_t pid)
 	}
 }
 
-static int shelve_locked(struct segment *segment, pid_t pid)
+static int rotate_locked(struct segment *segment, pid_t pid)
 {
 	__cleanup_free char *name = xasprintf(DUMP_FILE, pid);
 	__cleanup_free char *earlier = xasprintf(EARLIER_DUMP_FILE, pid, next_number(segment, pid));
@@ -181,12 +181,12 @@ static int shelve_locked(struct segment *segment, pid_t pid)
 	return renameat(segment->dir, name, segment->dir, earlier) && errno != ENOENT ? -errno : 0;
 }
 
-int segment__shelve_dump(struct segment *segment, pid_t pid)
+int segment__rotate_dump(struct segment *segment, pid_t pid)
 {
 	int err;
 
 	pthread_mutex_lock(&segment->lock);
-	err = shelve_locked(segment, pid);
+	err = rotate_locked(segment, pid);
 	pthread_mutex_unlock(&segment->lock);
 	return err;
 }
@@ -198,7 +198,7 @@ int segment__create_dump(struct segment *segment, struct dump_id *id, json_objec
 	int fd = -1, err;
 
 	pthread_mutex_lock(&segment->lock);
-	err = shelve_locked(segment, id->pid);
+	err = rotate_locked(segment, id->pid);
 	id->number = next_number(segment, id->pid);
 	if (!err && (fd = openat(segment->dir, name, NEW_LOG, 0600)) < 0)
 		err = -errno;

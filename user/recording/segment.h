@@ -9,7 +9,7 @@
 #include <pthread.h>
 
 #include "base/json.h"
-#include "observer/table.h"
+#include "code/table.h"
 
 struct segment {
 	size_t references;
@@ -53,6 +53,6 @@ int segment__open_dump(struct segment *segment, struct dump_id id);
 int segment__append_to(struct segment *segment, const char *name, const bytes_t *bytes,
 		       uint64_t size_before);
 /* Renames jit-PID.dump to the first free jit-PID.N.dump, if there is one. */
-int segment__shelve_dump(struct segment *segment, pid_t pid);
+int segment__rotate_dump(struct segment *segment, pid_t pid);
 
 #endif

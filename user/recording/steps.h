@@ -5,21 +5,6 @@
 
 #include "recording/history.h"
 
-/* A function or a region, from `from_ns` up to but not including `to_ns`. */
-struct span {
-	uint64_t start;
-	uint64_t end;
-	uint64_t from_ns;
-	uint64_t to_ns;
-	union {
-		uint64_t offset; /* of a function's records in its dump */
-		const char *label; /* of a region */
-	};
-	const struct past_kind *kind; /* of a function; NULL in another producer's dump */
-};
-
-typedef VEC(struct span) spans_t;
-
 /* At one instant, what ends does so before anything begins. */
 enum step_type {
 	STEP_END,
@@ -37,16 +22,6 @@ struct step {
 };
 
 typedef VEC(struct step) steps_t;
-
-static inline enum name_source span__source(const struct span *span)
-{
-	return span->kind ? span->kind->source : NAMED_BY_RUNTIME;
-}
-
-static inline bool span__is_unnamed(const struct span *span)
-{
-	return span->kind && span->kind->unnamed;
-}
 
 /* A step with an empty range is left out. */
 void steps__add(steps_t *steps, struct step step);

@@ -1,6 +1,6 @@
 // SPDX-License-Identifier: BSD-2-Clause
 /* Any JIT that hands ELF objects to debuggers: lli, clang-repl, numba and many more. */
-#include "formats/jit_object.h"
+#include "formats/object_functions.h"
 #include "runtimes/addresses.h"
 #include "runtimes/gdb_list.h"
 

@@ -10,7 +10,9 @@
 #include "formats/win_unwind.h"
 #include "runtimes/dotnet/compiles.h"
 #include "runtimes/dotnet/layout.h"
-#include "runtimes/dotnet/names.h"
+#include "runtimes/reader.h"
+
+struct clr_namer;
 
 /* One of the runtime's RangeSections: a heap of compiled code, or a precompiled image. */
 struct clr_section {

@@ -5,6 +5,7 @@
  * it, so what has changed in the map is what has changed in the heap.
  */
 #include "runtimes/dotnet/clr.h"
+#include "runtimes/dotnet/names.h"
 
 #define BUCKET_BYTES 32ULL
 #define BUCKETS_PER_WORD 8

@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: BSD-2-Clause
 /* Reports one method: its size, its name, its unwind data, and from when until when it is there. */
 #include "runtimes/dotnet/clr.h"
+#include "runtimes/dotnet/names.h"
 #include "runtimes/known.h"
 
 #define MAX_PARTS 65536

@@ -5,6 +5,7 @@
  * been called to their MethodDescs.
  */
 #include "runtimes/dotnet/clr.h"
+#include "runtimes/dotnet/names.h"
 
 #define SLOTS_PER_BUCKET 4
 #define MAX_BUCKETS (1U << 20)

@@ -2,7 +2,7 @@
 /* Julia, which keeps every object that it has compiled in a registry, for its own backtraces. */
 #include <zlib.h>
 
-#include "formats/jit_object.h"
+#include "formats/object_functions.h"
 #include "runtimes/llvm/object_file.h"
 #include "runtimes/spelling.h"
 #include "runtimes/std_map.h"

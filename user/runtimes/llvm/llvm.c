@@ -3,6 +3,7 @@
  * JITs that tell no debugger of their code, such as PostgreSQL's. LLVM's linkers give the names,
  * and the registration of the .eh_frame gives the addresses. With no LLVM, that gives bare ranges.
  */
+#include "formats/object_functions.h"
 #include "formats/orc_perf.h"
 #include "frame.h"
 #include "frame.skel.h"

@@ -81,6 +81,9 @@ void v8_builtins__free(struct v8_builtins *builtins);
 
 /* walk.c */
 int v8__walk_heaps(struct v8 *v8);
+
+/* found.c. False unless the object is a Code object whose instructions begin at `start`. */
+bool v8__read_code(struct v8 *v8, uint64_t object, uint64_t start, struct v8_code *code);
 /* Is the Code object still where the walk found it, and still that one? */
 bool v8_found__is_current(struct v8 *v8, const struct v8_found *found);
 

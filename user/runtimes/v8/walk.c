@@ -11,7 +11,6 @@
 #define MAX_FOUND (1U << 21)
 #define MAX_HEAPS 4096
 #define MAX_LIST_LENGTH (1U << 24)
-#define MAX_CODE_OBJECT_BYTES 256
 /* An Isolate begins with its roots, and its Heap comes less than this far behind them. */
 #define MAX_ROOTS_DISTANCE (128U << 10)
 #define WEAK_LIST_LENGTH 16
@@ -26,31 +25,6 @@ struct walk {
 	addresses_t heaps;
 	uint64_t free_until;
 };
-
-/* In one read, so that the fields belong together. It must point back at that stream. */
-static bool read_code(struct v8 *v8, uint64_t object, uint64_t start, struct v8_code *code)
-{
-	const struct v8_layout *layout = &v8->layout;
-	size_t size = MAX(MAX(layout->code_size, layout->code_flags), V8_CODE_START + 4) + 4;
-	uint8_t bytes[MAX_CODE_OBJECT_BYTES];
-
-	if (!v8_is_object(object) || size > sizeof(bytes) ||
-	    jit_read(v8->jit, object - 1, bytes, size))
-		return false;
-	code->start = load_as(uint64_t, bytes + V8_CODE_START);
-	code->size = load_as(uint32_t, bytes + layout->code_size);
-	code->flags = load_as(uint32_t, bytes + layout->code_flags);
-	return code->start == start && code->size && code->size <= JIT_MAX_CODE_BYTES &&
-	       load_as(uint64_t, bytes + V8_CODE_STREAM) == start - layout->stream_header + 1;
-}
-
-bool v8_found__is_current(struct v8 *v8, const struct v8_found *found)
-{
-	struct v8_code now;
-
-	return read_code(v8, found->object, found->code.start, &now) &&
-	       now.size == found->code.size && !((now.flags ^ found->code.flags) & V8_KIND_MASK);
-}
 
 static void note_heap(struct walk *walk, uint64_t address)
 {
@@ -106,8 +80,8 @@ static int scan_code(void *context, uint64_t address, const uint8_t *bytes, size
 		if (type == layout->free_space_type)
 			note_free_space(walk, address + at, second);
 		else if (type == layout->stream_type &&
-			 read_code(walk->v8, second, address + at + layout->stream_header,
-				   &found.code))
+			 v8__read_code(walk->v8, second, address + at + layout->stream_header,
+				       &found.code))
 			note_code(walk, &found);
 	}
 	return walk->found.count > MAX_FOUND ? -E2BIG : 0;

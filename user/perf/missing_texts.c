@@ -1,0 +1,40 @@
+// SPDX-License-Identifier: BSD-2-Clause
+#include "perf/missing_texts.h"
+
+/* The kernel's record of the same call comes first, by less than two clocks can be matched to. */
+#define MARGIN_NS 20000
+
+/* A recording may be far longer than the perf.data, and have earlier processes of the same PID. */
+static bool may_be_sampled(const struct past_life *life, const struct tasks *tasks,
+			   const struct timebase *timebase)
+{
+	return life->to_ns == NEVER ||
+	       timebase__to_theirs(timebase, life->to_ns) > tasks->first_sample_ns;
+}
+
+void missing_texts__add(const struct resolver *resolver, struct tasks *tasks,
+			const struct timebase *timebase, perf_mappings_t *added)
+{
+	vec_for_each(known, &resolver->lives) {
+		const struct past_life *life = known->life;
+
+		vec_for_each(text, &life->texts) {
+			struct perf_mapping mapping = {
+				.pid = life->pid,
+				.start = text->start,
+				.size = text->end - text->start,
+				.offset = text->offset,
+				.time_ns = timebase__to_theirs(timebase, text->time_ns + MARGIN_NS),
+				.path = text->path,
+				.build_id = text->id.size ? text->id.bytes : NULL,
+				.build_id_size = text->id.size,
+				.inode = text->id.size ? 0 : text->inode,
+			};
+
+			if (may_be_sampled(life, tasks, timebase) &&
+			    !tasks__mapping(tasks, mapping.pid, mapping.time_ns, mapping.start))
+				*vec_add(added) = mapping;
+		}
+	}
+	tasks__add_mappings(tasks, added->items, added->count);
+}

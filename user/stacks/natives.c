@@ -1,0 +1,265 @@
+// SPDX-License-Identifier: BSD-2-Clause
+#include "stacks/natives.h"
+
+#include <elf.h>
+#include <fcntl.h>
+#include <inttypes.h>
+#include <sys/auxv.h>
+#include <sys/mman.h>
+#include <sys/stat.h>
+
+#include "base/files.h"
+#include "formats/build_id_cache.h"
+
+#define DEBUG_FOLDER "/usr/lib/debug"
+
+int natives__list(void *context, const struct perf_record *record)
+{
+	struct natives *natives = context;
+	struct perf_build_id entry;
+
+	if (perf_record__parse_build_id(record, &entry))
+		return -EBADMSG;
+	if (!strcmp(entry.path, KERNEL_PATH))
+		natives->kernel_id = entry.id;
+	*vec_add(&natives->listed) = (struct listed_id){ xstrdup(entry.path), entry.id };
+	return 0;
+}
+
+static bool is_file(const char *path)
+{
+	return !strcmp(path, VDSO_PATH) || (path[0] == '/' && !perf_path__is_anonymous(path));
+}
+
+struct native *natives__add(struct natives *natives, const struct perf_mapping *mapping)
+{
+	struct build_id id = build_id__from(mapping->build_id, mapping->build_id_size);
+	__cleanup_free char *key = NULL;
+	struct native *native;
+
+	if (starts_with(mapping->path, KERNEL_PATH) && id.size)
+		natives->kernel_id = id;
+	if (!is_file(mapping->path))
+		return NULL;
+	key = xasprintf("%s %" PRIu64 " %s", build_id__text(&id).text, mapping->inode,
+			mapping->path);
+	HASH_FIND_STR(natives->all, key, native);
+	if (!native) {
+		native = xcalloc(1, sizeof(*native));
+		*native = (struct native){ .key = take(key, NULL),
+					   .path = xstrdup(mapping->path),
+					   .inode = mapping->inode,
+					   .id = id };
+		HASH_ADD_STR(natives->all, key, native);
+	}
+	native->last_mapped.pid = mapping->pid;
+	native->last_mapped.start = mapping->start;
+	native->last_mapped.end = mapping->start + mapping->size;
+	return native;
+}
+
+static struct build_id id_of(struct jit_binary *binary)
+{
+	uint8_t id[MAX_BUILD_ID_BYTES];
+
+	return build_id__from(id, binary__build_id(binary, id));
+}
+
+static struct jit_binary *open_by_id(const char *path, const struct build_id *id)
+{
+	struct jit_binary *binary = path && id->size ? binary__open_path(path) : NULL;
+	struct build_id found = binary ? id_of(binary) : (struct build_id){};
+
+	if (!build_id__equal(&found, id))
+		binary__free(take(binary, NULL));
+	return binary;
+}
+
+static struct jit_binary *open_if_same(const struct natives *natives, const struct native *native,
+				       const char *path)
+{
+	struct jit_binary *binary;
+	struct stat st;
+
+	if (native->id.size)
+		return open_by_id(path, &native->id);
+	binary = natives->same_boot ? binary__open_path(path) : NULL;
+	if (binary &&
+	    (fstat(binary__fd(binary), &st) || st.st_ino != native->inode ||
+	     st.st_mtim.tv_sec * NS_PER_SEC + st.st_mtim.tv_nsec > natives->ended_wall_ns))
+		binary__free(take(binary, NULL));
+	return binary;
+}
+
+/* Every 64-bit process of one boot has the same. Its section headers come last. */
+static struct jit_binary *open_own_vdso(void)
+{
+	const Elf64_Ehdr *image = (const Elf64_Ehdr *)getauxval(AT_SYSINFO_EHDR);
+	__cleanup_close int fd = memfd_create("vdso", MFD_CLOEXEC);
+	struct jit_binary *binary = NULL;
+
+	if (image && !file__write(fd, image, image->e_shoff + image->e_shnum * sizeof(Elf64_Shdr)))
+		binary__open(fd, VDSO_PATH, &binary);
+	return binary;
+}
+
+static struct jit_binary *open_in_process(const struct natives *natives,
+					  const struct native *native)
+{
+	__cleanup_free char *mapped =
+		xasprintf("/proc/%u/map_files/%" PRIx64 "-%" PRIx64, native->last_mapped.pid,
+			  native->last_mapped.start, native->last_mapped.end);
+	__cleanup_free char *inside =
+		xasprintf("/proc/%u/root%s", native->last_mapped.pid, native->path);
+
+	if (!natives->same_boot)
+		return NULL;
+	return open_if_same(natives, native, mapped) ?: open_if_same(natives, native, inside);
+}
+
+/*
+ * The header lists ids by path, as perf found them when it ended. By then the path may have led
+ * to another file: it is trusted only if no two files had it, and it does not lead to that id now.
+ */
+static struct build_id find_listed_id(const struct natives *natives, const struct native *native)
+{
+	struct build_id id = {};
+	struct jit_binary *other;
+
+	vec_for_each(listed, &natives->listed) {
+		if (!strcmp(listed->path, native->path))
+			id = listed->id;
+	}
+	for (const struct native *each = natives->all; each; each = each->hh.next) {
+		if (each != native && !strcmp(each->path, native->path))
+			return (struct build_id){};
+	}
+	other = natives->same_boot ? open_by_id(native->path, &id) : NULL;
+	binary__free(other);
+	return other ? (struct build_id){} : id;
+}
+
+static struct jit_binary *open_cached(const char *cache, const struct build_id *id,
+				      const char *name)
+{
+	__cleanup_free char *path = build_id_cache__path(cache, id, name);
+
+	return open_by_id(path, id);
+}
+
+static void find_binary(const struct natives *natives, struct native *native)
+{
+	bool is_vdso = !strcmp(native->path, VDSO_PATH);
+
+	if (!is_vdso)
+		native->binary = open_if_same(natives, native, native->path);
+	else if (natives->same_boot && native->last_mapped.start > UINT32_MAX)
+		native->binary = open_own_vdso();
+	native->is_elsewhere = !native->binary && !is_vdso;
+	native->binary = native->binary ?: open_in_process(natives, native);
+	if (!native->id.size)
+		native->id =
+			native->binary ? id_of(native->binary) : find_listed_id(natives, native);
+	native->binary = native->binary ?: open_if_same(natives, native, native->path);
+	if (!native->binary)
+		native->binary = open_cached(natives->cache, &native->id, is_vdso ? "vdso" : "elf");
+}
+
+static struct jit_binary *find_debug(const struct natives *natives, const struct build_id *id)
+{
+	struct build_id_text hex = build_id__text(id);
+	__cleanup_free char *path =
+		xasprintf(DEBUG_FOLDER "/.build-id/%.2s/%s.debug", hex.text, hex.text + 2);
+
+	return open_by_id(path, id) ?: open_cached(natives->cache, id, "debug");
+}
+
+void natives__open(struct natives *natives, struct native *native)
+{
+	if (take(native->sampled, true))
+		return;
+	find_binary(natives, native);
+	if (native->binary)
+		native->debug = find_debug(natives, &native->id);
+}
+
+static void read_frames(struct native *native)
+{
+	__cleanup_free void *data = NULL;
+	struct jit_symbol section;
+
+	if (jit_binary_section(native->binary, ".eh_frame", &section) ||
+	    section.size > MAX_FRAME_TABLE_BYTES)
+		return;
+	data = xrealloc(NULL, section.size);
+	if (!jit_binary_read(native->binary, section.address, data, section.size))
+		frame_table__init(&native->frames, take(data, NULL), section.size, section.address);
+}
+
+struct cfi_rule *native__rule(struct native *native, uint64_t address)
+{
+	if (!take(native->has_frames, true))
+		read_frames(native);
+	return frame_table__rule(&native->frames, address);
+}
+
+static void read_symbols(struct symbol_table *symbols, const struct jit_binary *binary)
+{
+	Elf *elf = binary ? elf_begin(binary__fd(binary), ELF_C_READ, NULL) : NULL;
+
+	if (elf)
+		symbol_table__add_elf(symbols, elf);
+	elf_end(elf);
+}
+
+const char *native__symbol(struct native *native, uint64_t address, uint64_t *start)
+{
+	if (!take(native->has_symbols, true)) {
+		read_symbols(&native->symbols, native->debug);
+		if (!native->symbols.symbols.count)
+			read_symbols(&native->symbols, native->binary);
+	}
+	return symbol_table__find(&native->symbols, address, start);
+}
+
+FILE *natives__open_kallsyms(const struct natives *natives)
+{
+	__cleanup_free char *cached =
+		build_id_cache__path(natives->cache, &natives->kernel_id, "kallsyms");
+	const char *path = natives->same_boot ? "/proc/kallsyms" : cached;
+
+	return path ? fopen(path, "re") : NULL;
+}
+
+/* Another boot has the same kernel at other addresses. */
+const char *natives__kernel_symbol(struct natives *natives, uint64_t address)
+{
+	if (!take(natives->has_kernel_symbols, true) && natives->same_boot) {
+		__cleanup_fclose FILE *kallsyms = natives__open_kallsyms(natives);
+
+		if (kallsyms)
+			symbol_table__add_kallsyms(&natives->kernel_symbols, kallsyms);
+	}
+	return symbol_table__find(&natives->kernel_symbols, address, &(uint64_t){ 0 });
+}
+
+static void free_native(struct native *native)
+{
+	symbol_table__free(&native->symbols);
+	frame_table__free(&native->frames);
+	binary__free(native->binary);
+	binary__free(native->debug);
+	free(native->path);
+	free(native->key);
+	free(native);
+}
+
+void natives__free(struct natives *natives)
+{
+	hash_free(natives->all, free_native);
+	vec_for_each(listed, &natives->listed)
+		free(listed->path);
+	vec_free(&natives->listed);
+	free(natives->cache);
+	symbol_table__free(&natives->kernel_symbols);
+}
