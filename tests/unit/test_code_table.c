@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: BSD-2-Clause
 /* Seeded random histories, against a model that keeps the owner of every byte. */
 #include "observer/code.h"
+#include "observer/dispatch.h"
 #include "unit.h"
 
 #define BASE 0x10000
@@ -20,6 +21,8 @@ struct rig {
 	struct model model;
 	unsigned int seed;
 	int last_name;
+	uint64_t time_ns;
+	bool is_walking;
 };
 
 static int roll(struct rig *rig, int sides)
@@ -64,8 +67,9 @@ static void load(struct rig *rig, struct model *model, int *start, int *size)
 
 	*start = roll(rig, SPACE);
 	*size = 1 + roll(rig, MAX_SIZE);
-	assert_int_equal(code__load(rig->process, kind__get("test", NULL, false),
-				    &(struct jit_code){ BASE + *start, *size, name }),
+	assert_int_equal((rig->is_walking ? code__stage : code__load)(
+				 rig->process, kind__get("test", NULL, false),
+				 &(struct jit_code){ BASE + *start, *size, name }, rig->time_ns),
 			 0);
 	model_put(model, *start, *size, rig->last_name);
 }
@@ -81,7 +85,7 @@ static void move(struct rig *rig)
 	from = (int)(function->range.start - BASE);
 	size = (int)range__size(&function->range);
 	name = rig->model.owner[from];
-	assert_int_equal(code__move(rig->process, BASE + from, BASE + to), 0);
+	assert_int_equal(code__move(rig->process, BASE + from, BASE + to, rig->time_ns), 0);
 	model_erase(&rig->model, from, from + 1);
 	model_put(&rig->model, to, size, name);
 }
@@ -91,11 +95,11 @@ static void event(struct rig *rig, struct model *walked)
 {
 	int start = roll(rig, SPACE), size = 1 + roll(rig, MAX_SIZE);
 
-	rig->process->time_ns++;
+	rig->time_ns++;
 	if (roll(rig, 3)) {
 		load(rig, &rig->model, &start, &size);
 	} else {
-		code__unload(rig->process, BASE + start, BASE + start + size);
+		code__unload(rig->process, BASE + start, BASE + start + size, rig->time_ns);
 		model_erase(&rig->model, start, start + size);
 	}
 	model_erase(walked, start, start + size);
@@ -103,15 +107,14 @@ static void event(struct rig *rig, struct model *walked)
 
 static void walk_with_racing_events(struct rig *rig)
 {
-	struct instance walker = {};
 	struct model walked = {};
 	int start, size;
 
-	code__open_merge(rig->process);
-	rig->process->merge.walking = &walker;
+	code__begin_walk(rig->process, false);
+	rig->is_walking = true;
 	for (int i = roll(rig, 10); i--;)
 		load(rig, &walked, &start, &size);
-	rig->process->merge.walking = NULL;
+	rig->is_walking = false;
 	assert_table(rig->process->table, &rig->model);
 	for (int i = roll(rig, 10); i--;)
 		event(rig, &walked);
@@ -127,11 +130,11 @@ static void walk_with_racing_events(struct rig *rig)
 
 static void run_history(unsigned int seed)
 {
-	struct rig rig = { .seed = seed, .slot.exited = END_SENT };
+	struct rig rig = { .seed = seed, .time_ns = 1, .slot.exited = END_SENT };
 	struct table *forked = NULL;
 	struct model at_fork = {};
 
-	rig.process = process__new(&rig.context, &rig.slot, 1);
+	rig.process = dispatch__new(&rig.context, &rig.slot, 1, false);
 	for (int step = 0; step < STEPS; step++) {
 		int choice = roll(&rig, 20);
 
@@ -151,7 +154,7 @@ static void run_history(unsigned int seed)
 	if (forked)
 		assert_table(forked, &at_fork);
 	table__put(forked);
-	process__free(rig.process);
+	dispatch__free(rig.process);
 }
 
 static void table_follows_the_model(void **state)

@@ -4,6 +4,7 @@
 #include "base/log.h"
 #include "calls.skel.h"
 #include "calls/sled_file.h"
+#include "observer/attach.h"
 #include "observer/process.h"
 
 #define MAX_SLEDS 200000
@@ -215,9 +216,11 @@ static void check_patch(struct sleds *sleds, const struct extra_probes *extra, p
 
 void sleds__end_process(struct sleds *sleds, const struct process *process, bool alive)
 {
-	vec_for_each(probed, &process->probed) {
-		if (alive && probed->file->probes.extra)
-			check_patch(sleds, probed->file->probes.extra, process->pid);
+	const struct file *file;
+
+	for (size_t i = 0; alive && (file = attach__nth_file(process, i)); i++) {
+		if (file->probes.extra)
+			check_patch(sleds, file->probes.extra, process->pid);
 	}
 	pthread_mutex_lock(&sleds->lock);
 	for (size_t i = sleds->classic.count; i--;) {

@@ -12,6 +12,7 @@
 #include "commands/commands.h"
 #include "counters/tracker.h"
 #include "observer/inspect.h"
+#include "observer/instance.h"
 #include "runtimes/plugins.h"
 
 struct check {

@@ -6,6 +6,7 @@
 #include "base/log.h"
 #include "counters/counted_module.h"
 #include "counters/unseen.h"
+#include "observer/modules.h"
 
 /* 64 MiB of counters, and their records. */
 #define DEFAULT_FINAL_BYTES (80U << 20)
@@ -55,7 +56,7 @@ static bool on_wants(struct sink *sink, struct jit_binary *binary)
 /* As /proc/PID/stat has it. BPF knows it only of a process that it has seen start. */
 static uint64_t start_ticks_of(const struct process *process)
 {
-	uint64_t start_ns = read_shared(process->slot->start_boottime_ns);
+	uint64_t start_ns = process__start_boottime_ns(process);
 
 	start_ns = start_ns ?: target__start_boottime_ns(process->pid);
 	return start_ns / (NS_PER_SEC / sysconf(_SC_CLK_TCK));
@@ -71,8 +72,8 @@ static struct counted *begin(struct counters *counters, struct process *process)
 		.start_ticks = start_ticks_of(process),
 		.requests = read_shared(counters->requests),
 		.forced_requests = read_shared(counters->forced_requests),
-		.attaching = !read_shared(process->slot->start_boottime_ns),
-		.image = { process->pid, process->slot - process->context->kernel->slots },
+		.attaching = !process__start_boottime_ns(process),
+		.image = { process->pid, process__slot_index(process) },
 		.due_ns = NEVER,
 	};
 	return counted;
@@ -217,7 +218,7 @@ static void on_change(struct sink *sink, struct process *process, const struct c
 			process->execs || process->pid != counted->counters->options.command_pid;
 		break;
 	case CHANGE_EXIT:
-		catch_up(counted, read_shared(process->slot->execs));
+		catch_up(counted, process__latest_execs(process));
 		end_image(counted, change->alive);
 		strings__free(&counted->folders);
 		free(counted);
@@ -242,7 +243,7 @@ static uint64_t on_flush(struct sink *sink, struct process *process)
 	enum writing writing = counters->options.only_at_end ? WRITE_NOTHING : WRITE_IF_CHANGED;
 	uint64_t wait_ns = NEVER;
 
-	if (process->examined.count)
+	if (modules__are_scanned(process))
 		counted->unexamined = false;
 	if (!forced && !asked && !due)
 		return counted->due_ns;

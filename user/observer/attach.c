@@ -3,6 +3,7 @@
 
 #include "base/files.h"
 #include "base/log.h"
+#include "observer/module.h"
 
 #define MAX_CHILD_FILES 8
 #define MAX_ANCHOR_TRIES 8
@@ -13,11 +14,39 @@
 /* Most programs end their threads just before they exit, which is not worth new links. */
 #define EXIT_GRACE_NS (100 * NS_PER_MS)
 
+enum probes_state {
+	PROBES_REFUSED,
+	PROBES_WAITING,
+	PROBES_LIVE,
+	PROBES_COPIED, /* the process runs a copy of the file's text */
+};
+
+struct probed_file {
+	struct file *file;
+	enum probes_state state;
+	struct attachment *attachment; /* NULL if the probes are machine-wide, or not live */
+	pid_t tid; /* the thread that its links are tied to */
+	uint64_t since_ns; /* when they began to be missed */
+	uint64_t retry_ns;
+	bool is_mapped; /* and not just expected */
+	bool warned;
+};
+
 /* The files that a process's children have needed, such as the JIT of a pre-fork server. */
 struct child_probe_files {
 	pthread_mutex_t lock;
 	size_t references;
 	files_t files[2]; /* without an exec, and after one */
+};
+
+struct attach {
+	VEC(struct probed_file) probed;
+	files_t expected; /* to probe before the process maps them */
+	uint64_t unprobed_since_ns; /* when a thread that had links ended, or 0 */
+	enum hazard launch_hazard;
+	bool knows_launch;
+	struct child_probe_files *siblings;
+	struct child_probe_files *children;
 };
 
 static void child_probe_files__put(struct child_probe_files *children)
@@ -49,7 +78,7 @@ static void child_probe_files__list(struct child_probe_files *children, bool aft
 
 static struct probed_file *find_probed(const struct process *process, const struct file *file)
 {
-	vec_for_each(probed, &process->probed) {
+	vec_for_each(probed, &process->attach->probed) {
 		if (probed->file == file)
 			return probed;
 	}
@@ -65,11 +94,11 @@ bool attach__is_live(const struct process *process, const struct file *file)
 
 bool attach__has_gap_at_fork(const struct process *process)
 {
-	vec_for_each(probed, &process->probed) {
+	vec_for_each(probed, &process->attach->probed) {
 		if (probed->attachment || probed->state != PROBES_LIVE)
 			return true;
 	}
-	return process->expected.count;
+	return process->attach->expected.count;
 }
 
 static bool is_alive(pid_t tid)
@@ -97,11 +126,11 @@ static pid_t choose_anchor(struct process *process)
 
 static enum hazard hazard_of_launch(struct process *process)
 {
-	if (!process->knows_launch && process__target(process)->dir >= 0) {
-		process->launch_hazard = hazard__of_launch(&process->target);
-		process->knows_launch = true;
+	if (!process->attach->knows_launch && process__target(process)->dir >= 0) {
+		process->attach->launch_hazard = hazard__of_launch(&process->target);
+		process->attach->knows_launch = true;
 	}
-	return process->launch_hazard;
+	return process->attach->launch_hazard;
 }
 
 static enum hazard hazard_of(struct process *process, const struct file *file)
@@ -204,10 +233,10 @@ static void warn(const struct process *process, struct probed_file *probed, int 
 static void report_gap(struct process *process, const struct file *file, uint64_t since_ns,
 		       uint64_t until_ns)
 {
-	process__report(process, &(struct change){ .type = CHANGE_GAP,
-						   .time_ns = since_ns,
-						   .until_ns = until_ns,
-						   .label = jit_binary_name(file->binary) });
+	process__report(process, since_ns,
+			(struct change){ .type = CHANGE_GAP,
+					 .until_ns = until_ns,
+					 .label = jit_binary_name(file->binary) });
 }
 
 static void try_to_link(struct process *process, struct probed_file *probed)
@@ -234,7 +263,7 @@ static struct probed_file *find_or_add_probed(struct process *process, struct fi
 
 	if (probed)
 		return probed;
-	probed = vec_add(&process->probed);
+	probed = vec_add(&process->attach->probed);
 	*probed = (struct probed_file){ .file = file__get(file), .since_ns = now_ns() };
 	return probed;
 }
@@ -250,8 +279,8 @@ void attach__file(struct process *process, struct file *file, uint64_t since_ns)
 
 	if (!has_probes(process, file))
 		return;
-	if (since_ns && process->siblings)
-		child_probe_files__add(process->siblings, process->exec_ns, file);
+	if (since_ns && process->attach->siblings)
+		child_probe_files__add(process->attach->siblings, process->exec_ns, file);
 	probed = find_or_add_probed(process, file);
 	probed->is_mapped |= since_ns;
 	if (probed->state == PROBES_LIVE)
@@ -263,23 +292,6 @@ void attach__file(struct process *process, struct file *file, uint64_t since_ns)
 		report_gap(process, file, since_ns, 0);
 	else if (since_ns && read_shared(file->probes.attached_ns) > since_ns)
 		report_gap(process, file, since_ns, now_ns());
-}
-
-static void update_probed(struct process *process)
-{
-	const runtimes_t *runtimes = &process->context->runtimes;
-
-	vec_for_each(each, &process->instances) {
-		struct instance *instance = *each;
-
-		instance->jit.probed = false;
-		for (size_t i = 0; i < runtimes->count; i++) {
-			vec_for_each(module, &process->modules)
-				instance->jit.probed |= runtimes->items[i] == instance->runtime &&
-							(*module)->file->detections[i] &&
-							attach__is_live(process, (*module)->file);
-		}
-	}
 }
 
 static void detach(struct probed_file *probed, bool wait)
@@ -309,7 +321,6 @@ void attach__refuse_copied(struct process *process, struct file *file)
 		warn(process, probed, -EEXIST);
 	detach(probed, false);
 	probed->state = PROBES_COPIED;
-	update_probed(process);
 }
 
 void attach__expect_after_exec(struct process *process, struct file *file)
@@ -317,31 +328,31 @@ void attach__expect_after_exec(struct process *process, struct file *file)
 	if (hazard_of(process, file))
 		probes__preload(&file->probes);
 	else
-		files__add(&process->expected, file);
+		files__add(&process->attach->expected, file);
 }
 
-void attach__expected(struct process *process)
+bool attach__expected(struct process *process)
 {
-	if (!process->expected.count)
-		return;
-	vec_for_each(file, &process->expected)
+	if (!process->attach->expected.count)
+		return false;
+	vec_for_each(file, &process->attach->expected)
 		attach__file(process, *file, 0);
-	files__free(&process->expected);
+	files__free(&process->attach->expected);
 	/* A child has had its parent's modules from the start. */
 	vec_for_each(module, &process->modules) {
 		const struct probed_file *probed = find_probed(process, (*module)->file);
 
 		if ((*module)->bound && probed && probed->attachment)
-			report_gap(process, probed->file, process->scan_from_ns, now_ns());
+			report_gap(process, probed->file, process->scan.from_ns, now_ns());
 	}
-	update_probed(process);
+	return true;
 }
 
 bool attach__retry(struct process *process, uint64_t *deadline_ns)
 {
 	bool attached = false;
 
-	vec_for_each(probed, &process->probed) {
+	vec_for_each(probed, &process->attach->probed) {
 		if (probed->state != PROBES_WAITING)
 			continue;
 		if (now_ns() >= probed->retry_ns)
@@ -353,34 +364,32 @@ bool attach__retry(struct process *process, uint64_t *deadline_ns)
 		report_gap(process, probed->file, probed->since_ns, now_ns());
 		attached = true;
 	}
-	if (attached)
-		update_probed(process);
 	return attached;
 }
 
 void attach__fork(struct process *parent, struct process *child)
 {
-	struct child_probe_files *children = parent->children;
+	struct child_probe_files *children = parent->attach->children;
 
 	if (!children) {
-		children = parent->children = xcalloc(1, sizeof(*children));
+		children = parent->attach->children = xcalloc(1, sizeof(*children));
 		pthread_mutex_init(&children->lock, NULL);
 		children->references = 1;
 	}
 	add_shared(children->references, 1);
-	child->siblings = children;
+	child->attach->siblings = children;
 	/* A server may overwrite its environment, to set its title. */
-	child->knows_launch = parent->knows_launch;
-	child->launch_hazard = parent->launch_hazard;
-	vec_for_each(probed, &parent->probed) {
+	child->attach->knows_launch = parent->attach->knows_launch;
+	child->attach->launch_hazard = parent->attach->launch_hazard;
+	vec_for_each(probed, &parent->attach->probed) {
 		if (probed->state == PROBES_COPIED)
 			find_or_add_probed(child, probed->file)->state = PROBES_COPIED;
 	}
 	vec_for_each(module, &parent->modules) {
 		if ((*module)->bound)
-			files__add(&child->expected, (*module)->file);
+			files__add(&child->attach->expected, (*module)->file);
 	}
-	child_probe_files__list(children, false, &child->expected);
+	child_probe_files__list(children, false, &child->attach->expected);
 }
 
 /* The exec has ended every other thread. The main one's links stay, if they are still safe. */
@@ -389,14 +398,14 @@ void attach__exec(struct process *process)
 	__cleanup(files__free) files_t likely = {};
 	size_t kept = 0;
 
-	process->knows_launch = false;
-	process->launch_hazard = HAZARD_NONE;
-	process->unprobed_since_ns = 0;
-	vec_for_each(probed, &process->probed) {
+	process->attach->knows_launch = false;
+	process->attach->launch_hazard = HAZARD_NONE;
+	process->attach->unprobed_since_ns = 0;
+	vec_for_each(probed, &process->attach->probed) {
 		bool is_linked = probed->attachment && probed->tid == process->pid;
 
 		if (is_linked && !hazard_of(process, probed->file)) {
-			process->probed.items[kept++] = *probed;
+			process->attach->probed.items[kept++] = *probed;
 			continue;
 		}
 		/* Links that stood in for the main thread's go on firing if their thread made the
@@ -404,27 +413,27 @@ void attach__exec(struct process *process)
 		detach(probed, is_linked || !read_shared(probed->file->probes.hazard));
 		file__put(probed->file);
 	}
-	process->probed.count = kept;
-	files__free(&process->expected);
-	if (process->siblings)
-		child_probe_files__list(process->siblings, true, &likely);
+	process->attach->probed.count = kept;
+	files__free(&process->attach->expected);
+	if (process->attach->siblings)
+		child_probe_files__list(process->attach->siblings, true, &likely);
 	vec_for_each(file, &likely)
 		attach__expect_after_exec(process, *file);
 }
 
-void attach__end_thread(struct process *process, pid_t tid)
+void attach__end_thread(struct process *process, pid_t tid, uint64_t time_ns)
 {
-	vec_for_each(probed, &process->probed) {
-		if (probed->attachment && probed->tid == tid && !process->unprobed_since_ns)
-			process->unprobed_since_ns = process->time_ns;
+	vec_for_each(probed, &process->attach->probed) {
+		if (probed->attachment && probed->tid == tid && !process->attach->unprobed_since_ns)
+			process->attach->unprobed_since_ns = time_ns;
 	}
 }
 
 uint64_t attach__replace_dead(struct process *process, uint64_t *deadline_ns)
 {
-	uint64_t since_ns = process->unprobed_since_ns;
+	uint64_t since_ns = process->attach->unprobed_since_ns;
 
-	vec_for_each(probed, &process->probed) {
+	vec_for_each(probed, &process->attach->probed) {
 		uint64_t withdrawn_ns = read_shared(probed->file->probes.withdrawn_ns);
 
 		if (probed->state == PROBES_LIVE && !probed->attachment && withdrawn_ns)
@@ -437,26 +446,42 @@ uint64_t attach__replace_dead(struct process *process, uint64_t *deadline_ns)
 		return 0;
 	}
 	/* The old links may still fire, so they go first, or each hit would come twice. */
-	vec_for_each(probed, &process->probed) {
+	vec_for_each(probed, &process->attach->probed) {
 		if (probed->state != PROBES_LIVE)
 			continue;
 		detach(probed, true);
 		probed->state = PROBES_WAITING;
 		probed->since_ns = probed->retry_ns = since_ns;
 	}
-	process->unprobed_since_ns = 0;
-	update_probed(process);
+	process->attach->unprobed_since_ns = 0;
 	return since_ns;
+}
+
+uint64_t attach__unprobed_since_ns(const struct process *process)
+{
+	return process->attach->unprobed_since_ns;
+}
+
+const struct file *attach__nth_file(const struct process *process, size_t index)
+{
+	return index < process->attach->probed.count ? process->attach->probed.items[index].file
+						     : NULL;
+}
+
+void attach__init(struct process *process)
+{
+	process->attach = xcalloc(1, sizeof(*process->attach));
 }
 
 void attach__free(struct process *process)
 {
-	vec_for_each(probed, &process->probed) {
+	vec_for_each(probed, &process->attach->probed) {
 		detach(probed, false);
 		file__put(probed->file);
 	}
-	vec_free(&process->probed);
-	files__free(&process->expected);
-	child_probe_files__put(process->siblings);
-	child_probe_files__put(process->children);
+	vec_free(&process->attach->probed);
+	files__free(&process->attach->expected);
+	child_probe_files__put(process->attach->siblings);
+	child_probe_files__put(process->attach->children);
+	free(process->attach);
 }

@@ -9,21 +9,39 @@
 /* Past this, what a walk finds is kept without its lines and unwind data. */
 #define MAX_HELD_BYTES (256U << 20)
 
+struct merge {
+	struct table *found; /* NULL unless a merge is open */
+	VEC(uint64_t) confirmed; /* starts of functions in the table that are known to be live */
+	VEC(const char *) complete; /* the runtimes whose walks have found everything */
+	uint64_t began_ns;
+	uint64_t ended_ns; /* of the walks */
+	bool polled;
+	uint64_t barrier_bytes;
+	uint64_t lost; /* BPF's count when the walks ended */
+	uint64_t held_bytes;
+};
+
+struct code {
+	struct merge merge;
+	struct doubt doubt;
+	uint64_t last_retired_ns;
+};
+
 static void retire(struct process *process, struct function *function, uint64_t time_ns,
 		   bool replaced)
 {
-	if (doubt__covers(&process->doubt, function)) {
-		time_ns = process->doubt.since_ns + 1;
+	if (doubt__covers(&process->code->doubt, function)) {
+		time_ns = process->code->doubt.since_ns + 1;
 		replaced = false;
 	}
-	process__report(process, &(struct change){ .type = CHANGE_UNLOAD,
-						   .time_ns = MAX(time_ns, function->time_ns + 1),
-						   .function = function,
-						   .replaced = replaced });
+	process__report(process, MAX(time_ns, function->time_ns + 1),
+			(struct change){ .type = CHANGE_UNLOAD,
+					 .function = function,
+					 .replaced = replaced });
 	table__remove(process->table, function);
 	function__free(function);
 	process->stats.unloads++;
-	process->last_retired_ns = MAX(process->last_retired_ns, time_ns);
+	process->code->last_retired_ns = MAX(process->code->last_retired_ns, time_ns);
 }
 
 static void evict(struct process *process, const struct range *range, uint64_t time_ns,
@@ -37,8 +55,8 @@ static void evict(struct process *process, const struct range *range, uint64_t t
 
 static void confirm(struct process *process, uint64_t start)
 {
-	if (process->merge.found)
-		*vec_add(&process->merge.confirmed) = start;
+	if (process->code->merge.found)
+		*vec_add(&process->code->merge.confirmed) = start;
 }
 
 /*
@@ -51,16 +69,16 @@ static void evict_unseen(struct process *process, struct function *function)
 
 	table__for_each_in(old, process->table, function->range.start, function->range.end) {
 		if (old->kind->unnamed ||
-		    !(process->merge.polled || doubt__covers(&process->doubt, old)))
+		    !(process->code->merge.polled || doubt__covers(&process->code->doubt, old)))
 			continue;
 		retire(process, old, last_known_ns, false);
-		function->time_ns = MAX(function->time_ns, process->merge.began_ns);
+		function->time_ns = MAX(function->time_ns, process->code->merge.began_ns);
 	}
 }
 
 /* Takes over the function. */
 static void install(struct process *process, struct function *function, const struct jit_code *code,
-		    bool walked)
+		    bool walked, uint64_t told_ns)
 {
 	table__own(&process->table);
 	if (walked)
@@ -69,11 +87,12 @@ static void install(struct process *process, struct function *function, const st
 	table__for_each_in(old, process->table, function->range.start, function->range.end)
 		function->time_ns = MAX(function->time_ns, old->time_ns + 1);
 	evict(process, &function->range, function->time_ns, NULL);
-	process__report(process, &(struct change){ .type = CHANGE_LOAD,
-						   .time_ns = function->time_ns,
-						   .function = function,
-						   .code = code,
-						   .walked = walked });
+	process__report(process, function->time_ns,
+			(struct change){ .type = CHANGE_LOAD,
+					 .function = function,
+					 .code = code,
+					 .walked = walked,
+					 .told_ns = told_ns });
 	table__insert(process->table, function);
 	confirm(process, function->range.start);
 	process->stats.loads++;
@@ -109,9 +128,11 @@ static bool would_hide_names(const struct table *table, const struct kind *kind,
 	return false;
 }
 
-static int stage(struct process *process, const struct kind *kind, struct jit_code *code)
+int code__stage(struct process *process, const struct kind *kind, const struct jit_code *given,
+		uint64_t time_ns)
 {
-	struct merge *merge = &process->merge;
+	struct jit_code copy = *given, *code = &copy;
+	struct merge *merge = &process->code->merge;
 	__cleanup_free void *bytes = NULL;
 	struct function *function;
 
@@ -138,7 +159,7 @@ static int stage(struct process *process, const struct kind *kind, struct jit_co
 					   .flags = code->flags,
 					   .time_ns = code->time_ns,
 					   .entry_offset = code->entry_offset };
-	code->time_ns = code->time_ns ?: merge->valid_from_ns;
+	code->time_ns = code->time_ns ?: time_ns;
 	function = function__new(kind, code);
 	if (code->bytes || code->nr_lines || code->cfi || code->flags) {
 		function->held = code__hold(code);
@@ -148,75 +169,62 @@ static int stage(struct process *process, const struct kind *kind, struct jit_co
 	return 0;
 }
 
-static const void *bytes_in_hit(const struct process *process, uint64_t start, uint64_t size)
-{
-	for (size_t i = 0; process->hit && i < JIT_MAX_BLOBS; i++) {
-		const struct jit_blob *blob = &process->hit->blobs[i];
-		uint64_t offset = start - blob->address;
-
-		if (blob->data && offset < blob->size && size <= blob->size - offset)
-			return (const char *)blob->data + offset;
-	}
-	return NULL;
-}
-
-int code__load(struct process *process, const struct kind *kind, const struct jit_code *given)
+int code__load(struct process *process, const struct kind *kind, const struct jit_code *given,
+	       uint64_t time_ns)
 {
 	struct jit_code code = *given;
 
-	if (process->merge.walking)
-		return stage(process, kind, &code);
 	/* A placeholder must not cost the name that the walk has found. */
-	if (process->merge.found &&
-	    !(kind->unnamed && is_known(process->merge.found, kind, &code, false)))
-		table__discard(process->merge.found, code.start, code.start + code.size);
+	if (process->code->merge.found &&
+	    !(kind->unnamed && is_known(process->code->merge.found, kind, &code, false)))
+		table__discard(process->code->merge.found, code.start, code.start + code.size);
 	if (is_known(process->table, kind, &code, false))
 		return 0;
 	if (table__is_full(process->table)) {
-		code__unload(process, code.start, code.start + code.size);
+		code__unload(process, code.start, code.start + code.size, time_ns);
 		return -E2BIG;
 	}
-	code.time_ns = code.time_ns ?: process->time_ns;
-	code.bytes = code.bytes ?: bytes_in_hit(process, code.start, code.size);
-	install(process, function__new(kind, &code), &code, false);
+	code.time_ns = code.time_ns ?: time_ns;
+	install(process, function__new(kind, &code), &code, false, time_ns);
 	return 0;
 }
 
-static void retire_range(struct process *process, uint64_t start, uint64_t end)
+static void retire_range(struct process *process, uint64_t start, uint64_t end, uint64_t time_ns)
 {
 	if (!table__first_in(process->table, start, end))
 		return;
 	table__own(&process->table);
 	table__for_each_in(function, process->table, start, end)
-		retire(process, function, process->time_ns, false);
+		retire(process, function, time_ns, false);
 }
 
-void code__finish(struct process *process, const struct jit_blob *code)
+void code__finish(struct process *process, const struct jit_blob *code, uint64_t time_ns)
 {
 	if (code->data)
-		process__report(process, &(struct change){ .type = CHANGE_FINAL_CODE,
-							   .start = code->address,
-							   .size = code->size,
-							   .bytes = code->data });
+		process__report(process, time_ns,
+				(struct change){ .type = CHANGE_FINAL_CODE,
+						 .start = code->address,
+						 .size = code->size,
+						 .bytes = code->data });
 }
 
-void code__unload(struct process *process, uint64_t start, uint64_t end)
+void code__unload(struct process *process, uint64_t start, uint64_t end, uint64_t time_ns)
 {
-	if (process->merge.found)
-		table__discard(process->merge.found, start, end);
-	retire_range(process, start, end);
+	if (process->code->merge.found)
+		table__discard(process->code->merge.found, start, end);
+	retire_range(process, start, end, time_ns);
 }
 
 /* A walk that ran ahead of this event has seen what came after it, and no event may repeat that. */
-void code__unmap(struct process *process, uint64_t start, uint64_t end)
+void code__unmap(struct process *process, uint64_t start, uint64_t end, uint64_t time_ns)
 {
-	if (!process->merge.found || process->time_ns >= process->merge.began_ns) {
-		code__unload(process, start, end);
+	if (!process->code->merge.found || time_ns >= process->code->merge.began_ns) {
+		code__unload(process, start, end, time_ns);
 		return;
 	}
-	table__for_each_in(function, process->merge.found, start, end)
-		function->time_ns = MAX(function->time_ns, process->time_ns + 1);
-	retire_range(process, start, end);
+	table__for_each_in(function, process->code->merge.found, start, end)
+		function->time_ns = MAX(function->time_ns, time_ns + 1);
+	retire_range(process, start, end, time_ns);
 }
 
 static void install_found(struct process *process, struct function *function)
@@ -227,62 +235,59 @@ static void install_found(struct process *process, struct function *function)
 	code.start = function->range.start;
 	code.size = range__size(&function->range);
 	code.name = function->name;
-	table__remove(process->merge.found, function);
+	table__remove(process->code->merge.found, function);
 	if (is_known(process->table, function->kind, &code, true) || table__is_full(process->table))
 		function__free(function);
 	else
-		install(process, function, &code, true);
+		install(process, function, &code, true, process->code->merge.began_ns);
 }
 
 /* The walk may have seen the function at either address, or at both. */
-static void move_in_merge(struct process *process, uint64_t from, uint64_t to)
+static void move_in_merge(struct process *process, uint64_t from, uint64_t to, uint64_t time_ns)
 {
-	struct function *before = table__starting_at(process->merge.found, from);
-	struct function *after = table__starting_at(process->merge.found, to);
+	struct function *before = table__starting_at(process->code->merge.found, from);
+	struct function *after = table__starting_at(process->code->merge.found, to);
 
-	if (before && before->time_ns < process->time_ns)
+	if (before && before->time_ns < time_ns)
 		install_found(process, before);
 	if (after && after != before)
-		after->time_ns = MAX(after->time_ns, process->time_ns);
+		after->time_ns = MAX(after->time_ns, time_ns);
 }
 
-int code__move(struct process *process, uint64_t from, uint64_t to)
+int code__move(struct process *process, uint64_t from, uint64_t to, uint64_t time_ns)
 {
 	struct function *function;
 	struct range moved = { .start = to };
 
-	if (process->merge.found)
-		move_in_merge(process, from, to);
+	if (process->code->merge.found)
+		move_in_merge(process, from, to, time_ns);
 	function = table__starting_at(process->table, from);
-	if (function && doubt__covers(&process->doubt, function))
-		retire_range(process, from, from + 1);
+	if (function && doubt__covers(&process->code->doubt, function))
+		retire_range(process, from, from + 1, time_ns);
 	if (!table__starting_at(process->table, from)) {
 		/* Whatever it is, it has taken the place of what was there. */
 		function = table__first_in(process->table, to, to + 1);
-		if (function && function->time_ns < process->time_ns)
+		if (function && function->time_ns < time_ns)
 			retire(process, table__first_in(table__own(&process->table), to, to + 1),
-			       process->time_ns, false);
+			       time_ns, false);
 		return -ENOENT;
 	}
 	function = table__starting_at(table__own(&process->table), from);
 	moved.end = to + range__size(&function->range);
 	if (moved.end < to || to == from)
 		return -EINVAL;
-	if (process->merge.found)
-		table__discard(process->merge.found, moved.start, moved.end);
-	evict(process, &moved, process->time_ns, function);
-	process__report(process,
-			&(struct change){ .type = CHANGE_MOVE,
-					  .time_ns = MAX(process->time_ns, function->time_ns + 1),
-					  .function = function,
-					  .start = to });
+	if (process->code->merge.found)
+		table__discard(process->code->merge.found, moved.start, moved.end);
+	evict(process, &moved, time_ns, function);
+	process__report(process, MAX(time_ns, function->time_ns + 1),
+			(struct change){ .type = CHANGE_MOVE, .function = function, .start = to });
 	table__remove(process->table, function);
 	function->range = moved;
-	function->time_ns = MAX(process->time_ns, function->time_ns + 1);
+	function->time_ns = MAX(time_ns, function->time_ns + 1);
 	table__insert(process->table, function);
 	confirm(process, to);
 	process->stats.moves++;
-	process->last_retired_ns = process->time_ns;
+	process->code->last_retired_ns = time_ns;
 	return 0;
 }
 
@@ -303,126 +308,168 @@ static void sweep(struct process *process, const char *runtime, const uint64_t *
 		       false);
 }
 
-void code__unload_runtime(struct process *process, const struct jit_runtime *runtime)
+void code__unload_runtime(struct process *process, const char *runtime, uint64_t time_ns)
 {
-	code__finish_merge(process);
-	sweep(process, runtime->name, NULL, 0, process->time_ns);
+	sweep(process, runtime, NULL, 0, time_ns);
+}
+
+uint64_t code__last_retired_ns(const struct process *process)
+{
+	return process->code->last_retired_ns;
+}
+
+void code__fork(struct process *parent, struct process *child, uint64_t time_ns, bool in_doubt)
+{
+	table__put(child->table);
+	child->table = table__share(parent->table);
+	if (child->table->count && in_doubt)
+		doubt__begin(&child->code->doubt, time_ns);
+}
+
+uint64_t code__doubted_since_ns(const struct process *process)
+{
+	return process->code->doubt.since_ns;
+}
+
+void code__compare_inherited(struct process *process, size_t limit)
+{
+	if (process->code->doubt.since_ns && process->table->count <= limit)
+		doubt__narrow(&process->code->doubt, process->table, process__target(process), NULL,
+			      0);
 }
 
 void code__end_doubt(struct process *process)
 {
-	struct merge *merge = &process->merge;
+	struct merge *merge = &process->code->merge;
 
-	doubt__narrow(process, merge->confirmed.items, merge->confirmed.count, SIZE_MAX);
+	if (process->code->doubt.since_ns)
+		doubt__narrow(&process->code->doubt, process->table, process__target(process),
+			      merge->confirmed.items, merge->confirmed.count);
 	/* One that has gone is about to end, and that takes no dump of its own. */
-	if (!process->doubt.since_ns || !process__is_current(process))
+	if (!process->code->doubt.since_ns || !process__is_current(process))
 		return;
 	table__for_each(function, table__own(&process->table)) {
-		if (doubt__covers(&process->doubt, function))
-			retire(process, function, process->time_ns, false);
+		if (doubt__covers(&process->code->doubt, function))
+			retire(process, function, process->code->doubt.since_ns + 1, false);
 	}
-	doubt__clear(&process->doubt);
+	doubt__clear(&process->code->doubt);
 }
 
 void code__void_doubted(struct process *process)
 {
-	if (!process->doubt.since_ns)
+	if (!process->code->doubt.since_ns)
 		return;
-	ranges__for_each(struct range, range, &process->doubt.ranges)
-		process__report(process, &(struct change){ .type = CHANGE_UNSURE,
-							   .time_ns = process->doubt.since_ns + 1,
-							   .start = range->start,
-							   .size = range__size(range) });
+	ranges__for_each(struct range, range, &process->code->doubt.ranges)
+		process__report(process, process->code->doubt.since_ns + 1,
+				(struct change){ .type = CHANGE_UNSURE,
+						 .start = range->start,
+						 .size = range__size(range) });
 }
 
 void code__forget_doubted(struct process *process)
 {
-	if (!process->doubt.since_ns)
+	if (!process->code->doubt.since_ns)
 		return;
 	table__for_each(function, table__own(&process->table)) {
-		if (doubt__covers(&process->doubt, function)) {
+		if (doubt__covers(&process->code->doubt, function)) {
 			table__remove(process->table, function);
 			function__free(function);
 		}
 	}
 }
 
-static void close_merge(struct process *process)
+static void close_merge(struct merge *merge)
 {
-	vec_for_each(instance, &process->instances)
-		(*instance)->walk_complete = false;
-	table__put(process->merge.found);
-	vec_free(&process->merge.confirmed);
-	process->merge = (struct merge){};
+	table__put(merge->found);
+	vec_free(&merge->confirmed);
+	vec_free(&merge->complete);
+	*merge = (struct merge){};
+}
+
+void code__init(struct process *process)
+{
+	process->code = xcalloc(1, sizeof(*process->code));
+	process->table = table__new();
+}
+
+void code__free(struct process *process)
+{
+	close_merge(&process->code->merge);
+	doubt__clear(&process->code->doubt);
+	table__put(process->table);
+	free(process->code);
 }
 
 void code__clear(struct process *process)
 {
-	close_merge(process);
-	doubt__clear(&process->doubt);
-	table__put(process->table);
-	process->table = table__new();
-	process->last_retired_ns = 0;
+	code__free(process);
+	code__init(process);
 }
 
-void code__open_merge(struct process *process)
+void code__begin_walk(struct process *process, bool polled)
 {
-	process->merge.found = table__new();
-	process->merge.began_ns = now_ns();
-	process->merge.barrier_bytes = UINT64_MAX;
+	struct merge *merge = &process->code->merge;
+
+	if (!merge->found)
+		*merge = (struct merge){ table__new(), .began_ns = now_ns(),
+					 .barrier_bytes = UINT64_MAX };
+	merge->polled |= polled;
+}
+
+void code__complete_walk(struct process *process, const char *runtime)
+{
+	*vec_add(&process->code->merge.complete) = runtime;
+}
+
+const struct table *code__staged(const struct process *process)
+{
+	return process->code->merge.found;
 }
 
 void code__set_barrier(struct process *process)
 {
-	process->merge.barrier_bytes = read_shared(process->slot->produced_bytes);
-	process->merge.ended_ns = now_ns();
-	process->merge.lost = read_shared(process->slot->lost);
-	code__check_barrier(process);
+	struct merge *merge = &process->code->merge;
+
+	merge->barrier_bytes = read_shared(process->slot->produced_bytes);
+	merge->ended_ns = now_ns();
+	merge->lost = read_shared(process->slot->lost);
 }
 
-void code__check_barrier(struct process *process)
+bool code__merge_is_due(const struct process *process)
 {
-	if (process->merge.found &&
-	    read_shared(process->slot->consumed_bytes) >= process->merge.barrier_bytes)
-		code__finish_merge(process);
+	const struct merge *merge = &process->code->merge;
+
+	return merge->found && read_shared(process->slot->consumed_bytes) >= merge->barrier_bytes;
 }
 
-static void judge(struct instance *instance)
+uint64_t code__barrier_ns(const struct process *process)
 {
-	struct process *process = instance->process;
+	return process->code->merge.ended_ns;
+}
 
-	if (!audit__judge(&instance->audit, instance->runtime->name, process->merge.found,
-			  process->table))
-		return;
-	jit_warn(
-		&instance->jit,
-		"walks keep finding code that no probe has told of, as when a probed function is inlined; it is now walked repeatedly, and short-lived code is missed");
-	instance->walk_at_ns = instance->rested_ns;
+bool code__merge_is_sound(const struct process *process)
+{
+	const struct merge *merge = &process->code->merge;
+
+	return merge->found && !process->ended && merge->lost <= process->seen_lost;
 }
 
 void code__finish_merge(struct process *process)
 {
-	struct merge *merge = &process->merge;
+	struct merge *merge = &process->code->merge;
 
-	if (!merge->found)
-		return;
-	/* An event that raced with the walk was lost. The repair is going to walk again. */
-	if (process->ended || merge->lost > process->seen_lost) {
-		close_merge(process);
+	if (!code__merge_is_sound(process)) {
+		close_merge(merge);
 		return;
 	}
-	vec_for_each(instance, &process->instances)
-		judge(*instance);
 	table__for_each(function, merge->found) {
 		confirm(process, function->range.start);
 		install_found(process, function);
 	}
 	vec_sort(&merge->confirmed, addresses__compare);
 	code__end_doubt(process);
-	vec_for_each(instance, &process->instances) {
-		if ((*instance)->walk_complete)
-			sweep(process, (*instance)->runtime->name, merge->confirmed.items,
-			      merge->confirmed.count, merge->began_ns);
-	}
-	close_merge(process);
+	vec_for_each(runtime, &merge->complete)
+		sweep(process, *runtime, merge->confirmed.items, merge->confirmed.count,
+		      merge->began_ns);
+	close_merge(merge);
 }

@@ -29,20 +29,18 @@ static bool is_unchanged(const struct target *target, const struct function *fun
 	       function__checksum(function, bytes) == function->checksum;
 }
 
-void doubt__narrow(struct process *child, const uint64_t *confirmed, size_t nr_confirmed,
-		   size_t max_reads)
+void doubt__narrow(struct doubt *doubt, const struct table *table, const struct target *child,
+		   const uint64_t *confirmed, size_t nr_confirmed)
 {
-	struct doubt *doubt = &child->doubt;
-	const struct target *target = process__target(child);
 	struct ranges left = {};
 
-	if (!doubt->since_ns || target->dir < 0 || child->table->count > max_reads)
+	if (!doubt->since_ns || child->dir < 0)
 		return;
-	table__for_each(function, child->table) {
+	table__for_each(function, table) {
 		if (!doubt__covers(doubt, function) ||
 		    (nr_confirmed && bsearch(&function->range.start, confirmed, nr_confirmed,
 					     sizeof(*confirmed), addresses__compare)) ||
-		    is_unchanged(target, function))
+		    is_unchanged(child, function))
 			continue;
 		ranges__cover(&left, function->range.start, function->range.end);
 	}

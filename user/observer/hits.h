@@ -5,8 +5,15 @@
 
 #include "observer/process.h"
 
-void hits__add_chunk(struct process *process, const struct chunk_event *chunk);
-void hits__deliver(struct process *process, const struct hit_event *event);
-void hits__clear(struct process *process);
+/* The hits of one process whose chunks are arriving. All zeros is none. */
+struct hits {
+	struct partial_hit *partial;
+	size_t bytes;
+};
+
+/* These two return false if a hit has been lost. */
+bool hits__add_chunk(struct hits *hits, const struct chunk_event *chunk);
+bool hits__deliver(struct hits *hits, struct process *process, const struct hit_event *event);
+void hits__clear(struct hits *hits);
 
 #endif

@@ -5,7 +5,8 @@
 #include "base/log.h"
 #include "base/text.h"
 #include "observer/code.h"
-#include "observer/walks.h"
+#include "observer/instance.h"
+#include "observer/module.h"
 
 #define MAX_WALK_NS (60 * NS_PER_SEC)
 #define READS_PER_CLOCK_CHECK 256
@@ -20,14 +21,12 @@ static struct instance *instance_of(struct jit *jit)
 /* Every read of a walk fails once it has taken too long, so no target can keep a worker. */
 static int check_walk(struct instance *instance)
 {
-	struct process *process = instance->process;
-
-	if (process->merge.walking != instance)
+	if (!instance->is_walking)
 		return 0;
-	if (!instance->walk_error && ++process->merge.reads % READS_PER_CLOCK_CHECK == 0) {
-		if (read_shared(process->context->stop_ns))
+	if (!instance->walk_error && ++instance->reads % READS_PER_CLOCK_CHECK == 0) {
+		if (read_shared(instance->process->context->stop_ns))
 			instance->walk_error = -ECANCELED;
-		else if (now_ns() - process->time_ns > MAX_WALK_NS)
+		else if (now_ns() - instance->time_ns > MAX_WALK_NS)
 			instance->walk_error = -ETIME;
 	}
 	return instance->walk_error;
@@ -89,7 +88,7 @@ bool jit_is_attached(struct jit *jit, const struct jit_probe *probe)
 
 uint64_t jit_event_time(struct jit *jit)
 {
-	return instance_of(jit)->process->time_ns;
+	return instance_of(jit)->time_ns;
 }
 
 /* Keeps the entries that are in order and inside the function, with file names made safe. */
@@ -114,6 +113,18 @@ static struct jit_line *clean_lines(struct jit_code *code, strings_t *files)
 	return lines;
 }
 
+static const void *bytes_in_hit(const struct jit_hit *hit, uint64_t start, uint64_t size)
+{
+	for (size_t i = 0; hit && i < JIT_MAX_BLOBS; i++) {
+		const struct jit_blob *blob = &hit->blobs[i];
+		uint64_t offset = start - blob->address;
+
+		if (blob->data && offset < blob->size && size <= blob->size - offset)
+			return (const char *)blob->data + offset;
+	}
+	return NULL;
+}
+
 int jit_load(struct jit *jit, const struct jit_code *given)
 {
 	struct instance *instance = instance_of(jit);
@@ -122,6 +133,7 @@ int jit_load(struct jit *jit, const struct jit_code *given)
 	__cleanup_free struct jit_line *lines = NULL;
 	__cleanup_free char *name = NULL;
 	struct jit_code code = *given;
+	const struct kind *kind;
 	int err;
 
 	if (!code.name || !*code.name || !code.start || code.start >= USER_SPACE_END ||
@@ -138,10 +150,12 @@ int jit_load(struct jit *jit, const struct jit_code *given)
 		code.time_ns = MAX(code.time_ns, process->names_from_ns);
 	instance->listed = process->is_jit = true;
 	process__watch(process, code.start, code.size);
-	err = code__load(
-		process,
-		kind__get(instance->runtime->name, code.tier, code.flags & JIT_CODE_UNNAMED),
-		&code);
+	code.bytes = code.bytes ?: bytes_in_hit(instance->hit, code.start, code.size);
+	kind = kind__get(instance->runtime->name, code.tier, code.flags & JIT_CODE_UNNAMED);
+	if (instance->is_walking)
+		err = code__stage(process, kind, &code, instance->found_from_ns);
+	else
+		err = code__load(process, kind, &code, instance->time_ns);
 	if (err == -E2BIG)
 		jit_warn(jit,
 			 "it has over %d functions or %u MiB of names; further ones are not named",
@@ -151,28 +165,27 @@ int jit_load(struct jit *jit, const struct jit_code *given)
 
 void jit_finish_code(struct jit *jit, const struct jit_blob *code)
 {
-	code__finish(instance_of(jit)->process, code);
+	code__finish(instance_of(jit)->process, code, jit_event_time(jit));
 }
 
 void jit_unload(struct jit *jit, uint64_t start, uint64_t size)
 {
-	code__unload(instance_of(jit)->process, start, start + MIN(size, UINT64_MAX - start));
+	jit_unload_at(jit, start, size, NEVER);
 }
 
 void jit_unload_at(struct jit *jit, uint64_t start, uint64_t size, uint64_t time_ns)
 {
-	struct process *process = instance_of(jit)->process;
-	uint64_t event_ns = take(process->time_ns, MIN(time_ns, process->time_ns));
+	const struct instance *instance = instance_of(jit);
 
-	jit_unload(jit, start, size);
-	process->time_ns = event_ns;
+	code__unload(instance->process, start, start + MIN(size, UINT64_MAX - start),
+		     MIN(time_ns, instance->time_ns));
 }
 
 int jit_move(struct jit *jit, uint64_t from, uint64_t to)
 {
 	if (!to || to >= USER_SPACE_END)
 		return -EINVAL;
-	return code__move(instance_of(jit)->process, from, to);
+	return code__move(instance_of(jit)->process, from, to, jit_event_time(jit));
 }
 
 const char *jit_lookup(struct jit *jit, uint64_t address, struct jit_symbol *range)
@@ -180,8 +193,8 @@ const char *jit_lookup(struct jit *jit, uint64_t address, struct jit_symbol *ran
 	const struct process *process = instance_of(jit)->process;
 	const struct function *function = NULL;
 
-	if (process->merge.walking)
-		function = table__first_in(process->merge.found, address, address + 1);
+	if (instance_of(jit)->is_walking)
+		function = table__first_in(code__staged(process), address, address + 1);
 	function = function ?: table__first_in(process->table, address, address + 1);
 	if (function && range)
 		*range =
@@ -191,7 +204,7 @@ const char *jit_lookup(struct jit *jit, uint64_t address, struct jit_symbol *ran
 
 void jit_request_walk(struct jit *jit)
 {
-	walks__request(instance_of(jit));
+	instance__request_walk(instance_of(jit));
 }
 
 void jit_warn(struct jit *jit, const char *format, ...)
@@ -240,7 +253,8 @@ void jit_note(struct jit *jit, const char *format, ...)
 	va_start(args, format);
 	text = format_message(format, args);
 	va_end(args);
-	process__report(instance->process, &(struct change){ .type = CHANGE_NOTE,
-							     .label = text,
-							     .runtime = instance->runtime->name });
+	process__report(instance->process, instance->time_ns,
+			(struct change){ .type = CHANGE_NOTE,
+					 .label = text,
+					 .runtime = instance->runtime->name });
 }

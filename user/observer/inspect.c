@@ -1,16 +1,17 @@
 // SPDX-License-Identifier: BSD-2-Clause
 #include "observer/inspect.h"
 
+#include "observer/dispatch.h"
+
 static void inspect(struct context *context, pid_t pid, const struct target *target)
 {
 	struct slot slot = { .pid = pid };
-	struct process *process = process__new(context, &slot, now_ns());
+	struct process *process = dispatch__new(context, &slot, now_ns(), true);
 
 	process->target = *target;
-	process->scan_regions = true;
-	process__settle(process);
-	process__end(process, true);
-	process__free(process);
+	dispatch__settle(process);
+	dispatch__end(process, true);
+	dispatch__free(process);
 }
 
 int inspect__process(struct context *context, pid_t pid)

@@ -5,22 +5,6 @@
 #include "observer/code.h"
 #include "observer/walks.h"
 
-static struct instance *find_any(const struct process *process, const struct jit_runtime *runtime)
-{
-	vec_for_each(instance, &process->instances) {
-		if ((*instance)->runtime == runtime)
-			return *instance;
-	}
-	return NULL;
-}
-
-struct instance *instances__find(const struct process *process, const struct jit_runtime *runtime)
-{
-	struct instance *instance = find_any(process, runtime);
-
-	return instance && !instance->failed ? instance : NULL;
-}
-
 static struct instance *add_instance(struct process *process, const struct jit_runtime *runtime)
 {
 	struct instance *instance = xcalloc(1, sizeof(*instance));
@@ -44,13 +28,14 @@ static void bind_runtime(struct process *process, const struct module *module, s
 			 uint64_t since_ns)
 {
 	const struct jit_runtime *runtime = process->context->runtimes.items[index];
-	struct instance *instance = find_any(process, runtime) ?: add_instance(process, runtime);
+	struct instance *instance =
+		instance__find_any(process, runtime) ?: add_instance(process, runtime);
 
 	instance->listed |= module->file->detections[index] == JIT_PRESENT;
 	if (instance->failed)
 		return;
 	instance->jit.probed |= attach__is_live(process, module->file);
-	if (runtime->bind && runtime->bind(&instance->jit, &module->public)) {
+	if (runtime->bind && runtime->bind(instance__at(instance, since_ns), &module->public)) {
 		instance->failed = true;
 		instance->walk_at_ns = NEVER;
 	} else if (runtime->walk) {
@@ -69,14 +54,15 @@ void instances__bind(struct process *process, const struct module *module, uint6
 }
 
 /* A runtime may span several modules: it starts again from those that remain. */
-void instances__unbind(struct process *process, const struct module *gone)
+void instances__unbind(struct process *process, const struct module *gone, uint64_t time_ns)
 {
 	for (size_t i = 0; i < process->context->runtimes.count; i++) {
 		const struct jit_runtime *runtime = process->context->runtimes.items[i];
 
 		if (gone->file->detections[i] == JIT_ABSENT)
 			continue;
-		code__unload_runtime(process, runtime);
+		walks__merge(process);
+		code__unload_runtime(process, runtime->name, time_ns);
 		vec_for_each(instance, &process->instances) {
 			if ((*instance)->runtime != runtime)
 				continue;
@@ -85,12 +71,29 @@ void instances__unbind(struct process *process, const struct module *gone)
 		}
 		vec_for_each(module, &process->modules) {
 			if (*module != gone && (*module)->bound && (*module)->file->detections[i])
-				bind_runtime(process, *module, i, process->time_ns);
+				bind_runtime(process, *module, i, time_ns);
 		}
 	}
 }
 
-void instances__fork(struct process *parent, struct process *child)
+void instances__note_probes(struct process *process)
+{
+	const runtimes_t *runtimes = &process->context->runtimes;
+
+	vec_for_each(each, &process->instances) {
+		struct instance *instance = *each;
+
+		instance->jit.probed = false;
+		for (size_t i = 0; i < runtimes->count; i++) {
+			vec_for_each(module, &process->modules)
+				instance->jit.probed |= runtimes->items[i] == instance->runtime &&
+							(*module)->file->detections[i] &&
+							attach__is_live(process, (*module)->file);
+		}
+	}
+}
+
+void instances__fork(struct process *parent, struct process *child, uint64_t time_ns)
 {
 	vec_for_each(each, &parent->instances) {
 		const struct instance *original = *each;
@@ -106,16 +109,17 @@ void instances__fork(struct process *parent, struct process *child)
 	}
 	vec_for_each(module, &child->modules) {
 		if ((*module)->bound)
-			instances__bind(child, *module, child->time_ns);
+			instances__bind(child, *module, time_ns);
 	}
 	vec_for_each(each, &child->instances) {
 		struct instance *instance = *each;
 
 		if (instance->walk_at_ns != NEVER)
-			instance->walk_at_ns = child->time_ns + CHILD_WALK_DELAY_NS;
+			instance->walk_at_ns = time_ns + CHILD_WALK_DELAY_NS;
 		if (!instance->failed && instance->runtime->fork)
-			instance->runtime->fork(&instance->jit,
-						&find_any(parent, instance->runtime)->jit);
+			instance->runtime->fork(
+				instance__at(instance, time_ns),
+				&instance__find_any(parent, instance->runtime)->jit);
 	}
 }
 
@@ -126,30 +130,26 @@ void instances__clear(struct process *process)
 	vec_free(&process->instances);
 }
 
-bool instance__lacks_probes(const struct instance *instance)
-{
-	return instance->process->context->kernel && instance->runtime->nr_probes &&
-	       (!instance->jit.probed || audit__has_failed(&instance->audit));
-}
-
-void instances__tell_executable(struct process *process, uint64_t start, uint64_t size)
+void instances__tell_executable(struct process *process, uint64_t start, uint64_t size,
+				uint64_t time_ns)
 {
 	vec_for_each(each, &process->instances) {
 		struct instance *instance = *each;
 
 		if (instance__lacks_probes(instance))
-			walks__request(instance);
-		audit__note_memory(&instance->audit, process->time_ns);
+			instance__request_walk(instance);
+		audit__note_memory(&instance->audit, time_ns);
 		if (!instance->failed && instance->runtime->executable)
-			instance->runtime->executable(&instance->jit, start, size);
+			instance->runtime->executable(instance__at(instance, time_ns), start, size);
 	}
 }
 
-void instances__tell_unmapped(struct process *process, uint64_t start, uint64_t size)
+void instances__tell_unmapped(struct process *process, uint64_t start, uint64_t size,
+			      uint64_t time_ns)
 {
 	vec_for_each(each, &process->instances) {
 		if (!(*each)->failed && (*each)->runtime->unmapped)
-			(*each)->runtime->unmapped(&(*each)->jit, start, size);
+			(*each)->runtime->unmapped(instance__at(*each, time_ns), start, size);
 	}
 }
 

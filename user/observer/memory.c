@@ -21,34 +21,36 @@ static void make_label(struct process *process, const char *owner, char label[LA
 }
 
 static void report_range(struct process *process, enum change_type type,
-			 const struct region *region)
+			 const struct region *region, uint64_t time_ns)
 {
-	process__report(process, &(struct change){ .type = type,
-						   .start = region->range.start,
-						   .size = range__size(&region->range),
-						   .prot = region->prot,
-						   .label = region->label });
+	process__report(process, time_ns,
+			(struct change){ .type = type,
+					 .start = region->range.start,
+					 .size = range__size(&region->range),
+					 .prot = region->prot,
+					 .label = region->label });
 }
 
-static void add_region(struct process *process, const struct region *region)
+static void add_region(struct process *process, const struct region *region, uint64_t time_ns)
 {
 	process->is_jit = true;
-	report_range(process, CHANGE_REGION, region);
+	report_range(process, CHANGE_REGION, region, time_ns);
 	regions__set(&process->regions, region->range.start, region->range.end, region->prot,
 		     region->label);
 }
 
 /* An event has made it. It may be a copy of a file's text, which only a scan can tell. */
-static void add_new_region(struct process *process, const struct region *region)
+static void add_new_region(struct process *process, const struct region *region, uint64_t time_ns)
 {
-	if (process->new_regions++ < SCANNED_REGIONS ||
+	if (process->scan.new_regions++ < SCANNED_REGIONS ||
 	    modules__overlap(process, region->range.start, region->range.end) ||
 	    texts__overlap(process, region->range.start, region->range.end))
-		modules__request_scan(process);
-	add_region(process, region);
+		process__request_scan(process, time_ns);
+	add_region(process, region, time_ns);
 }
 
-void memory__add_existing(struct process *process, const struct jit_mapping *mapping)
+void memory__add_existing(struct process *process, const struct jit_mapping *mapping,
+			  uint64_t time_ns)
 {
 	struct region piece;
 
@@ -58,32 +60,32 @@ void memory__add_existing(struct process *process, const struct jit_mapping *map
 			continue;
 		piece.prot = mapping->prot;
 		make_label(process, "", piece.label);
-		report_range(process, CHANGE_MAP, &piece);
-		add_region(process, &piece);
+		report_range(process, CHANGE_MAP, &piece, time_ns);
+		add_region(process, &piece, time_ns);
 	}
 }
 
-static void unmap(struct process *process, uint64_t start, uint64_t end)
+static void unmap(struct process *process, uint64_t start, uint64_t end, uint64_t time_ns)
 {
 	const struct range *first = ranges__first_in(&process->regions, start, end);
 	struct region gone = {};
 
 	if (start >= end)
 		return;
-	code__unmap(process, start, end);
-	modules__unmap(process, start, end);
+	code__unmap(process, start, end, time_ns);
+	modules__unmap(process, start, end, time_ns);
 	if (texts__overlap(process, start, end)) {
 		texts__unmap(process, start, end);
-		modules__request_scan(process);
+		process__request_scan(process, time_ns);
 	}
 	if (!first)
 		return;
 	gone.range.start = MAX(start, first->start);
 	ranges__for_each_in(struct region, region, &process->regions, start, end)
 		gone.range.end = MIN(end, region->range.end);
-	report_range(process, CHANGE_UNMAP, &gone);
+	report_range(process, CHANGE_UNMAP, &gone, time_ns);
 	regions__clear(&process->regions, start, end);
-	instances__tell_unmapped(process, gone.range.start, range__size(&gone.range));
+	instances__tell_unmapped(process, gone.range.start, range__size(&gone.range), time_ns);
 }
 
 /* Unmaps what munmap or mremap gave up, apart from what another thread has been given since. */
@@ -92,9 +94,9 @@ static void give_up(struct process *process, const struct memory_event *event, u
 	const struct code_range *reused = &event->reused;
 	uint64_t end = event->start + event->size;
 
-	unmap(process, start, reused->size ? reused->start : end);
+	unmap(process, start, reused->size ? reused->start : end, event->header.time_ns);
 	if (reused->size)
-		unmap(process, reused->start + reused->size, end);
+		unmap(process, reused->start + reused->size, end, event->header.time_ns);
 }
 
 static void map(struct process *process, const struct memory_event *event)
@@ -105,17 +107,17 @@ static void map(struct process *process, const struct memory_event *event)
 
 	if (event->backing == BACKING_FILE && (region.prot & PROT_EXEC)) {
 		/* A scan may have run ahead and found this very mapping, which must not end it. */
-		code__unload(process, region.range.start, region.range.end);
-		modules__request_scan(process);
+		code__unload(process, region.range.start, region.range.end, event->header.time_ns);
+		process__request_scan(process, event->header.time_ns);
 		return;
 	}
-	unmap(process, region.range.start, region.range.end);
+	unmap(process, region.range.start, region.range.end, event->header.time_ns);
 	if (!(region.prot & PROT_EXEC))
 		return;
 	make_label(process, event->owner, region.label);
-	report_range(process, CHANGE_MAP, &region);
-	add_new_region(process, &region);
-	instances__tell_executable(process, event->start, event->size);
+	report_range(process, CHANGE_MAP, &region, event->header.time_ns);
+	add_new_region(process, &region, event->header.time_ns);
+	instances__tell_executable(process, event->start, event->size, event->header.time_ns);
 }
 
 static bool makes_jit_memory(struct process *process, const struct memory_event *event)
@@ -137,15 +139,15 @@ static void protect(struct process *process, const struct memory_event *event)
 
 	if (!known && !fills_holes) {
 		if (prot & PROT_EXEC)
-			modules__request_scan(process);
+			process__request_scan(process, event->header.time_ns);
 		return;
 	}
-	process__report(process,
-			&(struct change){ .type = CHANGE_PROTECT,
-					  .start = event->start,
-					  .size = event->size,
-					  .prot = prot,
-					  .old_prot = known ? known->prot : PROT_UNKNOWN });
+	process__report(process, event->header.time_ns,
+			(struct change){ .type = CHANGE_PROTECT,
+					 .start = event->start,
+					 .size = event->size,
+					 .prot = prot,
+					 .old_prot = known ? known->prot : PROT_UNKNOWN });
 	for (uint64_t at = event->start; at < end; at = piece.range.end) {
 		bool inside = regions__first_piece(&process->regions, at, end, &piece);
 
@@ -154,11 +156,12 @@ static void protect(struct process *process, const struct memory_event *event)
 			regions__set(&process->regions, at, piece.range.end, prot, piece.label);
 		} else if (fills_holes) {
 			make_label(process, event->owner, piece.label);
-			add_new_region(process, &piece);
+			add_new_region(process, &piece, event->header.time_ns);
 		}
 	}
 	if (prot & PROT_EXEC)
-		instances__tell_executable(process, event->start, event->size);
+		instances__tell_executable(process, event->start, event->size,
+					   event->header.time_ns);
 }
 
 static void move_code(struct process *process, const struct memory_event *event)
@@ -172,7 +175,8 @@ static void move_code(struct process *process, const struct memory_event *event)
 			*vec_add(&starts) = function->range.start;
 	}
 	vec_for_each(start, &starts)
-		code__move(process, *start, *start - event->start + event->new_start);
+		code__move(process, *start, *start - event->start + event->new_start,
+			   event->header.time_ns);
 }
 
 /* mremap works on a single mapping, so one protection and one label hold for all of it. */
@@ -188,13 +192,13 @@ static void remap(struct process *process, const struct memory_event *event)
 		give_up(process, event, new_end);
 	} else {
 		region.range = (struct range){ .start = event->new_start, .end = new_end };
-		unmap(process, event->new_start, new_end);
+		unmap(process, event->new_start, new_end, event->header.time_ns);
 		move_code(process, event);
 		give_up(process, event, event->start);
 	}
 	if (is_region && region.range.start < region.range.end) {
-		report_range(process, CHANGE_MAP, &region);
-		add_new_region(process, &region);
+		report_range(process, CHANGE_MAP, &region, event->header.time_ns);
+		add_new_region(process, &region, event->header.time_ns);
 	}
 }
 

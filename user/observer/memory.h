@@ -7,6 +7,7 @@
 
 void memory__apply(struct process *process, const struct memory_event *event);
 /* Takes in JIT memory that was found among the mappings, where it is not known already. */
-void memory__add_existing(struct process *process, const struct jit_mapping *mapping);
+void memory__add_existing(struct process *process, const struct jit_mapping *mapping,
+			  uint64_t time_ns);
 
 #endif

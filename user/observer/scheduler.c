@@ -4,6 +4,7 @@
 #include <sys/eventfd.h>
 #include <utlist.h>
 
+#include "observer/dispatch.h"
 #include "observer/walks.h"
 
 #define INITIAL_WORKERS 3
@@ -97,9 +98,9 @@ static struct mailbox *add_mailbox(struct scheduler *scheduler, uint32_t slot, u
 	struct kernel *kernel = scheduler->context->kernel;
 	struct mailbox *box = xcalloc(1, sizeof(*box));
 
-	box->process = process__new(scheduler->context, &kernel->slots[slot], time_ns);
 	/* Machine-wide, a process comes to our notice with the first JIT memory that it makes. */
-	box->process->scan_regions = kernel->control->scope != SCOPE_ALL;
+	box->process = dispatch__new(scheduler->context, &kernel->slots[slot], time_ns,
+				     kernel->control->scope != SCOPE_ALL);
 	box->pid = box->process->pid;
 	box->slot = slot;
 	box->deadline_ns = NEVER;
@@ -112,7 +113,7 @@ struct process *scheduler__add_initial(struct scheduler *scheduler, uint32_t slo
 {
 	struct mailbox *box = add_mailbox(scheduler, slot, now_ns());
 
-	box->process->scan_regions = box->awaited = true;
+	box->process->scan.takes_regions = box->awaited = true;
 	scheduler->awaited++;
 	give_turn(scheduler, box);
 	return box->process;
@@ -153,8 +154,7 @@ static void start_child(struct scheduler *scheduler, struct process *parent,
 	pthread_mutex_unlock(&scheduler->lock);
 	if (!child)
 		return;
-	if (parent->begun && !parent->ended)
-		process__fork(parent, child->process, event);
+	dispatch__fork(parent, child->process, event);
 	pthread_mutex_lock(&scheduler->lock);
 	child->unborn = false;
 	give_turn(scheduler, child);
@@ -172,7 +172,7 @@ static void apply_some(struct scheduler *scheduler, struct mailbox *box)
 		const struct event_header *event =
 			(const void *)(box->taken.items + box->next_taken);
 
-		(too_late ? process__skip : process__apply)(box->process, event);
+		(too_late ? dispatch__skip : dispatch__apply)(box->process, event);
 		if (event->type == EVENT_FORK)
 			start_child(scheduler, box->process, (const struct task_event *)event);
 		box->next_taken += event->size;
@@ -190,9 +190,10 @@ static uint64_t take_turn(struct scheduler *scheduler, struct mailbox *box, bool
 	struct process *process = box->process;
 
 	apply_some(scheduler, box);
-	if (!process->ended && ((is_last && !box->taken.count) || process__missed_its_end(process)))
-		process__end(process, !read_shared(process->slot->exited));
-	return process->ended ? NEVER : process__settle(process);
+	if (!process->ended &&
+	    ((is_last && !box->taken.count) || dispatch__missed_its_end(process)))
+		dispatch__end(process, !process__has_exited(process));
+	return process->ended ? NEVER : dispatch__settle(process);
 }
 
 /* Called with the lock held, which it gives up meanwhile. */
@@ -219,7 +220,7 @@ static void run(struct scheduler *scheduler, struct mailbox *box)
 	ready = ended || !walks__are_pending(process);
 	stats = process->stats;
 	if (ended)
-		process__free(process);
+		dispatch__free(process);
 
 	pthread_mutex_lock(&scheduler->lock);
 	box->running = false;
@@ -233,7 +234,7 @@ static void run(struct scheduler *scheduler, struct mailbox *box)
 		remove_mailbox(scheduler, box);
 		return;
 	}
-	box->reach_ns = MAX(box->reach_ns, process->reach_ns);
+	box->reach_ns = MAX(box->reach_ns, dispatch__reach_ns(process));
 	if (box->wanted || box->taken.count || box->events.count)
 		give_turn(scheduler, box);
 }
@@ -389,7 +390,7 @@ void scheduler__reach(struct scheduler *scheduler, struct reach *reach)
 	*reach = (struct reach){ now, now };
 	pthread_mutex_lock(&scheduler->lock);
 	DL_FOREACH2(scheduler->all, box, after) {
-		if (!box->running && !box->unborn && process__is_at_rest(box->process))
+		if (!box->running && !box->unborn && dispatch__is_at_rest(box->process))
 			box->reach_ns = now;
 		reach->all_ns = MIN(reach->all_ns, box->reach_ns);
 		if (box->reach_ns + MAX_SHARED_LAG_NS < now && reach->nr_behind < MAX_BEHIND)
@@ -435,7 +436,7 @@ int scheduler__stop(struct scheduler *scheduler)
 void scheduler__free(struct scheduler *scheduler)
 {
 	while (scheduler && scheduler->all) {
-		process__free(scheduler->all->process);
+		dispatch__free(scheduler->all->process);
 		remove_mailbox(scheduler, scheduler->all);
 	}
 	free(scheduler);

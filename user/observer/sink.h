@@ -34,7 +34,7 @@ enum change_type {
 	CHANGE_MAP, /* start, size, prot, label */
 	CHANGE_PROTECT, /* start, size, prot, old_prot */
 	CHANGE_UNMAP, /* start, size */
-	CHANGE_LOAD, /* function, code, walked */
+	CHANGE_LOAD, /* function, code, walked, told_ns */
 	CHANGE_MOVE, /* function, and `start` is its new one */
 	CHANGE_UNLOAD, /* function, replaced */
 	CHANGE_LOST, /* count. Every name is void from now; no unloads are reported for that */
@@ -68,6 +68,7 @@ struct change {
 	struct process *parent;
 	uint64_t count;
 	uint64_t until_ns;
+	uint64_t told_ns; /* of the event or the walk that has told of a load */
 	bool walked;
 	bool replaced;
 	bool alive;

@@ -79,15 +79,14 @@ static void report(struct process *process, struct native_text *text, struct jit
 	text->is_known = true;
 	text->build_id_size = binary ? binary__build_id(binary, text->build_id) : 0;
 	if (ranges__first_in(&process->regions, text->start, text->end)) {
-		process__report(process, &(struct change){ .type = CHANGE_UNMAP,
-							   .time_ns = time_ns,
-							   .start = text->start,
-							   .size = text->end - text->start });
+		process__report(process, time_ns,
+				(struct change){ .type = CHANGE_UNMAP,
+						 .start = text->start,
+						 .size = text->end - text->start });
 		regions__clear(&process->regions, text->start, text->end);
 	}
-	process__report(
-		process,
-		&(struct change){ .type = CHANGE_NATIVE_TEXT, .time_ns = time_ns, .text = text });
+	process__report(process, time_ns,
+			(struct change){ .type = CHANGE_NATIVE_TEXT, .text = text });
 }
 
 static struct native_text *add(struct process *process, const struct jit_mapping *mapping)
@@ -140,13 +139,13 @@ void texts__add_mapped(struct process *process, const struct jit_mapping *mappin
 	binary__free(binary);
 }
 
-uint64_t texts__next_scan(const struct process *process)
+uint64_t texts__next_scan(const struct process *process, uint64_t scanned_ns)
 {
 	vec_for_each(text, &process->texts) {
-		uint64_t age_ns = process->scanned_ns - MIN(process->scanned_ns, text->found_ns);
+		uint64_t age_ns = scanned_ns - MIN(scanned_ns, text->found_ns);
 
 		if (!text->is_known && age_ns < MAX_COPYING_NS)
-			return process->scanned_ns + MAX(LOOK_AGAIN_NS, age_ns);
+			return scanned_ns + MAX(LOOK_AGAIN_NS, age_ns);
 	}
 	return NEVER;
 }

@@ -17,7 +17,7 @@ bool texts__find_copy(struct process *process, struct jit_mapping *copy,
 		      const struct jit_mapping *next, uint64_t *bias);
 void texts__add_mapped(struct process *process, const struct jit_mapping *mapping);
 /* When to scan again for a copy that was still being made, or NEVER. */
-uint64_t texts__next_scan(const struct process *process);
+uint64_t texts__next_scan(const struct process *process, uint64_t scanned_ns);
 bool texts__overlap(const struct process *process, uint64_t start, uint64_t end);
 /* Forgets those that overlap the range. */
 void texts__unmap(struct process *process, uint64_t start, uint64_t end);

@@ -2,7 +2,8 @@
 #include "observer/walks.h"
 
 #include "observer/code.h"
-#include "observer/instances.h"
+#include "observer/instance.h"
+#include "observer/module.h"
 
 #define REST_PER_WALK_TIME 9
 #define MIN_REST_NS (10 * NS_PER_MS)
@@ -16,12 +17,6 @@
 /* A merge that waits longer than this is behind a flood. */
 #define MAX_MERGE_WAIT_NS NS_PER_SEC
 
-void walks__request(struct instance *instance)
-{
-	if (instance->runtime->walk && !instance->failed)
-		instance->walk_at_ns = MIN(instance->walk_at_ns, instance->rested_ns);
-}
-
 void walks__request_repair(struct process *process)
 {
 	vec_for_each(each, &process->instances) {
@@ -31,7 +26,7 @@ void walks__request_repair(struct process *process)
 		instance->rested_ns =
 			MAX(instance->rested_ns, instance->jit.last_walk_ns + REPAIR_REST_NS);
 		instance->jit.last_walk_ns = 0;
-		walks__request(instance);
+		instance__request_walk(instance);
 	}
 }
 
@@ -42,7 +37,7 @@ void walks__request_catch_up(struct process *process)
 
 		instance->first_walk_from_ns =
 			instance->first_walk_from_ns ?: instance->jit.last_walk_ns;
-		walks__request(instance);
+		instance__request_walk(instance);
 	}
 }
 
@@ -72,29 +67,27 @@ static void after_failed_walk(struct instance *instance, int err)
 static void walk(struct instance *instance)
 {
 	struct process *process = instance->process;
-	struct merge *merge = &process->merge;
-	uint64_t began_ns = now_ns(), cpu_ns = kernel_clock_ns(CLOCK_THREAD_CPUTIME_ID), ended_ns;
-	uint64_t from_ns = instance->first_walk_from_ns;
+	bool polled = instance->audit.is_walking || instance__lacks_probes(instance);
+	uint64_t from_ns = instance->first_walk_from_ns ?: polled ? instance->jit.last_walk_ns : 0;
+	uint64_t cpu_ns = kernel_clock_ns(CLOCK_THREAD_CPUTIME_ID), began_ns, ended_ns;
 	int result;
 
-	process->time_ns = began_ns;
-	if (instance->audit.is_walking || instance__lacks_probes(instance)) {
-		from_ns = from_ns ?: instance->jit.last_walk_ns;
-		merge->polled = true;
-	}
-	merge->valid_from_ns = from_ns ? MAX(from_ns, process->last_retired_ns) : began_ns;
+	code__begin_walk(process, polled);
+	began_ns = now_ns();
+	instance->found_from_ns = from_ns ? MAX(from_ns, code__last_retired_ns(process)) : began_ns;
 	instance->walk_at_ns = NEVER;
 	instance->walk_error = 0;
-	merge->walking = instance;
-	result = instance->runtime->walk(&instance->jit);
-	merge->walking = NULL;
+	instance->is_walking = true;
+	result = instance->runtime->walk(instance__at(instance, began_ns));
+	instance->is_walking = false;
 	ended_ns = now_ns();
 	/* By the wall clock, a busy machine would put the next walk off for seconds. */
 	cpu_ns = kernel_clock_ns(CLOCK_THREAD_CPUTIME_ID) - cpu_ns;
 
 	/* A walk that could not read to its end may look complete to the runtime. */
 	result = instance->walk_error ?: result;
-	instance->walk_complete = result == JIT_WALK_COMPLETE;
+	if (result == JIT_WALK_COMPLETE)
+		code__complete_walk(process, instance->runtime->name);
 	instance->audit.walk_cost_ns = cpu_ns;
 	instance->rested_ns = ended_ns + MAX(MIN_REST_NS, cpu_ns * REST_PER_WALK_TIME);
 	if (instance->walk_at_ns != NEVER)
@@ -109,24 +102,45 @@ static void walk(struct instance *instance)
 		poll_later(instance, ended_ns);
 }
 
+static void judge(struct instance *instance)
+{
+	struct process *process = instance->process;
+
+	if (!audit__judge(&instance->audit, instance->runtime->name, code__staged(process),
+			  process->table))
+		return;
+	jit_warn(
+		&instance->jit,
+		"walks keep finding code that no probe has told of, as when a probed function is inlined; it is now walked repeatedly, and short-lived code is missed");
+	instance->walk_at_ns = instance->rested_ns;
+}
+
+void walks__merge(struct process *process)
+{
+	if (code__merge_is_sound(process)) {
+		vec_for_each(instance, &process->instances)
+			judge(*instance);
+	}
+	code__finish_merge(process);
+}
+
 static void run_walks(struct process *process)
 {
 	uint64_t now = now_ns();
 
 	vec_for_each(runtime, &process->context->runtimes) {
-		struct instance *instance = instances__find(process, *runtime);
+		struct instance *instance = instance__find(process, *runtime);
 
-		if (!instance || instance->walk_at_ns > now)
-			continue;
-		if (!process->merge.found)
-			code__open_merge(process);
-		walk(instance);
+		if (instance && instance->walk_at_ns <= now)
+			walk(instance);
 	}
-	if (!process->merge.found)
+	if (!code__staged(process))
 		return;
 	vec_for_each(module, &process->modules)
 		binary__trim((*module)->public.binary);
 	code__set_barrier(process);
+	if (code__merge_is_due(process))
+		walks__merge(process);
 }
 
 static uint64_t run_tick(struct instance *instance)
@@ -137,10 +151,8 @@ static uint64_t run_tick(struct instance *instance)
 		instance->tick_at_ns = 0;
 		return NEVER;
 	}
-	if (instance->tick_at_ns && instance->tick_at_ns <= now) {
-		instance->process->time_ns = now;
-		instance->runtime->tick(&instance->jit);
-	}
+	if (instance->tick_at_ns && instance->tick_at_ns <= now)
+		instance->runtime->tick(instance__at(instance, now));
 	if (instance->tick_at_ns <= now)
 		instance->tick_at_ns = NEVER;
 	if (instance->jit.tick_ms)
@@ -156,10 +168,10 @@ static uint64_t run_audit(struct instance *instance)
 
 	if (!instance->jit.probed || !instance->listed || instance->failed || !runtime->walk ||
 	    runtime->executable || audit__has_failed(&instance->audit) ||
-	    instance->walk_at_ns != NEVER || instance->process->merge.found)
+	    instance->walk_at_ns != NEVER || code__staged(instance->process))
 		return NEVER;
 	if (audit__wants_walk(&instance->audit, instance->process->pid, now_ns()))
-		walks__request(instance);
+		instance__request_walk(instance);
 	return instance->audit.due_ns;
 }
 
@@ -172,13 +184,13 @@ uint64_t walks__run_due(struct process *process)
 
 		deadline = MIN(deadline, next_tick);
 	}
-	if (!process->merge.found)
+	if (!code__staged(process))
 		run_walks(process);
 	/* An open merge waits for events, which bring the next turn. */
 	vec_for_each(instance, &process->instances) {
 		uint64_t next_audit = run_audit(*instance);
 
-		if (!process->merge.found)
+		if (!code__staged(process))
 			deadline = MIN(MIN(deadline, next_audit), (*instance)->walk_at_ns);
 	}
 	return deadline;
@@ -192,6 +204,6 @@ bool walks__are_pending(const struct process *process)
 		if (instance->walk_at_ns != NEVER && !instance->rested_ns)
 			return true;
 	}
-	return process->merge.found && !process->stats.lost &&
-	       now_ns() - process->merge.ended_ns < MAX_MERGE_WAIT_NS;
+	return code__staged(process) && !process->stats.lost &&
+	       now_ns() - code__barrier_ns(process) < MAX_MERGE_WAIT_NS;
 }

@@ -86,7 +86,7 @@ void pending__load(struct pending *pending, struct life *life, const struct chan
 	change->function->held = code__hold(code);
 	pending->held_bytes += code__held_bytes(code);
 	*vec_add(&pending->functions) =
-		(struct waiting){ code->start, MAX(change->time_ns, life->process->time_ns) };
+		(struct waiting){ code->start, MAX(change->time_ns, change->told_ns) };
 }
 
 void pending__release(struct pending *pending, struct life *life, struct function *function)

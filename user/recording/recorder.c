@@ -48,7 +48,7 @@ static void publish_map(struct recorded *recorded, bool changed)
 	if (recorded->map_is_foreign || (!process->table->count && !recorded->published))
 		return;
 	/* A server may give up root at any time, and must still be able to open the file. */
-	if (!read_shared(process->slot->exited) && !target__status(process->pid, &now)) {
+	if (!process__has_exited(process) && !target__status(process->pid, &now)) {
 		changed |= now.uid != recorded->owner.uid;
 		recorded->owner = now;
 	}

@@ -1,0 +1,37 @@
+// SPDX-License-Identifier: BSD-2-Clause
+#include "observer/instance.h"
+
+struct instance *instance__find_any(const struct process *process,
+				    const struct jit_runtime *runtime)
+{
+	vec_for_each(instance, &process->instances) {
+		if ((*instance)->runtime == runtime)
+			return *instance;
+	}
+	return NULL;
+}
+
+struct instance *instance__find(const struct process *process, const struct jit_runtime *runtime)
+{
+	struct instance *instance = instance__find_any(process, runtime);
+
+	return instance && !instance->failed ? instance : NULL;
+}
+
+struct jit *instance__at(struct instance *instance, uint64_t time_ns)
+{
+	instance->time_ns = time_ns;
+	return &instance->jit;
+}
+
+bool instance__lacks_probes(const struct instance *instance)
+{
+	return instance->process->context->kernel && instance->runtime->nr_probes &&
+	       (!instance->jit.probed || audit__has_failed(&instance->audit));
+}
+
+void instance__request_walk(struct instance *instance)
+{
+	if (instance->runtime->walk && !instance->failed)
+		instance->walk_at_ns = MIN(instance->walk_at_ns, instance->rested_ns);
+}
