@@ -8,12 +8,15 @@ PKG_CONFIG ?= pkg-config
 CFLAGS ?= -O2 -g -fstack-protector-strong
 LDFLAGS ?= -Wl,-z,relro,-z,now
 
+ARCH := x86_64
+KERNEL_ARCH := x86
 LIBRARIES := libbpf libelf libdw libzstd zlib json-c libbsd libmd ncursesw
 WARNINGS := -Wall -Wextra -Werror -Wshadow -Wno-unused-parameter -Wno-missing-field-initializers
 USER_FLAGS = -std=gnu11 -D_GNU_SOURCE -DVERSION='"$(VERSION)"' -Iinclude -Iuser -isystem $(BUILD)/bpf \
 	$(shell $(PKG_CONFIG) --cflags $(LIBRARIES))
-BPF_FLAGS := -target bpf -mcpu=v3 -D__x86_64__ -Iinclude -idirafter /usr/include/x86_64-linux-gnu
-LDLIBS = $(shell $(PKG_CONFIG) --libs $(LIBRARIES)) -liberty -pthread
+BPF_FLAGS := -target bpf -mcpu=v3 -D__$(ARCH)__ -D__TARGET_ARCH_$(KERNEL_ARCH) -Iinclude \
+	-idirafter /usr/include/$(ARCH)-linux-gnu
+LDLIBS = $(shell $(PKG_CONFIG) --libs $(LIBRARIES)) -liberty -lZydis -pthread
 
 BPF_SOURCES := $(wildcard bpf/*.bpf.c)
 SKELETONS := $(BPF_SOURCES:bpf/%.bpf.c=$(BUILD)/bpf/%.skel.h)

@@ -124,7 +124,7 @@ static __always_inline int on_sled(struct pt_regs *ctx)
 	    !source_lookup(&src))
 		return 0;
 	event.time_ns = src.time_ns;
-	event.sp = ctx->sp;
+	event.sp = PT_REGS_SP(ctx);
 	event.call = (struct call_key){ src.pid, SLED_FUNCTION(COOKIE_SITE(cookie)) };
 	event.tid = src.tid;
 	event.cpu = bpf_get_smp_processor_id();
@@ -153,7 +153,7 @@ int sled_multi(struct pt_regs *ctx)
 SEC("perf_event")
 int on_breakpoint(struct pt_regs *ctx)
 {
-	struct breakpoint_key key = { .address = ctx->ip };
+	struct breakpoint_key key = { .address = PT_REGS_IP(ctx) };
 	struct breakpoint_hits *hits;
 	struct source src = {};
 	__u64 before, mark;

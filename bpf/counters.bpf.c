@@ -262,7 +262,7 @@ static __always_inline bool is_exec(__u64 nr)
 /* 32-bit system calls have other numbers. */
 static __always_inline bool is_native_call(void)
 {
-	return !(bpf_get_current_task_btf()->thread_info.status & TS_COMPAT);
+	return !in_compat_syscall(bpf_get_current_task_btf());
 }
 
 /* `offset` is the mapping's in its file, or -1 if it is known to start the code. */
@@ -363,8 +363,9 @@ int on_sys_enter(__u64 *ctx)
 	struct pt_regs *regs = (void *)ctx[0];
 	__u64 nr = ctx[1];
 
-	if (nr == __NR_munmap && is_native_call() && regs->di % PAGE_SIZE == 0)
-		copy_final(UNMAP, regs->di, regs->di + regs->si);
+	if (nr == __NR_munmap && is_native_call() && PT_REGS_PARM1_SYSCALL(regs) % PAGE_SIZE == 0)
+		copy_final(UNMAP, PT_REGS_PARM1_SYSCALL(regs),
+			   PT_REGS_PARM1_SYSCALL(regs) + PT_REGS_PARM2_SYSCALL(regs));
 	else if (((!has_prepare_exec && is_exec(nr)) ||
 		  (!has_early_exit && nr == __NR_exit_group)) &&
 		 is_native_call())
@@ -379,12 +380,12 @@ SEC("tp_btf/sys_exit")
 int on_sys_exit(__u64 *ctx)
 {
 	struct pt_regs *regs = (void *)ctx[0];
-	__u64 nr = regs->orig_ax, ret = ctx[1];
+	__u64 nr = PT_REGS_SYSCALL_NUMBER(regs), ret = ctx[1];
 	bool failed = ret >= (__u64)-MAX_ERRNO;
 
-	if (nr == __NR_mmap && !failed && (regs->dx & PROT_EXEC) &&
-	    !(regs->r10 & (MAP_ANONYMOUS | MAP_SHARED)) && is_native_call())
-		note_mapping(ret, (__s64)regs->r9);
+	if (nr == __NR_mmap && !failed && (PT_REGS_PARM3_SYSCALL(regs) & PROT_EXEC) &&
+	    !(PT_REGS_PARM4_SYSCALL(regs) & (MAP_ANONYMOUS | MAP_SHARED)) && is_native_call())
+		note_mapping(ret, (__s64)PT_REGS_PARM6_SYSCALL(regs));
 	else if (!has_prepare_exec && is_exec(nr) && failed && is_native_call())
 		copy_all(EXEC_FAILED);
 	return 0;

@@ -16,7 +16,7 @@ int dotnet_compile(struct pt_regs *ctx)
 
 	if (!config)
 		return 0;
-	if (bpf_probe_read_user(&method, sizeof(method), (void *)ctx->dx) ||
+	if (bpf_probe_read_user(&method, sizeof(method), (void *)PT_REGS_PARM3(ctx)) ||
 	    bpf_probe_read_user(&flags, sizeof(flags), (void *)(method + config->flags_offset)))
 		hit_fail(&hit, DOTNET_VALUE_METHOD);
 	hit.values[DOTNET_VALUE_METHOD] = method;

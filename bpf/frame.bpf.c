@@ -86,11 +86,12 @@ int frame_register(struct pt_regs *ctx)
 {
 	struct frame_scan scan = {};
 	const struct frame_probe_config *config = hit_begin(&scan.hit, ctx);
-	__u64 table[2] = { ctx->di };
+	__u64 table[2] = { PT_REGS_PARM1(ctx) };
 
 	if (!config)
 		return 0;
-	if (!config->takes_range || !bpf_probe_read_user(table, sizeof(table), (void *)ctx->di)) {
+	if (!config->takes_range ||
+	    !bpf_probe_read_user(table, sizeof(table), (void *)PT_REGS_PARM1(ctx))) {
 		forget(scan.runs);
 		forget(scan.encoding);
 		scan.at = table[0];

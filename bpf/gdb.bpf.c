@@ -56,7 +56,7 @@ int gdb_register(struct pt_regs *ctx)
 	if (!config)
 		return 0;
 	if (bpf_probe_read_user(&descriptor, sizeof(descriptor),
-				(void *)(ctx->ip + config->descriptor_offset)) ||
+				(void *)(PT_REGS_IP(ctx) + config->descriptor_offset)) ||
 	    bpf_probe_read_user(&entry, sizeof(entry), (void *)descriptor.relevant_entry)) {
 		hit_fail(&scan.hit, GDB_BLOB_SYMFILE);
 	} else {

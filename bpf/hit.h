@@ -174,13 +174,13 @@ static __always_inline void hit_end(struct hit *hit, struct pt_regs *ctx)
 	event->site = hit->site;
 	event->failed = hit->failed;
 	if (ctx) {
-		event->ip = ctx->ip;
-		event->args[0] = ctx->di;
-		event->args[1] = ctx->si;
-		event->args[2] = ctx->dx;
-		event->args[3] = ctx->cx;
-		event->args[4] = ctx->r8;
-		event->args[5] = ctx->r9;
+		event->ip = PT_REGS_IP(ctx);
+		event->args[0] = PT_REGS_PARM1(ctx);
+		event->args[1] = PT_REGS_PARM2(ctx);
+		event->args[2] = PT_REGS_PARM3(ctx);
+		event->args[3] = PT_REGS_PARM4(ctx);
+		event->args[4] = PT_REGS_PARM5(ctx);
+		event->args[5] = PT_REGS_PARM6(ctx);
 	}
 	__builtin_memcpy(event->values, hit->values, sizeof(event->values));
 	ring_submit(&hit->src, &event->header, EVENT_HIT, sizeof(*event), BATCHED);

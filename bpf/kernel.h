@@ -10,6 +10,8 @@
 #include <bpf/bpf_core_read.h>
 #include <bpf/bpf_helpers.h>
 
+#include "x86_64.h"
+
 #define PROT_EXEC 0x4
 #define MAP_SHARED 0x01
 #define MAP_ANONYMOUS 0x20
@@ -17,10 +19,8 @@
 #define VM_MAYSHARE 0x80
 #define PF_KTHREAD 0x00200000
 #define SIGNAL_GROUP_EXIT 0x00000004
-#define TS_COMPAT 0x0002
 #define ENOENT 2
 #define MAX_ERRNO 4095
-#define PAGE_SIZE 4096ULL
 
 /* A hash map that takes memory only for the entries that it has. */
 #define SPARSE_MAP(name, key_type, value_type, entries) \
@@ -44,10 +44,6 @@
 	})
 
 #pragma clang attribute push(__attribute__((preserve_access_index)), apply_to = record)
-
-struct pt_regs {
-	unsigned long di, si, dx, cx, r8, r9, r10, orig_ax, ip, sp;
-};
 
 typedef struct {
 	int counter;
@@ -96,10 +92,6 @@ struct signal_struct {
 
 struct mm_struct {
 	unsigned long start_code;
-};
-
-struct thread_info {
-	__u32 status;
 };
 
 struct task_struct {

@@ -64,11 +64,11 @@ static long check_stack_word(__u32 n, struct owner_search *search)
  */
 static __always_inline void read_owner(struct pt_regs *regs, char *owner)
 {
-	struct owner_search search = { .sp = regs->sp };
+	struct owner_search search = { .sp = PT_REGS_SP(regs) };
 	struct vma_info vma = {};
 	struct file *file;
 
-	if (!find_vma(regs->ip, &vma) || !vma.file)
+	if (!find_vma(PT_REGS_IP(regs), &vma) || !vma.file)
 		return;
 	search.wrapper = search.found = vma.file;
 	bpf_loop(OWNER_SEARCH_WORDS, check_stack_word, &search, 0);
@@ -137,15 +137,16 @@ static __always_inline enum backing backing_at(__u64 address)
 /* The arguments are still in their registers. False if the call cannot concern code. */
 static __always_inline bool decode(struct request *req, struct pt_regs *regs, __u64 ret)
 {
-	req->start = regs->di;
-	req->size = page_align(regs->si);
-	switch (regs->orig_ax) {
+	req->start = PT_REGS_PARM1_SYSCALL(regs);
+	req->size = page_align(PT_REGS_PARM2_SYSCALL(regs));
+	switch (PT_REGS_SYSCALL_NUMBER(regs)) {
 	case __NR_mmap:
 		req->type = EVENT_MMAP;
 		req->start = ret;
-		req->prot = regs->dx;
-		req->backing =
-			regs->r10 & (MAP_ANONYMOUS | MAP_SHARED) ? BACKING_JIT : BACKING_FILE;
+		req->prot = PT_REGS_PARM3_SYSCALL(regs);
+		req->backing = PT_REGS_PARM4_SYSCALL(regs) & (MAP_ANONYMOUS | MAP_SHARED)
+				       ? BACKING_JIT
+				       : BACKING_FILE;
 		return true;
 	case __NR_munmap:
 		req->type = EVENT_MUNMAP;
@@ -153,11 +154,11 @@ static __always_inline bool decode(struct request *req, struct pt_regs *regs, __
 	case __NR_mremap:
 		req->type = EVENT_MREMAP;
 		req->new_start = ret;
-		req->new_size = page_align(regs->dx);
+		req->new_size = page_align(PT_REGS_PARM3_SYSCALL(regs));
 		return true;
 	default:
 		req->type = EVENT_MPROTECT;
-		req->prot = regs->dx;
+		req->prot = PT_REGS_PARM3_SYSCALL(regs);
 		return req->size;
 	}
 }
@@ -266,9 +267,7 @@ static __noinline int on_memory_call(struct pt_regs *regs, __u64 ret)
 	struct request req = {};
 	__u64 range;
 
-	/* 32-bit system calls have other numbers. */
-	if ((task->thread_info.status & TS_COMPAT) || !decode(&req, regs, ret) ||
-	    !source_identify(src, task))
+	if (in_compat_syscall(task) || !decode(&req, regs, ret) || !source_identify(src, task))
 		return 0;
 	if (!source_lookup(src) && src->control->scope != SCOPE_ALL)
 		return 0;
@@ -300,7 +299,7 @@ SEC("tp_btf/sys_exit")
 int on_sys_exit(__u64 *ctx)
 {
 	struct pt_regs *regs = (void *)ctx[0];
-	__u64 nr = regs->orig_ax, ret = ctx[1];
+	__u64 nr = PT_REGS_SYSCALL_NUMBER(regs), ret = ctx[1];
 
 	if (nr != __NR_mmap && nr != __NR_mprotect && nr != __NR_munmap && nr != __NR_mremap &&
 	    nr != __NR_pkey_mprotect)

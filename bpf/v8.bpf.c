@@ -138,13 +138,14 @@ int v8_function(struct pt_regs *ctx)
 	if (!event)
 		return 0;
 	/* Half of all hits are for bytecode. */
-	if (v8_load(&report.heap, ctx->sp + 8, 1) < report.heap.layout->sparkplug_kind &&
+	if (v8_load(&report.heap, PT_REGS_PARM7_ADDRESS(ctx), 1) <
+		    report.heap.layout->sparkplug_kind &&
 	    !report.heap.failed)
 		return 0;
-	v8_read_code(&report.heap, open_handle(&report, ctx->r9), &event->code);
+	v8_read_code(&report.heap, open_handle(&report, PT_REGS_PARM6(ctx)), &event->code);
 	check_range(&report);
-	named = v8_read_function(&report.heap, open_handle(&report, ctx->cx),
-				 open_handle(&report, ctx->dx), &function) &&
+	named = v8_read_function(&report.heap, open_handle(&report, PT_REGS_PARM4(ctx)),
+				 open_handle(&report, PT_REGS_PARM3(ctx)), &function) &&
 		send_string(&report, V8_BLOB_NAME, function.name) &&
 		send_string(&report, V8_BLOB_SCRIPT_NAME, function.script_name);
 	event->origin = function.origin;
@@ -158,7 +159,7 @@ int v8_function(struct pt_regs *ctx)
 SEC("uprobe")
 int v8_regexp_start(struct pt_regs *ctx)
 {
-	struct pending_regexp regexp = { ctx->si, (__u32)ctx->dx };
+	struct pending_regexp regexp = { PT_REGS_PARM2(ctx), (__u32)PT_REGS_PARM3(ctx) };
 	__u64 thread = bpf_get_current_pid_tgid();
 	struct hit hit = {};
 
@@ -178,7 +179,7 @@ int v8_regexp_end(struct pt_regs *ctx)
 
 	if (!event)
 		return 0;
-	code = open_handle(&report, ctx->si);
+	code = open_handle(&report, PT_REGS_PARM2(ctx));
 	if (v8_type(&report.heap, code) != report.heap.layout->code_type)
 		return 0;
 	v8_read_code(&report.heap, code, &event->code);
@@ -211,7 +212,7 @@ int v8_wasm(struct pt_regs *ctx)
 	struct report report = {};
 
 	if (begin(&report, ctx))
-		send_wasm(&report, ctx, ctx->si);
+		send_wasm(&report, ctx, PT_REGS_PARM2(ctx));
 	return 0;
 }
 
@@ -223,20 +224,25 @@ struct wasm_batch {
 
 static long send_nth_wasm(__u32 n, struct wasm_batch *batch)
 {
+	__u32 failed;
+
 	send_wasm(&batch->report, batch->ctx, batch->owners + n * sizeof(__u64));
-	return batch->report.hit.lost || batch->report.heap.failed;
+	/* Linux 6.12 wants to see that the result is 0 or 1, which it cannot tell of a bool. */
+	failed = batch->report.hit.lost | batch->report.heap.failed;
+	barrier_var(failed);
+	return failed != 0;
 }
 
 /* wasm::NativeModule::PublishCode(result, this, { std::unique_ptr<WasmCode> *, count }) */
 SEC("uprobe")
 int v8_wasm_batch(struct pt_regs *ctx)
 {
-	struct wasm_batch batch = { .ctx = ctx, .owners = ctx->dx };
+	struct wasm_batch batch = { .ctx = ctx, .owners = PT_REGS_PARM3(ctx) };
 
-	if (!begin(&batch.report, ctx) || ctx->cx > MAX_WASM_BATCH)
+	if (!begin(&batch.report, ctx) || PT_REGS_PARM4(ctx) > MAX_WASM_BATCH)
 		return 0;
 	forget(batch.report.hit.failed);
-	bpf_loop(ctx->cx, send_nth_wasm, &batch, 0);
+	bpf_loop(PT_REGS_PARM4(ctx), send_nth_wasm, &batch, 0);
 	return 0;
 }
 
@@ -246,7 +252,7 @@ int v8_move(struct pt_regs *ctx)
 {
 	struct report report = {};
 	struct v8_event *event = begin(&report, ctx);
-	__u64 second = ctx->si, third = ctx->dx, stream;
+	__u64 second = PT_REGS_PARM2(ctx), third = PT_REGS_PARM3(ctx), stream;
 	const struct v8_layout *layout = report.heap.layout;
 
 	if (!event)
@@ -254,7 +260,7 @@ int v8_move(struct pt_regs *ctx)
 	/* The verifier forbids what the compiler would make of this: a computed offset in ctx. */
 	barrier_var(second);
 	barrier_var(third);
-	stream = open_handle(&report, ctx->di);
+	stream = open_handle(&report, PT_REGS_PARM1(ctx));
 	event->code.start = stream - 1 + layout->stream_header;
 	event->code.size = v8_int(&report.heap, v8_field(&report.heap, stream, V8_STREAM_CODE),
 				  layout->code_size);

@@ -1,4 +1,4 @@
-# Unit tests, end-to-end tests and linters. Each target installs what it lacks.
+# Unit tests, end-to-end tests and linters. All but test-unit install what they lack.
 PYTHON ?= /usr/bin/python3
 PYTEST = JITSNOOP_BUILD=$(abspath $(BUILD)) $(PYTHON) -m pytest -c tests/pytest.ini $(PYTEST_FLAGS)
 
@@ -9,10 +9,12 @@ WORKLOADS := $(patsubst %.c,$(BUILD)/%,$(wildcard tests/workloads/*.c)) \
 HOST_CC ?= $(CC)
 BUILD_WORKLOAD = @mkdir -p $(@D); $(HOST_CC) -std=gnu11 -D_GNU_SOURCE $(WARNINGS) -O2 -g $< -pthread -o $@
 
-.PHONY: test-programs test test-runtimes test-kernels lint format
+.PHONY: test-programs test-unit test test-runtimes test-kernels lint format
 
 $(BUILD)/tests/unit/%: $(BUILD)/tests/unit/%.o $(LIBRARY)
 	$(call Q,LINK)$(CC) $(CFLAGS) $(LDFLAGS) $^ $(LDLIBS) -lcmocka -o $@
+
+$(BUILD)/tests/unit/count_unwinds: LDLIBS += -Wl,--wrap=stack__unwind
 
 $(BUILD)/tests/workloads/%: tests/workloads/%.c $(wildcard tests/workloads/*.h)
 	$(BUILD_WORKLOAD)
@@ -24,6 +26,10 @@ $(BUILD)/tests/workloads/%-O0: tests/workloads/%.c $(wildcard tests/workloads/*.
 	$(BUILD_WORKLOAD) -O0
 
 test-programs: $(BUILD)/jitsnoop $(UNIT_TESTS) $(WORKLOADS)
+
+# It needs no root and no network, and installs nothing.
+test-unit: $(BUILD)/jitsnoop $(UNIT_TESTS)
+	$(PYTEST) tests/unit
 
 test:
 	tools/install.sh build test

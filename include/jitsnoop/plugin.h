@@ -1,6 +1,7 @@
 /* SPDX-License-Identifier: BSD-2-Clause */
 /*
- * The runtime interface: how jitsnoop is taught a JIT. The built-in runtimes use nothing else.
+ * The runtime interface: how jitsnoop is taught a JIT. The built-in runtimes report through it too,
+ * but they also use jitsnoop's own helpers and BPF programs, which a plugin cannot.
  *
  * A runtime is a table of callbacks. For one process they are called by one thread at a time, so
  * its state needs no lock; different processes run in parallel. Errors are negative errno values.
@@ -110,8 +111,9 @@ struct jit_code {
 	const struct jit_line *lines; /* by ascending offset */
 	size_t nr_lines;
 	/*
-	 * DWARF call frame instructions, with a code alignment of 1 and a data alignment of -8.
-	 * They start from the state at a call: CFA = rsp + 8, return address at CFA - 8.
+	 * DWARF call frame instructions, which start from the processor's state at a call. On
+	 * x86-64 that is CFA = rsp + 8 with the return address at CFA - 8, and the alignments are 1
+	 * for code and -8 for data.
 	 */
 	const void *cfi;
 	size_t cfi_size;

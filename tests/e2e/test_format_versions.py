@@ -57,3 +57,8 @@ def test_recording_that_was_cut_short_ends_at_its_last_clock_line():
     assert names("-i", ".") == {"first", "second"}
     for time_ns, pids in {400: [7, 8], 450: [8], 650: []}.items():
         assert [f["pid"] for f in symbols("-i", ".", "--at", time_ns)] == pids
+
+
+def test_another_processors_recording_is_refused():
+    Path("timeline.jsonl").write_text(TIMELINE_1.replace('"boot_id"', '"arch":"s390x","boot_id"'))
+    fails("symbols", "-i", ".", saying=["recorded on s390x"])

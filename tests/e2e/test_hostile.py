@@ -10,9 +10,12 @@ from harness import (WORKLOADS, Jit, Observer, PerfRecord, Process, dump_loads, 
                      in_jit_code, jitsnoop, json_lines, samples, stats, timeline, wait_until)
 
 FAST = "--interval", "0.05"
-WARNINGS = {"cyclic": "cyclic", "endless": "entries", "huge_length": "symfile is over",
-            "corrupt": "corrupt ELF", "giant": "", "long_name": "", "changing": "",
-            "stalled": "events were lost", "flood": ""}
+# Each kind's warnings: those that it must cause, and those that a race may add.
+LOST = "events were lost"
+WARNINGS = {"cyclic": (["is cyclic"], []), "endless": (["entries; the rest"], []),
+            "huge_length": (["symfile is over"], [LOST]), "corrupt": (["corrupt ELF"], []),
+            "giant": ([], []), "long_name": ([], []), "changing": ([], [LOST, "corrupt ELF"]),
+            "stalled": ([LOST], []), "flood": ([], [LOST])}
 # The sanitizers map terabytes for their own use.
 CAPS = ["prlimit", "--cpu=60"] + ([] if os.environ.get("SANITIZED") else ["--data=400000000"])
 
@@ -35,14 +38,20 @@ def test_hostile_neighbour(kind):
     messages = observer.stop()
     assert len(dump_loads(f"jitsnoop.data/jit-{healthy.pid}.dump")) == 301
     assert stats_of(healthy.pid)["lost"] == 0
-    warnings = collections.Counter(re.findall("warning: (.*)", messages))
-    assert WARNINGS[kind] in messages and set(warnings.values()) <= {1}, messages
+    certain, possible = WARNINGS[kind]
+    causes = [next((cause for cause in certain + possible if cause in warning), warning)
+              for warning in re.findall("warning: (.*)", messages)]
+    assert len(causes) == len(set(causes)) and set(causes) - set(possible) == set(certain), messages
+    assert f"PID {healthy.pid} " not in messages
     assert hostile.popen.poll() is None
     listed = json_lines(jitsnoop("symbols", "--json", "-i", "jitsnoop.data").stdout)
     if kind == "long_name":
         assert "n" * 65536 + "..." in {f["name"] for f in listed}
     if kind == "giant":
         assert os.path.getsize(f"jitsnoop.data/jit-{hostile.pid}.dump") < 1 << 20
+    if kind == "changing":
+        assert stats_of(hostile.pid)["probe_hits"] == 3 * 20000
+        assert not [f for f in listed if f["pid"] == hostile.pid]
     if kind == "flood":
         assert stats_of(hostile.pid)["exec_mprotects"] == 3 * 200000
 

@@ -1,4 +1,5 @@
 """HotSpot with no flags. The oracle is the JVM's own map, from `jcmd PID Compiler.perfmap`."""
+import bisect
 import re
 import shutil
 import struct
@@ -97,6 +98,16 @@ def assert_matches(oracle, found):
               if not (SPLIT.match(name) and is_tiled(start, size, found))]
     print(f"{len(oracle) - len(missed)} of {len(oracle)} entries match")
     assert len(missed) <= len(oracle) / 1000, missed
+    # What the map lacks is a part of a blob that it lists whole, or code that is in no entry.
+    entries = sorted(oracle)
+    invented = []
+    for start, size, name in found - oracle:
+        holder = entries[bisect.bisect(entries, (start + size,)) - 1]
+        if holder[0] + holder[1] <= start or holder[0] >= start + size:
+            invented.append(name)
+        else:
+            assert SPLIT.match(holder[2]), f"{name} lies in {holder[2]}"
+    assert len(invented) <= len(oracle) / 1000, invented
 
 
 def victims(found):

@@ -1,4 +1,5 @@
 """Whole call stacks and stable names on the JVM and on Node.js, with no profiling flags."""
+import collections
 import re
 from pathlib import Path
 
@@ -12,6 +13,7 @@ JDKS = [17, *(pytest.param(version, marks=pytest.mark.conda) for version in (21,
 JAVA_CHAIN = ["long Chain.inner(long)", "long Chain$$Lambda.applyAsLong(long)",
               "long Chain.middle(long)", "long Chain.outer(long)"]
 JS_CHAIN = [f"JS:{name} {SOURCES}/stacks/chain.js" for name in ("inner", "middle", "outer")]
+FOLD = ("--folded", "stacks.folded")
 STABLE = ("--names", "stable")
 
 
@@ -33,6 +35,18 @@ def work(process, amount):
     process.expect("done")
 
 
+def interpreted_share():
+    """In percent of the runtime's frames, by the folded stacks and the recorded tiers."""
+    tiers = {f["name"].replace(";", ":"): f.get("tier") for f in symbols("-i", "perf.data.jit")}
+    tiers["Builtins_InterpreterEntryTrampoline"] = "interpreter"
+    frames = collections.Counter()
+    for stack, count in folded().items():
+        for name in stack[1:]:
+            if name in tiers or name.startswith("[jit "):
+                frames[tiers.get(name) == "interpreter"] += count
+    return 100 * frames[True] / frames.total()
+
+
 def assert_stacks_reach_the_root(summary):
     stacks = [stack for stack in perf_stacks() if stack and is_jit(stack[0])]
     share = sum(map(reaches_root, stacks)) / len(stacks)
@@ -41,16 +55,26 @@ def assert_stacks_reach_the_root(summary):
     claimed, interpreted = re.search(r"([\d.]+)% of those in JIT code\); ([\d.]+)%",
                                      summary).groups()
     assert float(claimed) == pytest.approx(100 * share, abs=0.5)
-    assert 1 < float(interpreted) < 99
+    assert float(interpreted) == pytest.approx(interpreted_share(), abs=0.5)
 
 
 @pytest.mark.parametrize("version", JDKS)
 def test_javac_reaches_the_root(version, classes):
     jvm = Process(java(version), "-cp", classes, "Compile")
     work(jvm, 1)
-    profile = Observer("profile", "-p", jvm.pid, "-g", "-F", "499")
+    profile = Observer("profile", "-p", jvm.pid, *FOLD, "-F", "499")
     work(jvm, 2)
     assert_stacks_reach_the_root(profile.stop())
+
+
+def test_without_a_compiler_the_frames_are_interpreted(classes):
+    jvm = Process(java(17), "-Xint", "-cp", classes, "Chain")
+    work(jvm, 1)
+    profile = Observer("profile", "-p", jvm.pid, *FOLD, "-F", "999")
+    work(jvm, 5000)
+    assert_stacks_reach_the_root(profile.stop())
+    # The rest is the stub that calls main().
+    assert interpreted_share() > 75
 
 
 @pytest.mark.conda
@@ -58,7 +82,7 @@ def test_javac_reaches_the_root(version, classes):
 def test_typescript_reaches_the_root(version):
     compiler = Process(node(version), *typecheck(20, 2, "--pause"))
     compiler.expect("running")
-    profile = Observer("profile", "-p", compiler.pid, "-g", "-F", "999")
+    profile = Observer("profile", "-p", compiler.pid, *FOLD, "-F", "999")
     work(compiler, "")
     assert_stacks_reach_the_root(profile.stop())
 

@@ -7,10 +7,10 @@
 #define CODE_BYTES 16
 #define STACK_START 0x1000
 
-static void apply_and_free(struct cfi_rule *rule, const struct cfi_stack *stack)
+static void apply_and_free(struct cfi_rule *rule, const struct stack_copy *stack)
 {
-	struct cfi_frame frame = { .registers = {
-					   [CFI_RSP] = STACK_START, [CFI_RBP] = STACK_START + 8 } };
+	struct registers frame = { .values = {
+					   [ARCH_SP] = STACK_START, [ARCH_FP] = STACK_START + 8 } };
 
 	if (rule)
 		cfi_rule__apply(rule, stack, &frame);
@@ -20,7 +20,7 @@ static void apply_and_free(struct cfi_rule *rule, const struct cfi_stack *stack)
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 {
 	struct jit_code code = { .size = CODE_BYTES, .cfi = data, .cfi_size = size };
-	struct cfi_stack stack = { STACK_START, data, size };
+	struct stack_copy stack = { STACK_START, data, size };
 	struct frame_table table;
 
 	elf_version(EV_CURRENT);

@@ -4,7 +4,7 @@
 #include <sys/mman.h>
 
 #include "base/files.h"
-#include "stacks/tasks.h"
+#include "perf/read_tasks.h"
 
 struct pass {
 	struct perf_data data;
@@ -54,10 +54,10 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 	__cleanup_close int fd = memfd_create("perf.data", 0);
 	__cleanup_fclose FILE *out = fopen("/dev/null", "w");
 	struct natives natives = {};
-	struct pass pass = { .out = out };
+	struct pass pass = { .tasks.natives = &natives, .out = out };
 
 	if (!file__write(fd, data, size) && !perf_data__open(&pass.data, fd)) {
-		tasks__read(&pass.tasks, &pass.data, &natives);
+		tasks__read_perf_data(&pass.tasks, &pass.data, &(uint64_t){ 0 });
 		perf_data__write_head(&pass.data, out);
 		perf_data__each_record(&pass.data, take_record, &pass);
 		perf_data__write_tail(&pass.data, out, PERF_CLAIM_MONOTONIC | PERF_CLAIM_UNWOUND);

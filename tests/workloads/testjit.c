@@ -164,7 +164,8 @@ __attribute__((noinline)) uint32_t native_loop(uint64_t rounds)
 	return 0;
 }
 
-static uint32_t run(uint32_t (*function)(uint64_t), unsigned long ms)
+static inline __attribute__((always_inline)) uint32_t run(uint32_t (*function)(uint64_t),
+							  unsigned long ms)
 {
 	uint64_t end = clock_ns(CLOCK_THREAD_CPUTIME_ID) + ms * 1000000;
 	uint32_t result = function(1);

@@ -1,4 +1,5 @@
-"""`export` against `perf inject --jit`, on a profile that has samples in nearly every function."""
+"""`export` against `perf inject --jit`, with samples in nearly every function or in one."""
+import glob
 import os
 import shutil
 from typing import Iterator
@@ -9,8 +10,9 @@ from measure import Benchmark, alternate, ratios, row, seconds
 LOOPS = 150000
 
 
-def record(name: str, functions: int, *perf_options: str, sweeps: int = 1) -> None:
-    """Leaves the recording and the perf.data under that name."""
+def record(name: str, functions: int, *perf_options: str, sweeps: int = 1,
+           sampled: int = 0) -> None:
+    """Leaves the recording and the perf.data under that name. All functions run, or `sampled`."""
     jit = Jit()
     jit("arena rwx")
     observer = Observer("record", "-o", f"{name}.rec", "-p", jit.pid)
@@ -18,7 +20,7 @@ def record(name: str, functions: int, *perf_options: str, sweeps: int = 1) -> No
                       output=f"{name}.data")
     jit(f"many 0 {functions}")
     for _ in range(sweeps):
-        jit(f"sweep {functions} {LOOPS}")
+        jit(f"sweep {sampled or functions} {LOOPS}")
     perf.stop()
     observer.stop()
     Process.end_all()
@@ -50,6 +52,15 @@ def inject(name: str) -> tuple[float, float]:
     return seconds(lambda: run(*argv)), disk_kib()
 
 
+def inject_all(name: str) -> float:
+    """It is given every recorded function, as by a JIT that writes its own jitdump."""
+    start_clean()
+    jitsnoop(*export_arguments(name), "--marker")
+    [dump] = glob.glob(f"{name}.rec/jit-*.dump")
+    shutil.copy(dump, "out.data.jit/marker")
+    return seconds(lambda: run("perf", "inject", "--jit", "-i", "out.data", "-o", "injected.data"))
+
+
 def peak_kib(name: str) -> float:
     timed = run("/usr/bin/time", "-f", "%M", JITSNOOP, *export_arguments(name))
     return float(timed.stderr.split()[-1])
@@ -69,6 +80,11 @@ def export(rounds: int) -> Iterator[str]:
     yield row("the same: disk", ratios(disk["inject"], disk["ours"]), "10")
     yield row("`export`: time for 100,000 functions / 10,000",
               ratios(time["large"], time["ours"]), "10")
+    record("sparse", 10000, sampled=1, sweeps=2000)
+    sparse = alternate({"ours": lambda: ours("sparse")[0], "inject": lambda: inject_all("sparse")},
+                       rounds)
+    yield row("10,000 functions, one of them sampled: time of `perf inject --jit` / `export`",
+              ratios(sparse["inject"], sparse["ours"]), "40")
     larger = os.path.getsize("long.data") // os.path.getsize("short.data")
     peaks = alternate({"short": lambda: peak_kib("short"), "long": lambda: peak_kib("long")},
                       rounds)

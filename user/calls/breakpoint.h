@@ -3,11 +3,8 @@
 #ifndef JITSNOOP_CALLS_BREAKPOINT_H
 #define JITSNOOP_CALLS_BREAKPOINT_H
 
-#include "base/util.h"
+#include "arch/arch.h"
 #include "call_counts.h"
-
-/* x86-64 has four debug address registers. */
-#define BREAKPOINT_SLOTS 4
 
 struct calls_bpf;
 

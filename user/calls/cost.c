@@ -5,17 +5,12 @@
 
 #include "calls.skel.h"
 #include "calls/breakpoint.h"
+#include "calls/x86_64.h"
 #include "formats/xray.h"
 #include "target/target.h"
 
 #define ROUNDS 8
 #define CALLS_PER_ROUND 32
-
-/* An entry sled and an exit sled. The kernel emulates the jump, and has to step over the ret. */
-__attribute__((naked, noinline)) static void empty_function(void)
-{
-	__asm__("jmp 1f; .fill 9, 1, 0x90; 1: ret");
-}
 
 /* The fastest round is one that was not interrupted. */
 static uint64_t time_a_call(void)
@@ -42,14 +37,6 @@ static int find_offset(void *offset, const struct jit_mapping *mapping)
 	return within < mapping->end - mapping->start;
 }
 
-/* Some compilers put an endbr64 before the sled. */
-static size_t sled_start(void)
-{
-	static const uint8_t endbr64[] = { 0xf3, 0x0f, 0x1e, 0xfa };
-
-	return memcmp((const void *)empty_function, endbr64, sizeof(endbr64)) ? 0 : sizeof(endbr64);
-}
-
 uint64_t cost__of_sleds(const struct calls *calls)
 {
 	__cleanup_close int program = open("/proc/self/exe", O_RDONLY | O_CLOEXEC);
@@ -69,7 +56,7 @@ uint64_t cost__of_sleds(const struct calls *calls)
 
 	if (target__open(&self, getpid()) || target__each_mapping(&self, find_offset, offsets) <= 0)
 		return 0;
-	offsets[0] += sled_start();
+	offsets[0] += arch__landing_pad_bytes((const uint8_t *)empty_function, XRAY_SLED_BYTES);
 	offsets[1] = offsets[0] + XRAY_SLED_BYTES;
 	return links__attach(&links, &uprobes) ? 0 : time_a_call();
 }

@@ -4,18 +4,16 @@
 #include "perf/export.h"
 
 enum {
-	OPT_FOLDED = 0x300,
-	OPT_FLAMEGRAPH,
-	OPT_NAMES,
+	OPT_FIRST_REPORT = 0x300,
+	OPT_NAMES = OPT_FIRST_REPORT + NR_REPORT_FORMATS,
 	OPT_ARCHIVE,
 	OPT_KEEP_DUMPS
 };
 
 static const struct argp_option options[] = {
-	{ "folded", OPT_FOLDED, "FILE", 0,
-	  "Also write folded stacks, for speedscope or flamegraph.pl; - is standard output", 0 },
-	{ "flamegraph", OPT_FLAMEGRAPH, "FILE", 0,
-	  "Also write a flame graph, as SVG; - is standard output", 0 },
+#define REPORT(option, help) { #option, OPT_FIRST_REPORT + REPORT_##option, "FILE", 0, help, 0 },
+#include "reports/formats.def"
+#undef REPORT
 	{ "names", OPT_NAMES, "STYLE", 0,
 	  "full (the default), or stable: without what changes between runs", 0 },
 	{ "archive", OPT_ARCHIVE, "FILE", 0,
@@ -28,14 +26,15 @@ static const struct argp_option options[] = {
 static const char *parse_path(struct argp_state *state, const char *option, const char *path)
 {
 	if (!*path)
-		argp_error(state, "%s takes the name of a file", option);
+		argp_error(state, "--%s takes the name of a file", option);
 	return path;
 }
 
 static void check_distinct(struct argp_state *state, const struct export_options *export)
 {
-	const char *paths[] = { export->folded, export->flamegraph, export->archive };
+	const char *paths[NR_REPORT_FORMATS + 1] = { [NR_REPORT_FORMATS] = export->archive };
 
+	memcpy(paths, export->reports.of, sizeof(export->reports.of));
 	for (size_t i = 0; i < ARRAY_SIZE(paths); i++) {
 		bool taken = paths[i] && export->output && !strcmp(paths[i], export->output);
 
@@ -52,14 +51,12 @@ static error_t parse(int key, char *arg, struct argp_state *state)
 	struct export_options *export = state->input;
 
 	switch (key) {
-	case OPT_FOLDED:
-		export->folded = parse_path(state, "--folded", arg);
-		break;
-	case OPT_FLAMEGRAPH:
-		export->flamegraph = parse_path(state, "--flamegraph", arg);
+	case OPT_FIRST_REPORT ... OPT_NAMES - 1:
+		key -= OPT_FIRST_REPORT;
+		export->reports.of[key] = parse_path(state, options[key].name, arg);
 		break;
 	case OPT_ARCHIVE:
-		export->archive = parse_path(state, "--archive", strcmp(arg, "-") != 0 ? arg : "");
+		export->archive = parse_path(state, "archive", strcmp(arg, "-") != 0 ? arg : "");
 		break;
 	case OPT_NAMES:
 		export->stable_names = !strcmp(arg, "stable");

@@ -13,6 +13,11 @@ enum {
 	OPT_MARKER
 };
 
+struct command {
+	struct export_options export;
+	runtimes_t runtimes;
+};
+
 static const struct argp_option options[] = {
 	{ "dir", OPT_DIR, "DIR", 0, "The recording (default " DEFAULT_RECORDING ")", 0 },
 	{ "input", 'i', "FILE", 0, "What perf recorded (default perf.data); - is standard input",
@@ -24,12 +29,13 @@ static const struct argp_option options[] = {
 
 static error_t parse(int key, char *arg, struct argp_state *state)
 {
-	struct export_options *export = state->input;
+	struct command *command = state->input;
+	struct export_options *export = &command->export;
 
 	switch (key) {
 	case ARGP_KEY_INIT:
 		state->child_inputs[0] = export;
-		state->child_inputs[1] = (runtimes_t *)export->runtimes;
+		state->child_inputs[1] = &command->runtimes;
 		break;
 	case OPT_DIR:
 		export->recording = parse_once(state, "--dir", export->recording, arg);
@@ -67,17 +73,20 @@ int export_main(int argc, char **argv)
 		.doc = "Writes a perf.data that perf reads with JIT names. It needs no root.",
 		.children = children
 	};
-	__cleanup_vec runtimes_t runtimes = {};
-	struct export_options export = { .runtimes = &runtimes };
-	struct export_result result;
+	struct command command = {};
+	struct export_options *export = &command.export;
+	struct survey_result result;
+	int err;
 
-	argp_parse(&argp, argc, argv, 0, NULL, &export);
+	argp_parse(&argp, argc, argv, 0, NULL, &command);
+	export->runtimes = (struct runtime_table){ command.runtimes.items, command.runtimes.count };
 	/* A reader of standard output that ends early must not leave the other files half made. */
 	signal(SIGPIPE, SIG_IGN);
 	/* Each sampled binary stays open. */
 	descriptors__raise_limit();
-	if (outputs__check(&export) || export__run(&export, &result))
-		return EXIT_FAILURE;
-	outputs__summarize(&export, &result);
-	return EXIT_SUCCESS;
+	err = outputs__check(export) ?: export__run(export, &result);
+	if (!err)
+		outputs__summarize(export, &result);
+	vec_free(&command.runtimes);
+	return err ? EXIT_FAILURE : EXIT_SUCCESS;
 }

@@ -19,7 +19,7 @@ enum {
 	OPT_CALL_GRAPH = 0x100
 };
 
-struct profile {
+struct command {
 	struct target_options target;
 	struct record_options record;
 	struct perf_sampler_options sampling;
@@ -45,46 +45,41 @@ static const struct argp_option options[] = {
 	{},
 };
 
-static bool is_stdout(const char *path)
-{
-	return path && !strcmp(path, "-");
-}
-
 static error_t parse(int key, char *arg, struct argp_state *state)
 {
-	struct profile *profile = state->input;
+	struct command *command = state->input;
 
 	switch (key) {
 	case ARGP_KEY_INIT:
-		state->child_inputs[0] = &profile->target;
-		state->child_inputs[1] = &profile->record;
-		state->child_inputs[2] = &profile->export;
+		state->child_inputs[0] = &command->target;
+		state->child_inputs[1] = &command->record;
+		state->child_inputs[2] = &command->export;
 		break;
 	case 'o':
-		if (!*arg || is_stdout(arg))
+		if (!*arg || !strcmp(arg, "-"))
 			argp_error(state, "-o takes the name of a file");
-		profile->export.output = arg;
+		command->export.output = arg;
 		break;
 	case 'F':
 		if (strcmp(arg, "max") != 0)
 			parse_number(state, "-F", arg, 1, INT32_MAX);
-		profile->sampling.frequency = arg;
+		command->sampling.frequency = arg;
 		break;
 	case 'e':
-		*vec_add(&profile->sampling.events) = arg;
+		*vec_add(&command->sampling.events) = arg;
 		break;
 	case 'g':
-		profile->sampling.call_graph = profile->sampling.call_graph ?: CALL_GRAPH_AUTO;
+		command->sampling.call_graph = command->sampling.call_graph ?: CALL_GRAPH_AUTO;
 		break;
 	case OPT_CALL_GRAPH:
 		if (strstr(arg, "defer"))
 			argp_error(state, "deferred call chains cannot be read; " WITHOUT_DEFER);
-		profile->sampling.call_graph = arg;
+		command->sampling.call_graph = arg;
 		break;
 	case ARGP_KEY_END:
-		if (profile->export.folded || profile->export.flamegraph)
-			profile->sampling.call_graph =
-				profile->sampling.call_graph ?: CALL_GRAPH_AUTO;
+		if (report_paths__any(&command->export.reports))
+			command->sampling.call_graph =
+				command->sampling.call_graph ?: CALL_GRAPH_AUTO;
 		break;
 	default:
 		return ARGP_ERR_UNKNOWN;
@@ -92,46 +87,46 @@ static error_t parse(int key, char *arg, struct argp_state *state)
 	return 0;
 }
 
-static struct profile *profile_of(struct session *session)
+static struct command *command_of(struct session *session)
 {
-	return container_of(session, struct profile, session);
+	return container_of(session, struct command, session);
 }
 
-static void note_runtimes(struct profile *profile)
+static void note_runtimes(struct command *command)
 {
 	struct stats stats;
 
-	observer__stats(profile->session.observer, &stats);
+	observer__stats(command->session.observer, &stats);
 	vec_for_each(process, &stats.processes)
-		perf_sampler_options__add_process(&profile->sampling, process);
+		perf_sampler_options__add_process(&command->sampling, process);
 	vec_free(&stats.processes);
 }
 
 static int on_ready(struct session *session)
 {
-	struct profile *profile = profile_of(session);
+	struct command *command = command_of(session);
 	int err;
 
-	note_runtimes(profile);
-	err = perf_sampler__start(&profile->sampler, &profile->sampling,
-				  &profile->target.observer.scope, profile->export.input);
-	profile->sampled = !err;
+	note_runtimes(command);
+	err = perf_sampler__start(&command->sampler, &command->sampling,
+				  &command->target.observer.scope, command->export.input);
+	command->sampled = !err;
 	return err;
 }
 
 static int on_tick(struct session *session)
 {
-	return recorder__tick(profile_of(session)->recorder);
+	return recorder__tick(command_of(session)->recorder);
 }
 
 static int on_interval(struct session *session)
 {
-	return recorder__write_stats(profile_of(session)->recorder);
+	return recorder__write_stats(command_of(session)->recorder);
 }
 
 static int on_signal(struct session *session, int number)
 {
-	struct child *perf = &profile_of(session)->sampler.child;
+	struct child *perf = &command_of(session)->sampler.child;
 
 	return number == SIGCHLD && child__wait(perf, 0) && perf->status ? SESSION_END : 0;
 }
@@ -139,7 +134,7 @@ static int on_signal(struct session *session, int number)
 /* Sampling ends first, so that every sample lies within the recording. */
 static int on_ending(struct session *session)
 {
-	return profile_of(session)->sampled ? perf_sampler__stop(&profile_of(session)->sampler) : 0;
+	return command_of(session)->sampled ? perf_sampler__stop(&command_of(session)->sampler) : 0;
 }
 
 /* As perf does. A link, so that the name is never without a file. */
@@ -166,23 +161,24 @@ static int keep_samples(const struct export_options *export, int err)
 	return err;
 }
 
-static int export_profile(struct profile *profile)
+static int export_profile(struct command *command)
 {
-	struct export_result result;
+	const runtimes_t *runtimes = &command->target.observer.runtimes;
+	struct survey_result result;
 	int err;
 
-	keep_earlier_output(profile->export.output);
-	profile->export.prints_hottest =
-		!is_stdout(profile->export.folded) && !is_stdout(profile->export.flamegraph);
-	err = export__run(&profile->export, &result);
+	keep_earlier_output(command->export.output);
+	command->export.prints_hottest = !report_paths__include(&command->export.reports, "-");
+	command->export.runtimes = (struct runtime_table){ runtimes->items, runtimes->count };
+	err = export__run(&command->export, &result);
 	if (err)
-		return keep_samples(&profile->export, err);
-	unlink(profile->export.input);
-	outputs__summarize(&profile->export, &result);
+		return keep_samples(&command->export, err);
+	unlink(command->export.input);
+	outputs__summarize(&command->export, &result);
 	return 0;
 }
 
-static int run(struct profile *profile)
+static int run(struct command *command)
 {
 	static const struct session_ops ops = {
 		.ready = on_ready,
@@ -191,27 +187,27 @@ static int run(struct profile *profile)
 		.signal = on_signal,
 		.ending = on_ending,
 	};
-	int err = outputs__check(&profile->export);
+	int err = outputs__check(&command->export);
 
 	/* A mistyped event must not cost the earlier recording its place. */
-	err = err ?: perf_sampler__check(&profile->sampler, &profile->sampling);
-	err = err ?: recorder__new(&profile->record, profile->session.observer, &profile->recorder);
+	err = err ?: perf_sampler__check(&command->sampler, &command->sampling);
+	err = err ?: recorder__new(&command->record, command->session.observer, &command->recorder);
 	if (err)
 		return err;
-	profile->session.interval_ns = profile->record.interval_ns;
-	err = session__run(&profile->session, &ops);
-	err = recorder__finish(profile->recorder) ?: err;
-	if (!err && !profile->sampled)
+	command->session.interval_ns = command->record.interval_ns;
+	err = session__run(&command->session, &ops);
+	err = recorder__finish(command->recorder) ?: err;
+	if (!err && !command->sampled)
 		log_info("ended before perf had started, so %s was not written",
-			 profile->export.output);
-	if (!profile->sampled) {
-		unlink(profile->export.input);
+			 command->export.output);
+	if (!command->sampled) {
+		unlink(command->export.input);
 		return err;
 	}
 	if (err)
-		return keep_samples(&profile->export, err);
-	session__summarize(&profile->session);
-	return export_profile(profile);
+		return keep_samples(&command->export, err);
+	session__summarize(&command->session);
+	return export_profile(command);
 }
 
 int profile_main(int argc, char **argv)
@@ -225,26 +221,25 @@ int profile_main(int argc, char **argv)
 		"Runs record, perf record and export in one step, and prints the hottest functions.\v" TARGET_HELP,
 		.children = children
 	};
-	struct profile profile = { .sampling.runtimes = &profile.target.observer.runtimes,
-				   .export = { .output = DEFAULT_OUTPUT,
-					       .runtimes = &profile.target.observer.runtimes } };
+	struct command command = { .sampling.runtimes = &command.target.observer.runtimes,
+				   .export = { .output = DEFAULT_OUTPUT } };
 	__cleanup_free char *folder = NULL;
 	__cleanup_free char *raw = NULL;
 	int status = EXIT_FAILURE;
 
-	argp_parse(&argp, argc, argv, ARGP_IN_ORDER, NULL, &profile);
-	profile.export.recording = profile.record.path = folder =
-		xasprintf("%s.jit", profile.export.output);
-	profile.export.input = raw = xasprintf("%s/" RAW_SAMPLES_FILE, folder);
-	if (perf_sampler__find_perf(&profile.sampler)) {
-		target_options__free(&profile.target);
+	argp_parse(&argp, argc, argv, ARGP_IN_ORDER, NULL, &command);
+	command.export.recording = command.record.path = folder =
+		xasprintf("%s.jit", command.export.output);
+	command.export.input = raw = xasprintf("%s/" RAW_SAMPLES_FILE, folder);
+	if (perf_sampler__find_perf(&command.sampler)) {
+		target_options__free(&command.target);
 	} else {
-		int err = session__open(&profile.session, &profile.target) ?: run(&profile);
+		int err = session__open(&command.session, &command.target) ?: run(&command);
 
-		status = session__close(&profile.session, err);
+		status = session__close(&command.session, err);
 	}
-	recorder__free(profile.recorder);
-	perf_sampler__free(&profile.sampler);
-	vec_free(&profile.sampling.events);
+	recorder__free(command.recorder);
+	perf_sampler__free(&command.sampler);
+	vec_free(&command.sampling.events);
 	return status;
 }

@@ -3,10 +3,11 @@
 
 #include <sha2.h>
 
+#include "arch/arch.h"
+
 #define SEARCH_BYTES (256U << 10)
 #define MAX_SEARCHED_BYTES (1U << 30)
-#define VERSION_WITHIN_BYTES 96
-#define LOAD_BYTES 7
+#define VERSION_WITHIN_BYTES 104
 
 static const char *const section_names[NR_PROFRAW_PARTS] = {
 	[PROFRAW_COUNTERS] = "__llvm_prf_cnts",	   [PROFRAW_BITMAP] = "__llvm_prf_bits",
@@ -23,46 +24,47 @@ bool program__is_instrumented(struct jit_binary *binary)
 	       counters.address && counters.size;
 }
 
-/* __llvm_profile_get_magic is `movabs $MAGIC, %rax; ret`. The runtime is linked in last. */
+/* __llvm_profile_get_magic does nothing but return it. The runtime is linked in last. */
 static uint64_t find_get_magic(struct jit_binary *binary)
 {
 	__cleanup_free uint8_t *code = xcalloc(1, SEARCH_BYTES);
-	uint8_t wanted[] = { 0x48, 0xb8, [10] = 0xc3 };
+	__cleanup_vec bytes_t wanted = {};
 	struct jit_symbol text;
 
 	if (jit_binary_section(binary, ".text", &text))
 		return 0;
-	memcpy(wanted + 2, &(uint64_t){ PROFRAW_MAGIC }, sizeof(uint64_t));
+	arch__put_constant_function(&wanted, PROFRAW_MAGIC);
 	for (uint64_t end = text.size; text.size - end < MAX_SEARCHED_BYTES;) {
 		uint64_t start = end - MIN(end, SEARCH_BYTES);
 		const uint8_t *found;
 
 		if (jit_binary_read(binary, text.address + start, code, end - start))
 			break;
-		found = memmem(code, end - start, wanted, sizeof(wanted));
+		found = memmem(code, end - start, wanted.items, wanted.count);
 		if (found)
 			return text.address + start + (found - code);
 		if (!start)
 			break;
-		end = start + sizeof(wanted);
+		end = start + wanted.count;
 	}
 	return 0;
 }
 
-/* In a stripped file. The first global, or address of one, that is put in %rax after that. */
+/*
+ * In a stripped file: the first global, or address of one, that a function after that returns.
+ * Without PIE, the linker makes a constant of LLVM 14's load from the GOT.
+ */
 static uint64_t find_version_word(struct jit_binary *binary)
 {
-	uint64_t address = find_get_magic(binary);
-	uint8_t code[VERSION_WITHIN_BYTES + LOAD_BYTES];
+	uint8_t code[VERSION_WITHIN_BYTES];
+	struct code_cursor cursor = { code, sizeof(code), find_get_magic(binary) };
+	struct reference reference;
 
-	if (!address || jit_binary_read(binary, address, code, sizeof(code)))
+	if (!cursor.address || jit_binary_read(binary, cursor.address, code, sizeof(code)))
 		return 0;
-	for (size_t at = 0; at < VERSION_WITHIN_BYTES; at++) {
-		if (!memcmp(code + at, "\x48\x8b\x05", 3) || !memcmp(code + at, "\x48\x8d\x05", 3))
-			return address + at + LOAD_BYTES + load_as(int32_t, code + at + 3);
-		/* What the linker makes of LLVM 14's load from the GOT, without PIE. */
-		if (!memcmp(code + at, "\x48\xc7\xc0", 3))
-			return load_as(uint32_t, code + at + 3);
+	while (arch__next_reference(&cursor, &reference)) {
+		if (reference.is_result && reference.kind != REFERENCE_FIELD)
+			return reference.value;
 	}
 	return 0;
 }

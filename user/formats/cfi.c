@@ -6,7 +6,7 @@
 
 #include "formats/eh_frame.h"
 
-#define CFA CFI_REGISTERS /* its expression is kept like one more register's */
+#define CFA ARCH_REGISTERS /* its expression is kept like one more register's */
 #define MAX_OPERATIONS 64
 #define MAX_STEPS 256 /* an expression may loop */
 #define MAX_DEPTH 16
@@ -23,8 +23,8 @@ struct cfi_rule {
 };
 
 struct machine {
-	const struct cfi_stack *stack;
-	const struct cfi_frame *frame;
+	const struct stack_copy *stack;
+	const struct registers *frame;
 	uint64_t cfa;
 	uint64_t values[MAX_DEPTH];
 	size_t depth;
@@ -38,7 +38,7 @@ static struct cfi_rule *copy_rule(Dwarf_Frame *frame)
 	struct cfi_rule rule = {};
 	size_t total = 0;
 
-	if (dwarf_frame_info(frame, NULL, NULL, NULL) != CFI_RIP)
+	if (dwarf_frame_info(frame, NULL, NULL, NULL) != ARCH_RETURN)
 		return NULL;
 	bytes__append(&copy, NULL, sizeof(rule));
 	for (int i = 0; i <= CFA; i++) {
@@ -50,7 +50,7 @@ static struct cfi_rule *copy_rule(Dwarf_Frame *frame)
 		if (err || count > MAX_OPERATIONS || (i == CFA && !count))
 			return NULL;
 		/* libdw tells "undefined" from "unchanged" by the pointer. */
-		rule.is_outermost |= i == CFI_RIP && !count && operations;
+		rule.is_outermost |= i == ARCH_RETURN && !count && operations;
 		bytes__append(&copy, operations, count * sizeof(*operations));
 		rule.ends[i] = total += count;
 	}
@@ -130,7 +130,7 @@ static void wrap_in_elf(bytes_t *file, const struct jit_code *code)
 		.header = { .e_ident = { ELFMAG0, ELFMAG1, ELFMAG2, ELFMAG3, ELFCLASS64,
 					 ELFDATA2LSB, EV_CURRENT },
 			    .e_type = ET_DYN,
-			    .e_machine = EM_X86_64,
+			    .e_machine = ARCH_ELF_MACHINE,
 			    .e_version = EV_CURRENT,
 			    .e_phoff = sizeof(Elf64_Ehdr),
 			    .e_phentsize = sizeof(Elf64_Phdr),
@@ -185,16 +185,6 @@ struct cfi_rule *cfi_rule__from_entry(const struct fde_entry *entry, uint64_t ad
 	return rule;
 }
 
-int cfi_stack__read(const struct cfi_stack *stack, uint64_t address, uint64_t *word)
-{
-	if (address < stack->start)
-		return -EFAULT;
-	if (stack->size < sizeof(*word) || address - stack->start > stack->size - sizeof(*word))
-		return -ERANGE;
-	*word = load_as(uint64_t, (const char *)stack->bytes + (address - stack->start));
-	return 0;
-}
-
 static uint64_t fail(struct machine *machine, int err)
 {
 	machine->err = machine->err ?: err;
@@ -222,14 +212,14 @@ static uint64_t peek(struct machine *machine, uint64_t down)
 
 static uint64_t read_register(struct machine *machine, uint64_t number)
 {
-	return number < CFI_REGISTERS ? machine->frame->registers[number] : fail(machine, -ENOTSUP);
+	return number < ARCH_REGISTERS ? machine->frame->values[number] : fail(machine, -ENOTSUP);
 }
 
 static uint64_t read_memory(struct machine *machine, uint64_t address)
 {
 	uint64_t word = 0;
 
-	fail(machine, cfi_stack__read(machine->stack, address, &word));
+	fail(machine, stack_copy__read(machine->stack, address, &word));
 	return word;
 }
 
@@ -313,7 +303,7 @@ static uint64_t evaluate(struct machine *machine, const struct cfi_rule *rule, i
 	const Dwarf_Op *end = rule->operations + rule->ends[index], *next = first;
 
 	if (first == end)
-		return index == CFI_RSP ? machine->cfa : read_register(machine, index);
+		return index == ARCH_SP ? machine->cfa : read_register(machine, index);
 	machine->depth = machine->err = machine->is_value = 0;
 	for (int steps = 0; next < end && !machine->err; steps++) {
 		const Dwarf_Op *op = next++;
@@ -338,23 +328,23 @@ static uint64_t evaluate(struct machine *machine, const struct cfi_rule *rule, i
 	return read_memory(machine, pop(machine));
 }
 
-int cfi_rule__apply(const struct cfi_rule *rule, const struct cfi_stack *stack,
-		    struct cfi_frame *frame)
+int cfi_rule__apply(const struct cfi_rule *rule, const struct stack_copy *stack,
+		    struct registers *frame)
 {
-	const struct cfi_frame callee = *frame;
+	const struct registers callee = *frame;
 	struct machine machine = { stack, &callee };
 
 	if (rule->is_outermost)
 		return CFI_OUTERMOST;
 	machine.cfa = evaluate(&machine, rule, CFA);
-	for (int i = 0; i < CFI_REGISTERS && !machine.err; i++) {
+	for (int i = 0; i < ARCH_REGISTERS && !machine.err; i++) {
 		uint64_t value = evaluate(&machine, rule, i);
 
 		/* Epilogues keep the rules of registers that they have popped, and so restored. */
-		if (machine.err && i != CFI_RSP && i != CFI_RIP)
+		if (machine.err && i != ARCH_SP && i != ARCH_RETURN)
 			machine.err = 0;
 		else
-			frame->registers[i] = value;
+			frame->values[i] = value;
 	}
 	frame->interrupted = rule->is_signal;
 	return machine.err;

@@ -10,10 +10,10 @@ static const uint8_t cie[] = {
 	20, 0, 0, 0,		/* length */
 	0, 0, 0, 0,		/* a CIE */
 	1, 'z', 'R', 0,		/* version, augmentation */
-	1, 0x78, DWARF_RIP,	/* code alignment 1, data alignment -8, return address column */
+	1, 0x78, ARCH_RETURN,	/* code alignment 1, data alignment -8, return address column */
 	1, PCREL_32,		/* how an FDE gives its start */
-	DW_CFA_def_cfa, DWARF_RSP, 8,
-	DW_CFA_offset | DWARF_RIP, 1,
+	DW_CFA_def_cfa, ARCH_SP, ARCH_ENTRY_CFA_OFFSET,
+	DW_CFA_offset | ARCH_RETURN, 1,
 	DW_CFA_nop, DW_CFA_nop,
 };
 /* clang-format on */

@@ -3,13 +3,8 @@
 #ifndef JITSNOOP_EH_FRAME_H
 #define JITSNOOP_EH_FRAME_H
 
-#include "base/util.h"
+#include "arch/arch.h"
 #include "jitsnoop/plugin.h"
-
-/* DWARF's numbers for the registers of x86-64. */
-#define DWARF_RBP 6
-#define DWARF_RSP 7
-#define DWARF_RIP 16
 
 /*
  * Appends an .eh_frame that will lie at `address`, and right behind it its .eh_frame_hdr, whose

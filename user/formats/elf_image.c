@@ -5,6 +5,7 @@
 #include <elf.h>
 #include <sha1.h>
 
+#include "arch/arch.h"
 #include "formats/debug_line.h"
 #include "formats/eh_frame.h"
 
@@ -228,7 +229,7 @@ static void write_headers(struct writer *writer, const struct elf_image *image,
 		.header = {
 			.e_ident = { ELFMAG0, ELFMAG1, ELFMAG2, ELFMAG3, ELFCLASS64, ELFDATA2LSB, EV_CURRENT },
 			.e_type = ET_DYN,
-			.e_machine = EM_X86_64,
+			.e_machine = ARCH_ELF_MACHINE,
 			.e_version = EV_CURRENT,
 			.e_phoff = offsetof(struct first_page, segments),
 			.e_shoff = roundup(writer->at, 8),

@@ -39,17 +39,17 @@ static uint64_t decode(const uint8_t *at, uint8_t encoding)
 	return encoding & DW_EH_PE_signed ? (uint64_t)load_as(int32_t, at) : load_as(uint32_t, at);
 }
 
-static bool is_for_x86_64(const Dwarf_CIE *cie)
+static bool is_for_this_processor(const Dwarf_CIE *cie)
 {
 	return cie->code_alignment_factor == 1 && cie->data_alignment_factor == -8 &&
-	       cie->return_address_register == DWARF_RIP;
+	       cie->return_address_register == ARCH_RETURN;
 }
 
 /* Does it start from the state right after a call? */
 static bool is_standard(const struct fde_entry *entry)
 {
-	static const uint8_t at_call[] = { DW_CFA_def_cfa, DWARF_RSP, 8, DW_CFA_offset | DWARF_RIP,
-					   1 };
+	static const uint8_t at_call[] = { DW_CFA_def_cfa, ARCH_SP, ARCH_ENTRY_CFA_OFFSET,
+					   DW_CFA_offset | ARCH_RETURN, 1 };
 	size_t at = sizeof(at_call);
 
 	if (entry->initial_size < at || memcmp(entry->initial, at_call, at) != 0)
@@ -101,7 +101,7 @@ static bool read_fde(const struct eh_section *section, const Dwarf_FDE *raw, con
 	fde->start_at = raw->start - (const uint8_t *)section->data;
 	fde->start = decode(raw->start, cie->encoding);
 	fde->size = decode(raw->start + width, cie->encoding);
-	if (is_for_x86_64(&cie->parsed) && at <= size) {
+	if (is_for_this_processor(&cie->parsed) && at <= size) {
 		entry->initial = cie->parsed.initial_instructions;
 		entry->initial_size = cie->parsed.initial_instructions_end - entry->initial;
 		entry->own = raw->start + at;

@@ -27,7 +27,8 @@ struct eh_section {
 struct fde_entry {
 	struct jit_fde fde;
 	size_t offset;
-	const uint8_t *initial, *own; /* instructions; `own` is NULL if they are not for x86-64 */
+	const uint8_t *initial,
+		*own; /* instructions; `own` is NULL if they are for another processor */
 	size_t initial_size, own_size;
 	bool is_signal;
 };

@@ -4,6 +4,7 @@
 #include <elf.h>
 #include <sys/stat.h>
 
+#include "arch/arch.h"
 #include "base/files.h"
 #include "formats/eh_frame.h"
 
@@ -75,7 +76,7 @@ void jitdump__put_header(bytes_t *out, uint32_t pid, uint64_t time_ns)
 		.magic = JITDUMP_MAGIC,
 		.version = JITDUMP_VERSION,
 		.size = sizeof(header),
-		.machine = EM_X86_64,
+		.machine = ARCH_ELF_MACHINE,
 		.pid = pid,
 		.time_ns = time_ns,
 	};

@@ -1,6 +1,8 @@
 // SPDX-License-Identifier: BSD-2-Clause
 #include "formats/object_lines.h"
 
+#include "arch/arch.h"
+
 /* libdw ends the program if it runs out of memory, so what it may allocate is bounded. */
 #define MAX_LINE_SECTION_BYTES (2U << 20)
 #define MAX_INFO_SECTION_BYTES (16U << 20)
@@ -37,9 +39,9 @@ static bool is_needed(const char *name)
 /* 0 for a type that line tables do not use. */
 static size_t width_of(uint32_t type)
 {
-	if (type == R_X86_64_64)
+	if (type == ARCH_RELOCATION_64)
 		return 8;
-	return type == R_X86_64_32 ? 4 : 0;
+	return type == ARCH_RELOCATION_32 ? 4 : 0;
 }
 
 static void relocate(void *context, const struct jit_relocation *relocation)

@@ -6,6 +6,7 @@
 #include <time.h>
 #include <zstd.h>
 
+#include "arch/arch.h"
 #include "base/files.h"
 
 #define MAGIC "PERFILE2"
@@ -414,7 +415,8 @@ bool perf_attr__has_dumps(const struct perf_event_attr *attr)
 {
 	const uint64_t fields =
 		PERF_SAMPLE_CALLCHAIN | PERF_SAMPLE_REGS_USER | PERF_SAMPLE_STACK_USER;
-	const uint64_t registers = 1 << PERF_REG_X86_IP | 1 << PERF_REG_X86_SP;
+	const uint64_t registers =
+		1ULL << arch_perf_registers[ARCH_RETURN] | 1ULL << arch_perf_registers[ARCH_SP];
 
 	return (attr->sample_type & fields) == fields &&
 	       (attr->sample_regs_user & registers) == registers;

@@ -72,7 +72,7 @@ int perf_record__parse_build_id(const struct perf_record *record, struct perf_bu
 
 /* Is this what the kernel calls memory that no file backs? */
 bool perf_path__is_anonymous(const char *path);
-/* One of PERF_REG_X86_*, or 0 if it was not sampled. */
+/* By the kernel's number for it, or 0 if it was not sampled. */
 uint64_t perf_sample__register(const struct perf_sample *sample, unsigned int number);
 /* Writes a sample that has a dump: without that, and with as much of `chain` as fits. */
 void perf_record__write_unwound(FILE *out, const struct perf_record *record,

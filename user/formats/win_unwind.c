@@ -1,11 +1,6 @@
 // SPDX-License-Identifier: BSD-2-Clause
 #include "formats/win_unwind.h"
 
-#include <dwarf.h>
-
-#include "formats/eh_frame.h"
-#include "formats/leb128.h"
-
 #define MAX_PUSHES 16
 
 enum operation {
@@ -19,7 +14,9 @@ enum operation {
 };
 
 /* From the numbers that instructions use. */
-static const uint8_t dwarf_registers[16] = { 0, 2, 1, 3, 7, 6, 4, 5, 8, 9, 10, 11, 12, 13, 14, 15 };
+static const uint8_t dwarf_registers[16] = { X86_RAX, X86_RCX, X86_RDX, X86_RBX, X86_RSP, X86_RBP,
+					     X86_RSI, X86_RDI, X86_R8,	X86_R9,	 X86_R10, X86_R11,
+					     X86_R12, X86_R13, X86_R14, X86_R15 };
 
 struct frame {
 	uint64_t depth; /* from rsp to the CFA */
@@ -32,30 +29,22 @@ struct frame {
 	} pushes[MAX_PUSHES];
 };
 
-static void put(struct win_unwind *unwind, uint8_t opcode, uint64_t operand)
-{
-	bytes__put(&unwind->cfi, uint8_t, opcode);
-	bytes__put_uleb128(&unwind->cfi, operand);
-}
-
 static void put_cfa(struct win_unwind *unwind, uint32_t location, uint8_t reg, uint64_t offset)
 {
-	uint32_t delta = location > unwind->location ? location - unwind->location : 0;
-
-	if (delta >= 0x40) {
-		bytes__put(&unwind->cfi, uint8_t, DW_CFA_advance_loc4);
-		bytes__put(&unwind->cfi, uint32_t, delta);
-	} else if (delta) {
-		bytes__put(&unwind->cfi, uint8_t, DW_CFA_advance_loc | delta);
-	}
-	unwind->location += delta;
-	bytes__put(&unwind->cfi, uint8_t, DW_CFA_def_cfa);
-	put(unwind, reg, offset);
+	cfi_writer__advance(&unwind->writer, location);
+	cfi_writer__set_cfa(&unwind->writer, (struct cfi_place)CFI_PLUS(reg, (int32_t)offset));
 }
 
 static void put_saved(struct win_unwind *unwind, const struct push *push)
 {
-	put(unwind, DW_CFA_offset | dwarf_registers[push->reg], push->depth / 8);
+	cfi_writer__set_register(&unwind->writer, dwarf_registers[push->reg],
+				 (struct cfi_place)CFI_SAVED((int32_t)push->depth));
+}
+
+static void put_restored(struct win_unwind *unwind, const struct push *push)
+{
+	cfi_writer__set_register(&unwind->writer, dwarf_registers[push->reg],
+				 (struct cfi_place){ CFI_AS_AT_ENTRY });
 }
 
 /* How many two-byte slots a code takes, or 0 if no prologue of .NET's has it. */
@@ -93,7 +82,7 @@ static int apply(struct frame *frame, const uint8_t *info, const uint8_t *code)
 		frame->cfa_register = dwarf_registers[info[3] & 15];
 		frame->cfa_offset = frame->depth - above_rsp;
 	}
-	if (frame->cfa_register == DWARF_RSP)
+	if (frame->cfa_register == X86_RSP)
 		frame->cfa_offset = frame->depth;
 	return 0;
 }
@@ -138,10 +127,10 @@ static void add_epilogue(struct win_unwind *unwind, const struct frame *frame, u
 		const struct push *push = &frame->pushes[i];
 
 		if (i == frame->nr_pushes - 1)
-			put_cfa(unwind, location, DWARF_RSP, push->depth);
+			put_cfa(unwind, location, X86_RSP, push->depth);
 		location += push->reg >= 8 ? 2 : 1;
-		put_cfa(unwind, location, DWARF_RSP, push->depth - 8);
-		put(unwind, DW_CFA_same_value, dwarf_registers[push->reg]);
+		put_cfa(unwind, location, X86_RSP, push->depth - 8);
+		put_restored(unwind, push);
 	}
 	put_cfa(unwind, location + 1, frame->cfa_register, frame->cfa_offset);
 	for (size_t i = 0; i < frame->nr_pushes; i++)
@@ -153,7 +142,7 @@ static void add_epilogues(struct win_unwind *unwind, const struct frame *frame, 
 			  uint32_t end)
 {
 	uint8_t pops[2 * MAX_PUSHES];
-	const uint8_t *at = code + MIN(unwind->location, end);
+	const uint8_t *at = code + MIN(unwind->writer.offset, end);
 	size_t size = 0;
 
 	for (size_t i = frame->nr_pushes; i--;) {
@@ -170,16 +159,18 @@ static void add_epilogues(struct win_unwind *unwind, const struct frame *frame, 
 int win_unwind__add(struct win_unwind *unwind, const uint8_t *info, const uint8_t *code,
 		    uint32_t begin, uint32_t end)
 {
-	struct frame frame = { .depth = 8, .cfa_offset = 8, .cfa_register = DWARF_RSP };
+	struct frame frame = { .depth = 8, .cfa_offset = 8, .cfa_register = X86_RSP };
 
-	if (begin < unwind->location || begin >= end)
+	if (begin < unwind->writer.offset || begin >= end)
 		return -EBADMSG;
-	put_cfa(unwind, begin, DWARF_RSP, 8);
+	if (!unwind->cfi.count)
+		cfi_writer__init(&unwind->writer, &unwind->cfi);
+	put_cfa(unwind, begin, X86_RSP, 8);
 	if (add_prologue(unwind, &frame, info, begin))
 		return -EBADMSG;
 	add_epilogues(unwind, &frame, code, end);
-	put_cfa(unwind, end, DWARF_RSP, 8);
+	put_cfa(unwind, end, X86_RSP, 8);
 	for (size_t i = 0; i < frame.nr_pushes; i++)
-		put(unwind, DW_CFA_same_value, dwarf_registers[frame.pushes[i].reg]);
+		put_restored(unwind, &frame.pushes[i]);
 	return 0;
 }

@@ -3,7 +3,7 @@
 #ifndef JITSNOOP_WIN_UNWIND_H
 #define JITSNOOP_WIN_UNWIND_H
 
-#include "base/util.h"
+#include "formats/cfi_writer.h"
 
 #define WIN_UNWIND_HEADER_BYTES 4
 #define WIN_UNWIND_MAX_BYTES (WIN_UNWIND_HEADER_BYTES + 2 * UINT8_MAX)
@@ -18,7 +18,7 @@ struct win_function {
 /* The instructions of one method, as in struct jit_code. All zeros is a fresh one. */
 struct win_unwind {
 	bytes_t cfi;
-	uint32_t location;
+	struct cfi_writer writer;
 };
 
 /* The size of an UNWIND_INFO, from its header. */

@@ -1,10 +1,11 @@
 // SPDX-License-Identifier: BSD-2-Clause
 #include "observer/texts.h"
 
+#include "arch/arch.h"
+
 #define MAX_TEXTS 4096
 #define COMPARED_PIECES 16
 #define PIECE_BYTES 256
-#define BREAKPOINT 0xcc
 /* How long a copy is given to be made, and how often it is looked at meanwhile. */
 #define MAX_COPYING_NS (10 * NS_PER_SEC)
 #define LOOK_AGAIN_NS (20 * NS_PER_MS)
@@ -64,7 +65,7 @@ static bool holds_the_file(struct process *process, const struct jit_mapping *co
 				 sizeof(theirs)))
 			return false;
 		while (size-- > 0) {
-			if (theirs[size] != ours[size] && theirs[size] != BREAKPOINT)
+			if (theirs[size] != ours[size] && theirs[size] != ARCH_BREAKPOINT)
 				return false;
 		}
 	}

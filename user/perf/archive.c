@@ -8,6 +8,7 @@
 #include "base/files.h"
 #include "base/log.h"
 #include "formats/build_id_cache.h"
+#include "perf/read_tasks.h"
 
 #define PERF_DATA_FILE "perf.data"
 
@@ -96,11 +97,14 @@ static int copy_record(void *context, const struct perf_record *record)
 {
 	struct packer *packer = context;
 	const struct native *native = NULL;
-	struct perf_mapping mapping;
+	struct perf_mapping parsed;
 
 	if (record->type == PERF_RECORD_MMAP2 &&
-	    !perf_record__parse_mapping(&packer->data, record, &mapping))
+	    !perf_record__parse_mapping(&packer->data, record, &parsed)) {
+		struct mapping mapping = mapping__from_perf(&parsed);
+
 		native = natives__add(packer->natives, &mapping);
+	}
 	if (native && native->binary && native->id.size)
 		perf_record__write_with_id(packer->out, record, &native->id);
 	else

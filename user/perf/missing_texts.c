@@ -5,15 +5,15 @@
 #define MARGIN_NS 20000
 
 /* A recording may be far longer than the perf.data, and have earlier processes of the same PID. */
-static bool may_be_sampled(const struct past_life *life, const struct tasks *tasks,
+static bool may_be_sampled(const struct past_life *life, uint64_t first_sample_ns,
 			   const struct timebase *timebase)
 {
-	return life->to_ns == NEVER ||
-	       timebase__to_theirs(timebase, life->to_ns) > tasks->first_sample_ns;
+	return life->to_ns == NEVER || timebase__to_theirs(timebase, life->to_ns) > first_sample_ns;
 }
 
 void missing_texts__add(const struct resolver *resolver, struct tasks *tasks,
-			const struct timebase *timebase, perf_mappings_t *added)
+			const struct timebase *timebase, uint64_t first_sample_ns,
+			perf_mappings_t *added)
 {
 	vec_for_each(known, &resolver->lives) {
 		const struct past_life *life = known->life;
@@ -31,10 +31,16 @@ void missing_texts__add(const struct resolver *resolver, struct tasks *tasks,
 				.inode = text->id.size ? 0 : text->inode,
 			};
 
-			if (may_be_sampled(life, tasks, timebase) &&
+			if (may_be_sampled(life, first_sample_ns, timebase) &&
 			    !tasks__mapping(tasks, mapping.pid, mapping.time_ns, mapping.start))
 				*vec_add(added) = mapping;
 		}
 	}
-	tasks__add_mappings(tasks, added->items, added->count);
+	vec_for_each(each, added) {
+		struct mapping mapping = mapping__from_perf(each);
+
+		tasks__add_mapping(tasks, &mapping);
+	}
+	if (added->count)
+		tasks__sort(tasks);
 }

@@ -10,11 +10,11 @@
 static const char *explain(enum stack_end end, size_t dump_bytes)
 {
 	switch (end) {
-	case STACK_DUMP_TOO_SMALL:
+	case STACK_COPY_TOO_SMALL:
 		if (dump_bytes < MAX_DUMP_BYTES)
 			return "the stack is deeper than its dump; use --call-graph dwarf,65528";
 		return "the stack is deeper than the largest dump; --call-graph fp goes further through code with frame pointers";
-	case STACK_DUMP_CUT:
+	case STACK_COPY_CUT:
 		return "the kernel could not copy all of the stack, as at a page that is swapped out or not used yet";
 	case STACK_TOO_DEEP:
 		if (dump_bytes)
@@ -41,18 +41,19 @@ static double percent(uint64_t part, uint64_t whole)
 	return (double)tenths / 10;
 }
 
-static void summarize_stacks(const struct stack_stats *stats)
+static void summarize_stacks(const struct survey_result *result)
 {
-	enum stack_end worst = STACK_DUMP_TOO_SMALL;
+	const struct stack_stats *stats = &result->stacks;
+	enum stack_end worst = STACK_COPY_TOO_SMALL;
 	uint64_t total = stats->ends[STACK_COMPLETE];
 	__cleanup_free char *jit = NULL;
 	__cleanup_free char *frames = NULL;
 
-	if (stats->other_events)
+	if (result->other_events)
 		log_warn(
 			"the table, folded stacks and flame graphs count only the first event; %" PRIu64
 			" samples are of others",
-			stats->other_events);
+			result->other_events);
 	for (enum stack_end end = worst; end < NR_STACK_ENDS; end++) {
 		total += stats->ends[end];
 		worst = stats->ends[end] > stats->ends[worst] ? end : worst;
@@ -71,10 +72,10 @@ static void summarize_stacks(const struct stack_stats *stats)
 	if (stats->ends[worst])
 		log_info("main cause of broken stacks (%" PRIu64 " of %" PRIu64 "): %s",
 			 stats->ends[worst], total - stats->ends[STACK_COMPLETE],
-			 explain(worst, stats->dump_bytes));
+			 explain(worst, result->dump_bytes));
 }
 
-static void summarize_names(const struct export_result *result)
+static void summarize_names(const struct survey_result *result)
 {
 	if (result->unobserved_samples)
 		log_warn("%" PRIu64
@@ -109,7 +110,7 @@ static void summarize_names(const struct export_result *result)
 }
 
 /* perf 6.1 injects a pipe's format only from standard input, and a file's only by its name. */
-static char *next_command(const struct export_options *options, const struct export_result *result)
+static char *next_command(const struct export_options *options, const struct survey_result *result)
 {
 	__cleanup_free char *output = text__quote(options->output);
 
@@ -123,7 +124,7 @@ static char *next_command(const struct export_options *options, const struct exp
 	return programs__command(false, "perf report -i %s", output);
 }
 
-void outputs__summarize(const struct export_options *options, const struct export_result *result)
+void outputs__summarize(const struct export_options *options, const struct survey_result *result)
 {
 	__cleanup_free char *archive = text__quote(options->archive ?: "");
 	__cleanup_free char *unpack = programs__command(
@@ -133,7 +134,7 @@ void outputs__summarize(const struct export_options *options, const struct expor
 	__cleanup_free char *next = next_command(options, result);
 
 	summarize_names(result);
-	summarize_stacks(&result->stacks);
+	summarize_stacks(result);
 	if (options->archive)
 		log_info("on another machine: %s", unpack);
 	log_info("%s: %s", options->marker ? "next" : "look further with", next);

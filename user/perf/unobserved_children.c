@@ -12,7 +12,7 @@ static const struct past_life *find_life(struct resolver *resolver, pid_t pid, u
 	return known->life->outlived || time_ns < known->life->to_ns ? known->life : NULL;
 }
 
-/* The parent may be an child itself. */
+/* The parent may be unobserved itself. */
 static bool find_ancestor(struct resolver *resolver, const struct tasks *tasks,
 			  const struct timebase *timebase, const struct task_change *fork,
 			  struct past_life *child)

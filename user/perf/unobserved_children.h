@@ -1,8 +1,8 @@
 /* SPDX-License-Identifier: BSD-2-Clause */
 /*
- * At a fork, perf copies the parent's mappings to the child, ours included. A child that was not
- * observed may since have put other code there. Such an heir is given a life with its parent's
- * regions and no functions, so that their labels cover the names.
+ * Gives each forked child that was not observed a life with its parent's regions and no functions,
+ * so that labels cover the names. At a fork perf copies the parent's mappings to the child, ours
+ * included, and the child may since have put other code there.
  */
 #ifndef JITSNOOP_UNOBSERVED_CHILDREN_H
 #define JITSNOOP_UNOBSERVED_CHILDREN_H

@@ -9,6 +9,7 @@
 
 #define RECORDING_FORMAT "jitsnoop"
 #define RECORDING_VERSION 1
+#define DEFAULT_ARCH "x86_64" /* of a timeline whose header names none */
 #define DEFAULT_RECORDING "jitsnoop.data"
 
 #define TIMELINE_FILE "timeline.jsonl"

@@ -14,16 +14,6 @@ static int compare_lives(const void *first, const void *second)
 	return order ?: COMPARE(a->id, b->id);
 }
 
-void resolver__init(struct resolver *resolver, const struct history *history, const char *boot_id)
-{
-	resolver->lives.count = 0;
-	vec_for_each(life, &history->lives) {
-		if (!strcmp((*life)->segment->boot_id, boot_id))
-			vec_add(&resolver->lives)->life = *life;
-	}
-	vec_sort(&resolver->lives, compare_lives);
-}
-
 static void free_piece(struct piece *piece)
 {
 	vec_free(&piece->regions);
@@ -83,13 +73,15 @@ int life_index__read(struct life_index *life, const struct span *function,
 
 	if (err || !life->resolver->stable_names || !function->kind)
 		return err;
-	vec_for_each(runtime, life->resolver->runtimes) {
-		if (!(*runtime)->stacks.stable_name ||
-		    strcmp((*runtime)->name, function->kind->runtime) != 0)
+	for (size_t i = 0; i < life->resolver->runtimes.count; i++) {
+		const struct jit_runtime *runtime = life->resolver->runtimes.items[i];
+
+		if (!runtime->stacks.stable_name ||
+		    strcmp(runtime->name, function->kind->runtime) != 0)
 			continue;
 		free(life->name);
 		life->name = xstrdup(load->code.name);
-		(*runtime)->stacks.stable_name(life->name);
+		runtime->stacks.stable_name(life->name);
 		if (*life->name)
 			load->code.name = life->name;
 		break;
@@ -124,4 +116,51 @@ struct place life_index__resolve(struct life_index *life, uint64_t address, uint
 	else if ((place.region = span_index__find(&life->regions, address, time_ns)))
 		use_label(life, place.region, address >> PIECE_SHIFT);
 	return place;
+}
+
+struct life_index *resolver__index_at(struct resolver *resolver, uint32_t pid, uint64_t time_ns)
+{
+	struct known_life *known;
+
+	if (resolver->asked.pid == pid && resolver->asked.time_ns == time_ns)
+		return resolver->asked.life;
+	known = resolver__find(resolver, (pid_t)pid, time_ns);
+	resolver->asked.pid = pid;
+	resolver->asked.time_ns = time_ns;
+	return resolver->asked.life = known ? resolver__index(resolver, known) : NULL;
+}
+
+static struct place find_code(struct jit_source *source, uint32_t pid, uint64_t time_ns,
+			      uint64_t address)
+{
+	struct life_index *life =
+		resolver__index_at(container_of(source, struct resolver, source), pid, time_ns);
+
+	return life ? life_index__resolve(life, address, time_ns) : (struct place){};
+}
+
+static int read_code(struct jit_source *source, const struct span *function, struct jit_code *code)
+{
+	struct resolver *resolver = container_of(source, struct resolver, source);
+	struct jitdump_load load;
+	int err;
+
+	if (resolver->reading && resolver->reading != resolver->asked.life)
+		replay__rest(&resolver->reading->replay);
+	resolver->reading = resolver->asked.life;
+	err = life_index__read(resolver->reading, function, &load);
+	if (!err)
+		*code = load.code;
+	return err;
+}
+
+void resolver__init(struct resolver *resolver, const struct history *history, const char *boot_id)
+{
+	resolver->source = (struct jit_source){ find_code, read_code };
+	resolver->lives.count = 0;
+	vec_for_each(life, &history->lives) {
+		if (!strcmp((*life)->segment->boot_id, boot_id))
+			vec_add(&resolver->lives)->life = *life;
+	}
+	vec_sort(&resolver->lives, compare_lives);
 }

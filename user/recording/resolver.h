@@ -4,9 +4,9 @@
 #define JITSNOOP_RESOLVER_H
 
 #include "base/hash.h"
+#include "code/jit_source.h"
 #include "code/span_index.h"
 #include "recording/replay.h"
-#include "runtimes/registry.h"
 
 /* A label is mapped in pieces, and only where there are samples: regions run to gigabytes. */
 #define PIECE_SHIFT 16
@@ -19,6 +19,7 @@ struct piece {
 	VEC(const struct span *) regions;
 };
 
+/* The code of one life by address and time, and which of it has been asked about. */
 struct life_index {
 	struct replay replay;
 	struct span_index functions;
@@ -35,9 +36,18 @@ struct known_life {
 };
 
 struct resolver {
+	struct jit_source source;
 	VEC(struct known_life) lives; /* by PID, then by time */
-	const runtimes_t *runtimes; /* the owner sets these two */
+	struct runtime_table runtimes; /* the owner sets these two */
 	bool stable_names;
+
+	/* What `source` was asked last: all addresses of a sample have the same. */
+	struct {
+		uint32_t pid;
+		uint64_t time_ns;
+		struct life_index *life;
+	} asked;
+	struct life_index *reading; /* the one life whose dump `source` has open */
 };
 
 /* It may be called again, for lives that were added, until the first is sampled. */
@@ -46,6 +56,8 @@ void resolver__free(struct resolver *resolver);
 /* The life that a PID was in, or had last been seen in, at a time. NULL if it had none. */
 struct known_life *resolver__find(struct resolver *resolver, pid_t pid, uint64_t time_ns);
 struct life_index *resolver__index(const struct resolver *resolver, struct known_life *known);
+/* The two in one. NULL if the PID had no life. */
+struct life_index *resolver__index_at(struct resolver *resolver, uint32_t pid, uint64_t time_ns);
 /* replay__read(), with the name in the style that is wanted. */
 int life_index__read(struct life_index *life, const struct span *function,
 		     struct jitdump_load *load);

@@ -1,31 +1,16 @@
 // SPDX-License-Identifier: BSD-2-Clause
 #include "reports/call_tree.h"
 
-#include <inttypes.h>
 #include <utlist.h>
-
-struct call_name {
-	UT_hash_handle hh;
-	char text[];
-};
 
 /* A semicolon would split a folded frame, so it becomes a colon, as in other tools. */
 static const char *intern(struct call_tree *tree, const char *text)
 {
 	__cleanup_free char *copy = strchr(text, ';') ? xstrdup(text) : NULL;
-	size_t size = strlen(text) + 1;
-	struct call_name *name;
 
 	for (char *at = copy; at && (at = strchr(at, ';'));)
 		*at = ':';
-	text = copy ?: text;
-	HASH_FIND_STR(tree->names, text, name);
-	if (!name) {
-		name = xcalloc(1, sizeof(*name) + size);
-		memcpy(name->text, text, size);
-		HASH_ADD_STR(tree->names, text, name);
-	}
-	return name->text;
+	return string_pool__add(&tree->names, copy ?: text);
 }
 
 static void count_tier(struct call_node *node, const char *tier)
@@ -98,27 +83,5 @@ static void free_node(struct call_node *node)
 void call_tree__free(struct call_tree *tree)
 {
 	hash_free(tree->nodes, free_node);
-	hash_free(tree->names, free);
-}
-
-static void write_stacks(const struct call_node *caller, bool weighted, bytes_t *line, FILE *out)
-{
-	size_t length = line->count;
-
-	for (const struct call_node *node = caller->children; node; node = node->next) {
-		line->count = length;
-		bytes__append(line, ";", !!caller->key.parent);
-		bytes__append(line, node->key.name, strlen(node->key.name));
-		if (node->own_samples)
-			fprintf(out, "%.*s %" PRIu64 "\n", (int)line->count, line->items,
-				weighted ? node->own_weight : node->own_samples);
-		write_stacks(node, weighted, line, out);
-	}
-}
-
-void call_tree__write_folded(const struct call_tree *tree, FILE *out)
-{
-	__cleanup_vec bytes_t line = {};
-
-	write_stacks(&tree->root, tree->periods_differ, &line, out);
+	string_pool__free(&tree->names);
 }

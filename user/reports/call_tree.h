@@ -1,9 +1,10 @@
 /* SPDX-License-Identifier: BSD-2-Clause */
-/* Stacks merged by the names of their frames, and the two ways of writing them. */
+/* Stacks merged by the names of their frames. */
 #ifndef JITSNOOP_CALL_TREE_H
 #define JITSNOOP_CALL_TREE_H
 
 #include "base/hash.h"
+#include "base/intern.h"
 
 struct tier_count {
 	const char *tier;
@@ -28,7 +29,7 @@ struct call_node {
 struct call_tree {
 	struct call_node root;
 	struct call_node *nodes;
-	struct call_name *names;
+	struct string_pool names;
 	uint64_t period; /* of the sample being added */
 	bool periods_differ;
 };
@@ -43,9 +44,5 @@ struct call_node *call_tree__enter(struct call_tree *tree, struct call_node *cal
 /* Puts every node's children in order of name. */
 void call_tree__sort(struct call_tree *tree);
 void call_tree__free(struct call_tree *tree);
-
-/* One line a stack: its frames from the root, and its samples, or its weight if periods differ. */
-void call_tree__write_folded(const struct call_tree *tree, FILE *out);
-void call_tree__write_svg(const struct call_tree *tree, FILE *out);
 
 #endif

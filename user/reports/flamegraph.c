@@ -2,8 +2,8 @@
 /* A flame graph as plain SVG: no script, so it is safe to open and shows wherever images do. */
 #include <inttypes.h>
 
-#include "reports/call_tree.h"
-#include "stacks/symbolizer.h"
+#include "jitsnoop/plugin.h"
+#include "reports/report.h"
 
 #define WIDTH 1200
 #define MARGIN 10
@@ -219,8 +219,9 @@ static int write_legend(const struct graph *graph, FILE *out)
 	return y + ROW_HEIGHT;
 }
 
-void call_tree__write_svg(const struct call_tree *tree, FILE *out)
+void flamegraph__write(const struct profile *profile, FILE *out)
 {
+	const struct call_tree *tree = &profile->tree;
 	struct graph graph = { out, tree->root.weight };
 	int height;
 

@@ -5,6 +5,7 @@
 #include <fnmatch.h>
 #include <sys/stat.h>
 
+#include "arch/arch.h"
 #include "base/files.h"
 #include "base/log.h"
 #include "base/text.h"
@@ -72,7 +73,8 @@ static char *check_version(const char *path)
 	int err;
 
 	if (binary__open(fd, basename(path), &binary))
-		return xstrdup("it is not an x86-64 shared object; build it with -shared -fPIC");
+		return xstrdup("it is not an " ARCH_TITLE
+			       " shared object; build it with -shared -fPIC");
 	err = jit_binary_symbol(binary, ENTRY_SYMBOL, &entry);
 	if (!err)
 		err = jit_binary_read(binary, entry.address, &version, sizeof(version));

@@ -13,35 +13,21 @@
 
 #define DEBUG_FOLDER "/usr/lib/debug"
 
-int natives__list(void *context, const struct perf_record *record)
+void natives__list(struct natives *natives, const char *path, const struct build_id *id)
 {
-	struct natives *natives = context;
-	struct perf_build_id entry;
-
-	if (perf_record__parse_build_id(record, &entry))
-		return -EBADMSG;
-	if (!strcmp(entry.path, KERNEL_PATH))
-		natives->kernel_id = entry.id;
-	*vec_add(&natives->listed) = (struct listed_id){ xstrdup(entry.path), entry.id };
-	return 0;
+	if (!strcmp(path, KERNEL_PATH))
+		natives->kernel_id = *id;
+	*vec_add(&natives->listed) = (struct listed_id){ xstrdup(path), *id };
 }
 
-static bool is_file(const char *path)
+struct native *natives__add(struct natives *natives, const struct mapping *mapping)
 {
-	return !strcmp(path, VDSO_PATH) || (path[0] == '/' && !perf_path__is_anonymous(path));
-}
-
-struct native *natives__add(struct natives *natives, const struct perf_mapping *mapping)
-{
-	struct build_id id = build_id__from(mapping->build_id, mapping->build_id_size);
 	__cleanup_free char *key = NULL;
 	struct native *native;
 
-	if (starts_with(mapping->path, KERNEL_PATH) && id.size)
-		natives->kernel_id = id;
-	if (!is_file(mapping->path))
+	if (!mapping->path)
 		return NULL;
-	key = xasprintf("%s %" PRIu64 " %s", build_id__text(&id).text, mapping->inode,
+	key = xasprintf("%s %" PRIu64 " %s", build_id__text(&mapping->id).text, mapping->inode,
 			mapping->path);
 	HASH_FIND_STR(natives->all, key, native);
 	if (!native) {
@@ -49,12 +35,12 @@ struct native *natives__add(struct natives *natives, const struct perf_mapping *
 		*native = (struct native){ .key = take(key, NULL),
 					   .path = xstrdup(mapping->path),
 					   .inode = mapping->inode,
-					   .id = id };
+					   .id = mapping->id };
 		HASH_ADD_STR(natives->all, key, native);
 	}
 	native->last_mapped.pid = mapping->pid;
 	native->last_mapped.start = mapping->start;
-	native->last_mapped.end = mapping->start + mapping->size;
+	native->last_mapped.end = mapping->end;
 	return native;
 }
 
@@ -118,7 +104,7 @@ static struct jit_binary *open_in_process(const struct natives *natives,
 }
 
 /*
- * The header lists ids by path, as perf found them when it ended. By then the path may have led
+ * Finds the id that is listed for its path. By the end of sampling the path may have led
  * to another file: it is trusted only if no two files had it, and it does not lead to that id now.
  */
 static struct build_id find_listed_id(const struct natives *natives, const struct native *native)

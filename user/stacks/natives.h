@@ -1,26 +1,36 @@
 /* SPDX-License-Identifier: BSD-2-Clause */
 /*
- * The native binaries that a perf.data refers to. A file is used only if it is the one that was
+ * The native binaries that samples refer to. A file is used only if it is the one that was
  * mapped: by its build id or, failing that, by its inode and the time of its last change.
  */
 #ifndef JITSNOOP_NATIVES_H
 #define JITSNOOP_NATIVES_H
 
 #include "base/hash.h"
+#include "formats/build_id.h"
 #include "formats/frame_table.h"
-#include "formats/perf_records.h"
 #include "formats/symbol_table.h"
 #include "target/binary.h"
 
 #define KERNEL_PATH "[kernel.kallsyms]"
 #define VDSO_PATH "[vdso]"
 
+/* Executable memory that a process has mapped. */
+struct mapping {
+	uint32_t pid;
+	uint64_t time_ns;
+	uint64_t start, end, offset;
+	const char *path; /* NULL if no file backs it. The vDSO counts as one */
+	uint64_t inode; /* needed only if there is no id */
+	struct build_id id;
+};
+
 struct native {
 	UT_hash_handle hh;
 	char *key;
 	char *path; /* as its process saw it */
 	uint64_t inode;
-	struct build_id id; /* from its mapping, or else from the perf.data's header */
+	struct build_id id; /* from its mapping, or else from a list */
 	struct {
 		uint32_t pid;
 		uint64_t start, end;
@@ -55,10 +65,10 @@ struct natives {
 	struct symbol_table kernel_symbols;
 };
 
-/* Takes a record of PERF_RECORD_HEADER_BUILD_ID. */
-int natives__list(void *natives, const struct perf_record *record);
+/* Notes the id that a path led to when sampling had ended. */
+void natives__list(struct natives *natives, const char *path, const struct build_id *id);
 /* NULL if no file backs the mapping. */
-struct native *natives__add(struct natives *natives, const struct perf_mapping *mapping);
+struct native *natives__add(struct natives *natives, const struct mapping *mapping);
 /* Looks for the file, once. */
 void natives__open(struct natives *natives, struct native *native);
 /* These two are for a file that has been found, and take a link-time address. */

@@ -1,6 +1,8 @@
 // SPDX-License-Identifier: BSD-2-Clause
 #include "stacks/symbolizer.h"
 
+#include <fnmatch.h>
+
 #include "base/files.h"
 #include "base/text.h"
 #include "formats/demangle.h"
@@ -9,84 +11,93 @@
 #define MAX_NAME_BYTES 1024
 #define CODE_WINDOW_BYTES 4096
 
-/* `end` is just past the last byte. A call is e8 and a distance, or ff with 2 in its ModRM byte. */
-static bool ends_in_call(const uint8_t *end, size_t size)
-{
-	if (size >= 5 && end[-5] == 0xe8)
-		return true;
-	for (size_t length = 2; length <= MIN(size, 7); length++) {
-		const uint8_t *call = end - length;
-		unsigned int mode = call[1] >> 6, base = call[1] & 7;
-		size_t distance = mode == 1 ? 1 : mode == 2 || (!mode && base == 5) ? 4 : 0;
+struct cached_info {
+	const void *owner; /* with the offset, the key: a function, a region or a binary */
+	uint64_t offset;
+	struct code_info info;
+	struct frame frame;
+};
 
-		if (call[0] == 0xff && (call[1] >> 3 & 7) == 2 &&
-		    length == 2 + (mode != 3 && base == 4) + distance)
-			return true;
-	}
-	return false;
+/* What holds an address. At most one of the three is set. */
+struct holder {
+	struct place place;
+	bool is_kernel;
+	const struct task_change *mapping;
+};
+
+static const struct frame unknown_frame = { .name = "[unknown]", .tier = TIER_NATIVE };
+static const struct code_info unknown = { .frames = &unknown_frame, .nr_frames = 1 };
+
+static enum frame_kind kind_of(enum code_type type, const char *tier)
+{
+	if (!strcmp(tier, JIT_TIER_INTERPRETER))
+		return FRAME_INTERPRETED;
+	if (type == CODE_JIT)
+		return FRAME_COMPILED;
+	return type == CODE_KERNEL ? FRAME_KERNEL : FRAME_NATIVE;
 }
 
-/* The frame's size after the last `push %rbp; mov %rsp,%rbp`, some pushes and `sub $N,%rsp`. */
-static uint32_t find_locals(const uint8_t *code, size_t size)
+static void describe(struct symbolizer *symbolizer, struct cached_info *cached, enum code_type type,
+		     const char *tier, const char *name)
 {
-	static const uint8_t prologue[] = { 0x55, 0x48, 0x89, 0xe5 };
-	size_t at = size, pushed = 0;
+	__cleanup_free char *clean = text__clean(name, MAX_NAME_BYTES);
 
-	while (at >= sizeof(prologue) &&
-	       memcmp(code + at - sizeof(prologue), prologue, sizeof(prologue)) != 0)
-		at--;
-	for (; at >= sizeof(prologue) && at + 4 <= size; pushed += 8) {
-		if (!memcmp(code + at, "\x48\x83\xec", 3))
-			return pushed + code[at + 3];
-		if (!memcmp(code + at, "\x48\x81\xec", 3) && at + 7 <= size)
-			return pushed + load_as(uint32_t, code + at + 3);
-		/* A push of a low register, of a high one, or of a byte. */
-		if ((code[at] & 0xf8) == 0x50)
-			at++;
-		else if ((code[at] == 0x41 && (code[at + 1] & 0xf8) == 0x50) || code[at] == 0x6a)
-			at += 2;
-		else
-			break;
-	}
-	return 0;
+	cached->frame =
+		(struct frame){ kind_of(type, tier),
+				.name = string_pool__add(&symbolizer->names, clean), .tier = tier };
+	cached->info.type = type;
+	cached->info.frames = &cached->frame;
+	cached->info.nr_frames = 1;
 }
 
-/* The code comes up to and including the spot's own byte. */
-static void study_code(struct spot *spot, const uint8_t *code, size_t size)
+/* The code comes up to and including the byte that is asked about. */
+static void study_code(struct code_info *info, const uint8_t *code, size_t size)
 {
 	size_t window = MIN(size, CODE_WINDOW_BYTES);
 
-	spot->ends_call = ends_in_call(code + size, size);
-	if (!spot->rule)
-		spot->locals_bytes = find_locals(code + size - window, window);
+	info->ends_call = arch__ends_in_call(code, size);
+	if (!info->rule)
+		info->locals_bytes = arch__locals_bytes(code + size - window, window);
 }
 
-static void describe_function(struct spots *spots, struct spot *spot, struct life_index *life,
+static void describe_function(struct symbolizer *symbolizer, struct cached_info *cached,
 			      const struct span *function)
 {
-	struct jitdump_load load;
+	const char *tier = function->kind && function->kind->tier ? function->kind->tier : TIER_JIT;
+	struct jit_code code;
 
-	if (spots->reading && spots->reading != life)
-		replay__rest(&spots->reading->replay);
-	spots->reading = life;
-	spot->type = SPOT_JIT;
-	spot->tier = function->kind && function->kind->tier ? function->kind->tier : TIER_JIT;
-	if (life_index__read(life, function, &load))
+	if (symbolizer->jit->read(symbolizer->jit, function, &code)) {
+		cached->info = unknown;
 		return;
-	spot->name = text__clean(load.code.name, MAX_NAME_BYTES);
-	spot->rule = cfi_rule__from_code(&load.code, spot->offset);
-	if (load.code.bytes)
-		study_code(spot, load.code.bytes, spot->offset + 1);
+	}
+	describe(symbolizer, cached, CODE_JIT, tier, code.name);
+	cached->info.rule = cfi_rule__from_code(&code, cached->offset);
+	if (code.bytes)
+		study_code(&cached->info, code.bytes, cached->offset + 1);
 }
 
-static bool is_interpreter(const struct spots *spots, const char *symbol)
+static bool is_interpreter(const struct symbolizer *symbolizer, const char *symbol)
 {
-	vec_for_each(runtime, spots->resolver->runtimes) {
-		if ((*runtime)->stacks.interpreter &&
-		    !strcmp((*runtime)->stacks.interpreter, symbol))
+	for (size_t i = 0; i < symbolizer->runtimes.count; i++) {
+		const char *interpreter = symbolizer->runtimes.items[i]->stacks.interpreter;
+
+		if (interpreter && !strcmp(interpreter, symbol))
 			return true;
 	}
 	return false;
+}
+
+/* Frame pointers end in the C library's start of a thread, which seldom has a symbol. */
+static bool starts_threads(const char *path, const char *name)
+{
+	static const char *const patterns[] = { "libc.so*", "libc-*.so", "libpthread*", "ld-*" };
+
+	for (size_t i = 0; i < ARRAY_SIZE(patterns); i++) {
+		if (!fnmatch(patterns[i], basename(path), 0))
+			return true;
+	}
+	return starts_with(name, "__libc_start") || !strcmp(name, "start_thread") ||
+	       !strcmp(name, "_start");
 }
 
 /* As perf shows it: without the parameters, and without the version that .symtab may add. */
@@ -96,134 +107,127 @@ static char *name_by_symbol(const char *symbol)
 	char buffer[MAX_DEMANGLED_BYTES];
 
 	*strchrnul(plain, '@') = '\0';
-	return text__clean(demangle(plain, false, buffer), MAX_NAME_BYTES);
+	return xstrdup(demangle(plain, false, buffer));
 }
 
 static char *name_by_file(const char *path)
 {
-	__cleanup_free char *name = xasprintf(path[0] == '[' ? "%s" : "[%s]", basename(path));
-
-	return text__clean(name, MAX_NAME_BYTES);
+	return xasprintf(path[0] == '[' ? "%s" : "[%s]", basename(path));
 }
 
-static void describe_native(struct spots *spots, struct spot *spot, struct native *native)
+static void describe_native(struct symbolizer *symbolizer, struct cached_info *cached,
+			    struct native *native)
 {
-	size_t size = MIN(spot->offset, CODE_WINDOW_BYTES - 1) + 1;
+	size_t size = MIN(cached->offset, CODE_WINDOW_BYTES - 1) + 1;
+	__cleanup_free char *name = NULL;
 	uint8_t code[CODE_WINDOW_BYTES];
 	const char *symbol = NULL;
 	uint64_t address, start;
 
-	spot->type = native->binary ? SPOT_NATIVE : SPOT_MISSING;
-	spot->path = native->path;
-	if (native->binary && !binary__code_address(native->binary, spot->offset, &address)) {
+	if (native->binary && !binary__code_address(native->binary, cached->offset, &address)) {
 		symbol = native__symbol(native, address, &start);
 		size = symbol ? MIN(size, address - start + 1) : size;
-		spot->rule = native__rule(native, address);
-		if (!file__read_at(binary__fd(native->binary), code, size, spot->offset + 1 - size))
-			study_code(spot, code, size);
+		cached->info.rule = native__rule(native, address);
+		if (!file__read_at(binary__fd(native->binary), code, size,
+				   cached->offset + 1 - size))
+			study_code(&cached->info, code, size);
 	}
-	spot->name = symbol ? name_by_symbol(symbol) : name_by_file(native->path);
-	spot->tier = symbol && is_interpreter(spots, symbol) ? JIT_TIER_INTERPRETER : TIER_NATIVE;
+	name = symbol ? name_by_symbol(symbol) : name_by_file(native->path);
+	describe(symbolizer, cached, native->binary ? CODE_NATIVE : CODE_MISSING,
+		 symbol && is_interpreter(symbolizer, symbol) ? JIT_TIER_INTERPRETER : TIER_NATIVE,
+		 name);
+	cached->info.starts_threads = starts_threads(native->path, name);
 }
 
-static void describe_plain(struct spot *spot, enum spot_type type, const char *tier,
-			   const char *name)
-{
-	spot->type = type;
-	spot->tier = tier;
-	spot->name = text__clean(name, MAX_NAME_BYTES);
-}
-
-/* Gives the spot's place in the cache, emptied if it held another. */
-static struct spot *claim(struct spots *spots, const void *owner, uint64_t offset)
-{
-	uint64_t hash = ((uintptr_t)owner * 0x9e3779b1 + offset) * 0x9e3779b97f4a7c15ULL;
-	struct spot *spot;
-
-	spots->cache = spots->cache ?: xcalloc(1U << CACHE_BITS, sizeof(*spot));
-	spot = &spots->cache[hash >> (64 - CACHE_BITS)];
-	if (spot->owner != owner || spot->offset != offset) {
-		free(spot->name);
-		free(spot->rule);
-		*spot = (struct spot){ owner, offset };
-	}
-	return spot;
-}
-
-/* The kernel takes 0.1 s to list its symbols, so that waits until a name is shown. */
-static void describe_kernel(struct spots *spots, struct spot *spot)
+static void describe_kernel(struct symbolizer *symbolizer, struct cached_info *cached)
 {
 	const char *symbol = NULL;
 
-	if (spots->names_kernel)
-		symbol = natives__kernel_symbol(spots->natives, spot->offset);
-	describe_plain(spot, SPOT_KERNEL, TIER_KERNEL, symbol ?: "[kernel]");
+	if (symbolizer->names_kernel)
+		symbol = natives__kernel_symbol(symbolizer->tasks->natives, cached->offset);
+	describe(symbolizer, cached, CODE_KERNEL, TIER_KERNEL, symbol ?: "[kernel]");
 }
 
-/* At most one of the three says what holds an address. */
-struct holder {
-	struct place place;
-	bool is_kernel;
-	const struct task_change *mapping;
-};
-
-static struct holder find_holder(struct spots *spots, const struct viewpoint *view,
-				 uint64_t address)
+/* Gives the key's place in the cache, emptied if it held another. */
+static struct cached_info *claim(struct symbolizer *symbolizer, const void *owner, uint64_t offset)
 {
-	struct holder holder = {};
+	uint64_t hash = ((uintptr_t)owner * 0x9e3779b1 + offset) * 0x9e3779b97f4a7c15ULL;
+	struct cached_info *cached;
 
-	if (view->life)
-		holder.place = life_index__resolve(view->life, address, view->time_ns);
+	symbolizer->cache = symbolizer->cache ?: xcalloc(1U << CACHE_BITS, sizeof(*cached));
+	cached = &symbolizer->cache[hash >> (64 - CACHE_BITS)];
+	if (cached->owner != owner || cached->offset != offset) {
+		free(cached->info.rule);
+		*cached = (struct cached_info){ owner, offset };
+	}
+	return cached;
+}
+
+static struct holder find_holder(struct symbolizer *symbolizer,
+				 const struct sample_context *context, uint64_t address)
+{
+	struct holder holder = { symbolizer->jit->find(symbolizer->jit, context->pid,
+						       context->time_ns, address) };
+	const struct tasks *tasks = symbolizer->tasks;
+
 	if (holder.place.function || holder.place.region)
 		return holder;
 	holder.is_kernel = (int64_t)address < 0;
 	if (holder.is_kernel)
-		spots->natives->kernel_sampled = true;
-	else if ((holder.mapping = tasks__mapping(spots->tasks, view->pid, view->perf_ns, address)))
-		natives__open(spots->natives, holder.mapping->native);
+		tasks->natives->kernel_sampled = true;
+	else if ((holder.mapping = tasks__mapping(tasks, context->pid, context->task_ns, address)))
+		natives__open(tasks->natives, holder.mapping->native);
 	return holder;
 }
 
-void spots__note(struct spots *spots, const struct viewpoint *view, uint64_t address)
+static const struct code_info *find(struct code_map *map, const struct sample_context *context,
+				    uint64_t address)
 {
-	find_holder(spots, view, address);
-}
-
-const struct spot *spots__find(struct spots *spots, const struct viewpoint *view, uint64_t address)
-{
-	static const struct spot unknown = { .name = "[unknown]", .tier = TIER_NATIVE };
-	struct holder holder = find_holder(spots, view, address);
+	struct symbolizer *symbolizer = container_of(map, struct symbolizer, map);
+	struct holder holder = find_holder(symbolizer, context, address);
 	const struct task_change *mapping = holder.mapping;
 	struct place place = holder.place;
-	struct spot *spot;
+	struct cached_info *cached;
 
 	if (place.function) {
-		spot = claim(spots, place.function, address - place.function->start);
-		if (!spot->type)
-			describe_function(spots, spot, view->life, place.function);
+		cached = claim(symbolizer, place.function, address - place.function->start);
+		if (!cached->info.frames)
+			describe_function(symbolizer, cached, place.function);
 	} else if (place.region) {
-		spot = claim(spots, place.region, 0);
-		if (!spot->type)
-			describe_plain(spot, SPOT_JIT, TIER_JIT, place.region->label);
+		cached = claim(symbolizer, place.region, 0);
+		if (!cached->info.frames)
+			describe(symbolizer, cached, CODE_JIT, TIER_JIT, place.region->label);
 	} else if (holder.is_kernel) {
-		spot = claim(spots, spots->natives, address);
-		if (!spot->type)
-			describe_kernel(spots, spot);
+		cached = claim(symbolizer, symbolizer, address);
+		if (!cached->info.frames)
+			describe_kernel(symbolizer, cached);
 	} else if (mapping) {
-		spot = claim(spots, mapping->native, address - mapping->start + mapping->offset);
-		if (!spot->type)
-			describe_native(spots, spot, mapping->native);
+		cached = claim(symbolizer, mapping->native,
+			       address - mapping->start + mapping->offset);
+		if (!cached->info.frames)
+			describe_native(symbolizer, cached, mapping->native);
 	} else {
 		return &unknown;
 	}
-	return spot->name ? spot : &unknown;
+	return &cached->info;
 }
 
-void spots__free(struct spots *spots)
+void symbolizer__init(struct symbolizer *symbolizer, struct jit_source *jit,
+		      const struct tasks *tasks, struct runtime_table runtimes)
 {
-	for (size_t i = 0; spots->cache && i < 1U << CACHE_BITS; i++) {
-		free(spots->cache[i].name);
-		free(spots->cache[i].rule);
-	}
-	free(spots->cache);
+	*symbolizer = (struct symbolizer){ { find }, jit, tasks, runtimes };
+}
+
+void symbolizer__note(struct symbolizer *symbolizer, const struct sample_context *context,
+		      uint64_t address)
+{
+	find_holder(symbolizer, context, address);
+}
+
+void symbolizer__free(struct symbolizer *symbolizer)
+{
+	for (size_t i = 0; symbolizer->cache && i < 1U << CACHE_BITS; i++)
+		free(symbolizer->cache[i].info.rule);
+	free(symbolizer->cache);
+	string_pool__free(&symbolizer->names);
 }

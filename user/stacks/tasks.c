@@ -22,10 +22,8 @@ static bool overlaps(const struct task_change *change, uint64_t start, uint64_t 
 	return change->type == TASK_MAP && change->start < end && start < change->end;
 }
 
-static bool repeats(const task_changes_t *changes, const struct perf_mapping *mapping)
+static bool repeats(const task_changes_t *changes, const struct mapping *mapping)
 {
-	uint64_t end = mapping->start + mapping->size;
-
 	for (size_t i = changes->count; i-- && changes->count - i < RECENT_CHANGES;) {
 		const struct task_change *change = &changes->items[i];
 
@@ -33,14 +31,14 @@ static bool repeats(const task_changes_t *changes, const struct perf_mapping *ma
 			continue;
 		if (change->type != TASK_MAP || change->native)
 			return false;
-		if (change->start <= mapping->start && end <= change->end &&
+		if (change->start <= mapping->start && mapping->end <= change->end &&
 		    change->time_ns <= mapping->time_ns)
 			return true;
 	}
 	return false;
 }
 
-static void add_mapping(struct tasks *tasks, const struct perf_mapping *mapping)
+void tasks__add_mapping(struct tasks *tasks, const struct mapping *mapping)
 {
 	struct native *native = natives__add(tasks->natives, mapping);
 	struct task_change *change;
@@ -49,73 +47,30 @@ static void add_mapping(struct tasks *tasks, const struct perf_mapping *mapping)
 		return;
 	change = add_change(&tasks->processes, mapping->pid, TASK_MAP, mapping->time_ns);
 	change->start = mapping->start;
-	change->end = mapping->start + mapping->size;
+	change->end = mapping->end;
 	change->offset = mapping->offset;
 	change->native = native;
 }
 
-static int read_mapping(struct tasks *tasks, const struct perf_record *record)
+void tasks__add_thread(struct tasks *tasks, uint32_t tid, uint32_t parent_tid, uint64_t time_ns)
 {
-	struct perf_mapping mapping;
-
-	if (perf_record__parse_mapping(tasks->data, record, &mapping))
-		return -EBADMSG;
-	if (mapping.executable)
-		add_mapping(tasks, &mapping);
-	return 0;
+	add_change(&tasks->threads, tid, TASK_FORK, time_ns)->parent = parent_tid;
 }
 
-static int note_first_sample(struct tasks *tasks, const struct perf_record *record)
+void tasks__add_process(struct tasks *tasks, uint32_t pid, uint32_t parent_pid, uint64_t time_ns)
 {
-	struct perf_sample sample;
-
-	if (tasks->first_sample_ns)
-		return 0;
-	if (perf_record__parse_sample(tasks->data, record, &sample))
-		return -EBADMSG;
-	tasks->first_sample_ns = sample.time_ns;
-	return 0;
+	add_change(&tasks->processes, pid, TASK_FORK, time_ns)->parent = parent_pid;
 }
 
-/* perf makes up a fork, at time 0, for each task that it finds. Its own mappings follow. */
-static int read_task(struct tasks *tasks, const struct perf_record *record)
+void tasks__add_exec(struct tasks *tasks, uint32_t pid, uint64_t time_ns)
 {
-	struct perf_task task;
-
-	if (perf_record__parse_task(tasks->data, record, &task))
-		return -EBADMSG;
-	if (task.comm)
-		add_change(&tasks->threads, task.tid, TASK_COMM, task.time_ns)->comm =
-			text__clean(task.comm, MAX_COMM_BYTES);
-	if (task.is_exec)
-		add_change(&tasks->processes, task.pid, TASK_EXEC, task.time_ns);
-	if (task.comm || !task.time_ns)
-		return 0;
-	add_change(&tasks->threads, task.tid, TASK_FORK, task.time_ns)->parent = task.parent_tid;
-	if (task.pid != task.parent_pid)
-		add_change(&tasks->processes, task.pid, TASK_FORK, task.time_ns)->parent =
-			task.parent_pid;
-	return 0;
+	add_change(&tasks->processes, pid, TASK_EXEC, time_ns);
 }
 
-static int read_record(void *context, const struct perf_record *record)
+void tasks__add_comm(struct tasks *tasks, uint32_t tid, const char *comm, uint64_t time_ns)
 {
-	struct tasks *tasks = context;
-
-	switch (record->type) {
-	case PERF_RECORD_MMAP:
-	case PERF_RECORD_MMAP2:
-		return read_mapping(tasks, record);
-	case PERF_RECORD_FORK:
-	case PERF_RECORD_COMM:
-		return read_task(tasks, record);
-	case PERF_RECORD_SAMPLE:
-		return note_first_sample(tasks, record);
-	case PERF_RECORD_HEADER_BUILD_ID:
-		return natives__list(tasks->natives, record);
-	default:
-		return 0;
-	}
+	add_change(&tasks->threads, tid, TASK_COMM, time_ns)->comm =
+		text__clean(comm, MAX_COMM_BYTES);
 }
 
 static int compare_changes(const void *first, const void *second)
@@ -174,25 +129,11 @@ static void drop_idle_mappings(task_changes_t *changes)
 	vec_free(&files);
 }
 
-int tasks__read(struct tasks *tasks, struct perf_data *data, struct natives *natives)
+void tasks__sort(struct tasks *tasks)
 {
-	int err;
-
-	*tasks = (struct tasks){ natives, data };
-	err = perf_data__each_build_id(data, natives__list, natives);
-	err = err ?: perf_data__each_record(data, read_record, tasks);
 	vec_sort(&tasks->processes, compare_changes);
 	vec_sort(&tasks->threads, compare_changes);
 	drop_idle_mappings(&tasks->processes);
-	return err;
-}
-
-void tasks__add_mappings(struct tasks *tasks, const struct perf_mapping *mappings, size_t count)
-{
-	for (size_t i = 0; i < count; i++)
-		add_mapping(tasks, &mappings[i]);
-	if (count)
-		vec_sort(&tasks->processes, compare_changes);
 }
 
 const struct task_change *tasks__mapping(const struct tasks *tasks, uint32_t pid, uint64_t time_ns,

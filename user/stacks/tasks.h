@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: BSD-2-Clause */
-/* What a perf.data says of its processes: which file each had where, and the threads' names. */
+/* The sampled processes over time: which file each had where, and the names of their threads. */
 #ifndef JITSNOOP_TASKS_H
 #define JITSNOOP_TASKS_H
 
@@ -8,7 +8,7 @@
 /* How far back a chain of forks is followed. */
 #define MAX_GENERATIONS 256
 
-/* Something that happened to a process, or to a thread. Times are on the perf.data's clock. */
+/* Something that happened to a process, or to a thread. */
 struct task_change {
 	uint32_t id;
 	enum {
@@ -31,18 +31,21 @@ struct task_change {
 
 typedef VEC(struct task_change) task_changes_t;
 
-/* Both lists are sorted by id, then by time. */
+/* Only `natives` needs to be set. Both lists are sorted by id, then by time. */
 struct tasks {
 	struct natives *natives;
-	const struct perf_data *data;
 	task_changes_t processes;
 	task_changes_t threads;
-	uint64_t first_sample_ns;
 };
 
-/* Makes a pass over the file, since its records are not in order of time. */
-int tasks__read(struct tasks *tasks, struct perf_data *data, struct natives *natives);
-void tasks__add_mappings(struct tasks *tasks, const struct perf_mapping *mappings, size_t count);
+/* These may come in any order of time. Call tasks__sort() before the next look-up. */
+void tasks__add_mapping(struct tasks *tasks, const struct mapping *mapping);
+void tasks__add_thread(struct tasks *tasks, uint32_t tid, uint32_t parent_tid, uint64_t time_ns);
+void tasks__add_process(struct tasks *tasks, uint32_t pid, uint32_t parent_pid, uint64_t time_ns);
+void tasks__add_exec(struct tasks *tasks, uint32_t pid, uint64_t time_ns);
+void tasks__add_comm(struct tasks *tasks, uint32_t tid, const char *comm, uint64_t time_ns);
+void tasks__sort(struct tasks *tasks);
+
 /* The TASK_MAP of the file that a process had at an address, or NULL. */
 const struct task_change *tasks__mapping(const struct tasks *tasks, uint32_t pid, uint64_t time_ns,
 					 uint64_t address);

@@ -1,99 +1,78 @@
 // SPDX-License-Identifier: BSD-2-Clause
 #include "stacks/unwind.h"
 
-#include <asm/perf_regs.h>
-#include <fnmatch.h>
-
-/* Past this, a frame pointer that leaves the dump is more likely no frame pointer at all. */
-#define MAX_FRAME_BYTES (1U << 20)
-
-struct walk {
-	struct spots *spots;
-	const struct viewpoint *view;
-	struct cfi_stack dump;
-	bool dump_is_full;
+struct unwinder {
+	struct code_map *map;
+	const struct sample *sample;
 	struct stack *stack;
 };
 
-/* Ways to leave a frame without a rule. */
-enum shape {
-	SHAPE_NO_FRAME, /* the return address is on top */
-	SHAPE_RBP_PUSHED, /* it is second */
-	SHAPE_FRAME_POINTER,
-	NR_SHAPES
-};
-
-static int step_by_shape(const struct walk *walk, enum shape shape, struct cfi_frame *frame)
+static const struct code_info *find(const struct unwinder *unwinder, uint64_t address)
 {
-	uint64_t *registers = frame->registers, at = registers[CFI_RSP];
-	int err = 0;
-
-	if (shape == SHAPE_FRAME_POINTER) {
-		if (registers[CFI_RBP] - at > MAX_FRAME_BYTES || registers[CFI_RBP] % 8)
-			return -EFAULT;
-		at = registers[CFI_RBP];
-	}
-	if (shape != SHAPE_NO_FRAME) {
-		err = cfi_stack__read(&walk->dump, at, &registers[CFI_RBP]);
-		at += 8;
-	}
-	registers[CFI_RSP] = at + 8;
-	frame->interrupted = false;
-	return err ?: cfi_stack__read(&walk->dump, at, &registers[CFI_RIP]);
+	return unwinder->map->find(unwinder->map, &unwinder->sample->context, address);
 }
 
-/* A binary that is missing gets the benefit of the doubt: the walk ends there anyway. */
-static bool follows_call(const struct walk *walk, const struct cfi_frame *frame)
+static void add_frames(struct stack *stack, const struct code_info *info, uint64_t address)
 {
-	const struct spot *spot =
-		spots__find(walk->spots, walk->view, frame->registers[CFI_RIP] - 1);
+	for (size_t i = 0; i < info->nr_frames; i++) {
+		struct frame *frame = vec_add(&stack->frames);
 
-	return spot->ends_call || spot->type == SPOT_MISSING;
+		*frame = info->frames[i];
+		frame->address = address;
+	}
+}
+
+static bool is_user_code(const struct code_info *info)
+{
+	return info->type != CODE_UNKNOWN && info->type != CODE_KERNEL;
+}
+
+static int step(const struct unwinder *unwinder, struct registers *registers,
+		enum frame_stage stage)
+{
+	return arch__step_without_cfi(registers, &unwinder->sample->stack_copy, stage);
+}
+
+/* True if the return address follows a call. A missing binary cannot be checked, so it passes. */
+static bool follows_call(const struct unwinder *unwinder, const struct registers *caller)
+{
+	const struct code_info *info = find(unwinder, caller->values[ARCH_RETURN] - 1);
+
+	return info->ends_call || info->type == CODE_MISSING;
 }
 
 /*
- * Code with no rule is taken to keep a frame pointer. But if it was interrupted it may have no
- * frame just then, and rbp would skip its caller. A return address on top shows that, unless the
- * top is a local that has not been written yet and still holds one from an earlier call.
+ * Guesses how much of its frame a function without a rule has built. It is taken to keep a frame
+ * pointer. But if it was interrupted it may have no frame just then, and FP would skip its caller.
+ * A return address on top shows that, unless the top is a local that has not been written yet and
+ * still holds one from an earlier call.
  */
-static enum shape guess_shape(const struct walk *walk, const struct cfi_frame *frame,
-			      uint32_t locals_bytes)
+static enum frame_stage guess_stage(const struct unwinder *unwinder,
+				    const struct registers *registers, uint32_t locals_bytes)
 {
-	uint64_t rbp = frame->registers[CFI_RBP];
-	struct cfi_frame bare = *frame, pushed = *frame;
+	uint64_t fp = registers->values[ARCH_FP];
+	struct registers entered = *registers, saved = *registers;
 
-	if (!frame->interrupted ||
-	    (locals_bytes && rbp - frame->registers[CFI_RSP] == locals_bytes))
-		return SHAPE_FRAME_POINTER;
-	if (!step_by_shape(walk, SHAPE_NO_FRAME, &bare) && follows_call(walk, &bare))
-		return SHAPE_NO_FRAME;
-	if (!step_by_shape(walk, SHAPE_RBP_PUSHED, &pushed) && pushed.registers[CFI_RBP] == rbp &&
-	    follows_call(walk, &pushed))
-		return SHAPE_RBP_PUSHED;
-	return SHAPE_FRAME_POINTER;
+	if (!registers->interrupted ||
+	    (locals_bytes && fp - registers->values[ARCH_SP] == locals_bytes))
+		return STAGE_FP_SET;
+	if (!step(unwinder, &entered, STAGE_ENTERED) && follows_call(unwinder, &entered))
+		return STAGE_ENTERED;
+	if (!step(unwinder, &saved, STAGE_FP_SAVED) && saved.values[ARCH_FP] == fp &&
+	    follows_call(unwinder, &saved))
+		return STAGE_FP_SAVED;
+	return STAGE_FP_SET;
 }
 
-/* Frame pointers end in the C library's start of a thread, which seldom has a symbol. */
-static bool starts_threads(const struct spot *spot)
+/* The end of a stack that cannot be followed out of this code. */
+static enum stack_end blame(const struct code_info *info)
 {
-	static const char *const patterns[] = { "libc.so*", "libc-*.so", "libpthread*", "ld-*" };
-
-	for (size_t i = 0; spot->path && i < ARRAY_SIZE(patterns); i++) {
-		if (!fnmatch(patterns[i], basename(spot->path), 0))
-			return true;
-	}
-	return starts_with(spot->name, "__libc_start") || !strcmp(spot->name, "start_thread") ||
-	       !strcmp(spot->name, "_start");
-}
-
-static enum stack_end blame(const struct spot *spot)
-{
-	switch (spot->type) {
-	case SPOT_JIT:
+	switch (info->type) {
+	case CODE_JIT:
 		return STACK_NO_JIT_RULE;
-	case SPOT_NATIVE:
+	case CODE_NATIVE:
 		return STACK_NO_NATIVE_RULE;
-	case SPOT_MISSING:
+	case CODE_MISSING:
 		return STACK_NO_BINARY;
 	default:
 		return STACK_UNKNOWN_CODE;
@@ -101,155 +80,142 @@ static enum stack_end blame(const struct spot *spot)
 }
 
 /* Adds the frame and its callers. An address that is in no code is added only as the first. */
-static enum stack_end walk_from(const struct walk *walk, struct cfi_frame frame, bool is_first)
+static enum stack_end unwind_from(const struct unwinder *unwinder, struct registers registers,
+				  bool is_first)
 {
+	const struct sample *sample = unwinder->sample;
 	enum stack_end cause = STACK_UNKNOWN_CODE;
 
-	for (; walk->stack->chain.count < MAX_STACK_FRAMES; is_first = false) {
-		uint64_t address = frame.registers[CFI_RIP] - !frame.interrupted;
-		const struct spot *spot = spots__find(walk->spots, walk->view, address);
-		uint64_t rsp = frame.registers[CFI_RSP];
+	for (; unwinder->stack->frames.count < MAX_STACK_FRAMES; is_first = false) {
+		uint64_t address = registers.values[ARCH_RETURN] - !registers.interrupted;
+		const struct code_info *info = find(unwinder, address);
+		uint64_t sp = registers.values[ARCH_SP];
 		int result;
 
-		if (!is_first && (spot->type == SPOT_UNKNOWN || spot->type == SPOT_KERNEL))
+		if (!is_first && !is_user_code(info))
 			return cause;
-		*vec_add(&walk->stack->chain) = address;
-		cause = blame(spot);
-		/* Most native code has no frame pointer, and rbp would skip callers unnoticed. */
-		if (spot->type == SPOT_MISSING)
+		add_frames(unwinder->stack, info, address);
+		cause = blame(info);
+		/* Most native code has no frame pointer, and FP would skip callers unnoticed. */
+		if (info->type == CODE_MISSING)
 			return cause;
 		/* The dynamic loader's entry has no rule to say that it is the root. */
-		if (!spot->rule && !frame.registers[CFI_RBP] && starts_threads(spot))
+		if (!info->rule && !registers.values[ARCH_FP] && info->starts_threads)
 			return STACK_COMPLETE;
-		if (spot->rule)
-			result = cfi_rule__apply(spot->rule, &walk->dump, &frame);
+		if (info->rule)
+			result = cfi_rule__apply(info->rule, &sample->stack_copy, &registers);
 		else
-			result = step_by_shape(walk, guess_shape(walk, &frame, spot->locals_bytes),
-					       &frame);
+			result = step(unwinder, &registers,
+				      guess_stage(unwinder, &registers, info->locals_bytes));
 		if (result == CFI_OUTERMOST)
 			return STACK_COMPLETE;
 		if (result == -ERANGE)
-			return walk->dump_is_full ? STACK_DUMP_TOO_SMALL : STACK_DUMP_CUT;
-		/* rsp must grow, unless the first frame has its return address in a register. */
-		if (result || frame.registers[CFI_RSP] < rsp + !is_first)
+			return sample->is_cut ? STACK_COPY_TOO_SMALL : STACK_COPY_CUT;
+		/* SP must grow, unless the first frame has its return address in a register. */
+		if (result || registers.values[ARCH_SP] < sp + !is_first)
 			return cause;
 	}
 	return STACK_TOO_DEEP;
 }
 
 /*
- * A rule that a runtime works out from a frame's size is wrong while the frame is being built or
- * taken down, and any rule is wrong just past a uprobe's breakpoint. Another way out of the first
- * frame is believed only if it leads to the root.
+ * Tries the other ways out of the first frame, and takes one only if it leads to the root. A rule
+ * that a runtime works out from a frame's size is wrong while the frame is being built or taken
+ * down, and any rule is wrong just past a uprobe's breakpoint.
  */
-static bool retry(const struct walk *walk, const struct cfi_frame *first, size_t at)
+static bool retry(const struct unwinder *unwinder)
 {
-	struct stack attempt = {};
-	struct walk other = *walk;
+	struct stack *stack = unwinder->stack, attempt = {};
+	struct unwinder other = { unwinder->map, unwinder->sample, &attempt };
+	size_t kept = stack->user_from;
 	bool found = false;
 
-	other.stack = &attempt;
-	for (enum shape shape = 0; !found && shape < SHAPE_FRAME_POINTER; shape++) {
-		struct cfi_frame frame = *first;
+	for (enum frame_stage stage = 0; !found && stage < STAGE_FP_SET; stage++) {
+		struct registers caller = unwinder->sample->registers;
 
-		attempt.chain.count = 0;
-		found = !step_by_shape(walk, shape, &frame) &&
-			walk_from(&other, frame, false) == STACK_COMPLETE;
+		attempt.frames.count = 0;
+		found = !step(unwinder, &caller, stage) &&
+			unwind_from(&other, caller, false) == STACK_COMPLETE;
 	}
 	if (found) {
-		walk->stack->chain.count = at + 1;
-		vec_for_each(address, &attempt.chain)
-			*vec_add(&walk->stack->chain) = *address;
+		while (stack->frames.items[kept].is_inlined)
+			kept++;
+		stack->frames.count = kept + 1;
+		vec_for_each(frame, &attempt.frames)
+			*vec_add(&stack->frames) = *frame;
 	}
-	vec_free(&attempt.chain);
+	vec_free(&attempt.frames);
 	return found;
 }
 
-static struct cfi_frame first_frame(const struct perf_sample *sample)
+static enum stack_end unwind_copy(const struct unwinder *unwinder)
 {
-	static const uint8_t by_dwarf_number[CFI_REGISTERS] = {
-		PERF_REG_X86_AX,  PERF_REG_X86_DX,  PERF_REG_X86_CX,  PERF_REG_X86_BX,
-		PERF_REG_X86_SI,  PERF_REG_X86_DI,  PERF_REG_X86_BP,  PERF_REG_X86_SP,
-		PERF_REG_X86_R8,  PERF_REG_X86_R9,  PERF_REG_X86_R10, PERF_REG_X86_R11,
-		PERF_REG_X86_R12, PERF_REG_X86_R13, PERF_REG_X86_R14, PERF_REG_X86_R15,
-		PERF_REG_X86_IP,
-	};
-	struct cfi_frame frame = { .interrupted = true };
+	enum stack_end end = unwind_from(unwinder, unwinder->sample->registers, true);
 
-	for (size_t i = 0; i < CFI_REGISTERS; i++)
-		frame.registers[i] = perf_sample__register(sample, by_dwarf_number[i]);
-	return frame;
-}
-
-static enum stack_end unwind_dump(struct walk *walk, const struct perf_sample *sample)
-{
-	struct cfi_frame frame = first_frame(sample);
-	enum stack_end end;
-	size_t at;
-
-	/* A kernel thread has no user stack. */
-	if (!sample->nr_registers)
-		return STACK_COMPLETE;
-	*vec_add(&walk->stack->chain) = PERF_CONTEXT_USER;
-	at = walk->stack->chain.count;
-	walk->dump = (struct cfi_stack){ frame.registers[CFI_RSP], sample->stack,
-					 sample->is_64_bit ? sample->stack_words * 8 : 0 };
-	walk->dump_is_full = sample->stack_words && sample->stack_words == sample->stack_room;
-	end = walk_from(walk, frame, true);
-	if (end != STACK_COMPLETE && end != STACK_NO_BINARY && walk->stack->chain.count > at &&
-	    retry(walk, &frame, at))
+	if (end != STACK_COMPLETE && end != STACK_NO_BINARY &&
+	    unwinder->stack->frames.count > unwinder->stack->user_from && retry(unwinder))
 		return STACK_COMPLETE;
 	return end;
 }
 
-/* The kernel follows rbp wherever it leads, so a chain may end in words that are not code. */
-static enum stack_end judge_chain(struct walk *walk, const struct perf_sample *sample, size_t user)
+static void add_chain(const struct unwinder *unwinder, const struct call_chain *chain)
 {
-	size_t *count = &walk->stack->chain.count, frames = 0;
-	const uint64_t *chain = walk->stack->chain.items;
+	for (size_t i = 0; i < chain->count; i++) {
+		uint64_t address = chain->addresses[i] - !!i;
 
-	for (size_t i = 0; i < *count; i++)
-		frames += !is_context_mark(chain[i]);
-	if (frames == (size_t)(sample->attr->sample_max_stack ?: PERF_MAX_STACK_DEPTH))
-		return STACK_TOO_DEEP;
-	for (size_t i = user + 2; i < *count; i++) {
-		enum spot_type type = spots__find(walk->spots, walk->view, chain[i])->type;
-
-		if (type == SPOT_UNKNOWN || type == SPOT_KERNEL)
-			*count = i;
+		add_frames(unwinder->stack, find(unwinder, address), address);
 	}
-	if (user >= *count)
-		return STACK_COMPLETE;
-	if (*count <= user + 2 ||
-	    !starts_threads(spots__find(walk->spots, walk->view, chain[*count - 1])))
-		return STACK_NO_FRAME_POINTER;
-	return STACK_COMPLETE;
 }
 
-void stack__unwind(struct stack *stack, struct spots *spots, const struct viewpoint *view,
-		   const struct perf_sample *sample)
+/* Adds the chain as far as it is code: the kernel follows FP wherever that leads. */
+static enum stack_end check_chain(const struct unwinder *unwinder)
 {
-	struct walk walk = { spots, view, .stack = stack };
-	bool has_dump = perf_attr__has_dumps(sample->attr);
-	size_t user = SIZE_MAX - 2;
+	const struct call_chain *chain = &unwinder->sample->user_chain;
+	bool reaches_root = false;
 
-	stack->chain.count = 0;
-	for (size_t i = 0; i < sample->callchain_length; i++) {
-		uint64_t entry = sample->callchain[i];
-		bool is_caller =
-			i && !is_context_mark(entry) && !is_context_mark(sample->callchain[i - 1]);
-
-		if (entry == PERF_CONTEXT_USER && has_dump)
-			break;
-		user = entry == PERF_CONTEXT_USER ? i : user;
-		*vec_add(&stack->chain) = entry - is_caller;
+	if (unwinder->sample->is_cut) {
+		add_chain(unwinder, chain);
+		return STACK_TOO_DEEP;
 	}
-	if (has_dump)
-		stack->end = unwind_dump(&walk, sample);
-	else if (sample->callchain_length && !sample->attr->exclude_callchain_user)
-		stack->end = judge_chain(&walk, sample, user);
-	else
-		stack->end = STACK_NOT_RECORDED;
-	if (!stack->chain.count)
-		*vec_add(&stack->chain) = sample->ip;
+	for (size_t i = 0; i < chain->count; i++) {
+		uint64_t address = chain->addresses[i] - !!i;
+		const struct code_info *info = find(unwinder, address);
+
+		if (i && !is_user_code(info))
+			break;
+		add_frames(unwinder->stack, info, address);
+		reaches_root = i && info->starts_threads;
+	}
+	return reaches_root ? STACK_COMPLETE : STACK_NO_FRAME_POINTER;
+}
+
+static enum stack_end add_user_frames(const struct unwinder *unwinder)
+{
+	switch (unwinder->sample->user) {
+	case USER_COPY:
+		return unwind_copy(unwinder);
+	case USER_CHAIN:
+		return check_chain(unwinder);
+	case USER_NONE:
+		return unwinder->sample->is_cut ? STACK_TOO_DEEP : STACK_COMPLETE;
+	default:
+		return STACK_NOT_RECORDED;
+	}
+}
+
+void stack__unwind(struct stack *stack, struct code_map *map, const struct sample *sample)
+{
+	struct unwinder unwinder = { map, sample, stack };
+	const struct code_info *own;
+
+	stack->frames.count = 0;
+	add_chain(&unwinder, &sample->kernel_chain);
+	stack->user_from = stack->frames.count;
+	stack->end = add_user_frames(&unwinder);
+	own = find(&unwinder, sample->address);
+	stack->leaf = own->frames[0];
+	stack->leaf.address = sample->address;
+	stack->in_jit_code = own->type == CODE_JIT;
+	if (!stack->frames.count)
+		add_frames(stack, own, sample->address);
 }

@@ -5,6 +5,7 @@
 #include <gelf.h>
 #include <pthread.h>
 
+#include "arch/arch.h"
 #include "base/files.h"
 #include "base/hash.h"
 #include "base/text.h"
@@ -51,7 +52,7 @@ static bool is_supported(const Elf64_Ehdr *header)
 {
 	return !memcmp(header->e_ident, ELFMAG, SELFMAG) &&
 	       header->e_ident[EI_CLASS] == ELFCLASS64 && header->e_ident[EI_DATA] == ELFDATA2LSB &&
-	       header->e_machine == EM_X86_64 &&
+	       header->e_machine == ARCH_ELF_MACHINE &&
 	       (header->e_type == ET_EXEC || header->e_type == ET_DYN);
 }
 

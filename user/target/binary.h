@@ -11,7 +11,7 @@
 
 #define MAX_BUILD_ID_BYTES 64
 
-/* Opens what an O_PATH descriptor refers to. -ENOEXEC unless it is an x86-64 program or library. */
+/* Opens what an O_PATH descriptor refers to. -ENOEXEC unless it is code for this processor. */
 int binary__open(int path_fd, const char *name, struct jit_binary **result);
 /* The same by a path, whose links are followed. NULL if it cannot be opened. */
 struct jit_binary *binary__open_path(const char *path);

@@ -41,4 +41,7 @@ int cpython__walk_executors(struct jit *jit, bool all);
 void cpython__load_trampoline(struct jit *jit, uint64_t start, uint64_t size, const char *name);
 void cpython__walk_trampolines(struct jit *jit);
 
+/* The processor's file: appends the unwind rules. False if the code is no trampoline. */
+bool cpython__put_trampoline_cfi(bytes_t *cfi, const uint8_t *code, size_t size);
+
 #endif

@@ -1,5 +1,6 @@
 // SPDX-License-Identifier: BSD-2-Clause
 /* _PyRuntime starts with a table of offsets for debuggers. It says nothing of the JIT. */
+#include "arch/arch.h"
 #include "runtimes/cpython/cpython.h"
 
 #define COOKIE "xdebugpy"
@@ -39,16 +40,15 @@ static size_t code_section(uint64_t version)
 static uint64_t find_list(struct jit_binary *binary, uint64_t function, uint64_t interpreter_bytes)
 {
 	uint8_t code[MAX_FUNCTION_BYTES];
+	struct code_cursor cursor = { code, sizeof(code), function };
+	struct reference field;
 
 	if (jit_binary_read(binary, function, code, sizeof(code)))
 		return 0;
-	for (const uint8_t *at = code; at + 7 <= code + sizeof(code); at++) {
-		uint64_t offset = load_as(uint32_t, at + 3);
-
-		/* mov or cmp, of 64 bits, at a 32-bit displacement from a register */
-		if ((at[0] & 0xf8) == 0x48 && (at[1] == 0x8b || at[1] == 0x83) && at[2] >> 6 == 2 &&
-		    interpreter_bytes - offset < MAX_BYTES_FROM_END)
-			return offset;
+	while (arch__next_reference(&cursor, &field)) {
+		if (field.kind == REFERENCE_FIELD &&
+		    interpreter_bytes - field.value < MAX_BYTES_FROM_END)
+			return field.value;
 	}
 	return 0;
 }

@@ -81,6 +81,11 @@ void clr__doubt_heap(struct clr_section *section, uint64_t start, uint64_t end);
 int clr__walk_precompiled(struct jit *jit, struct clr_section *section);
 void clr__walk_stubs(struct jit *jit);
 
+#define CLR_STUB_BYTES 16
+
+/* The processor's file: names a page of stubs by so many of its first bytes, or gives NULL. */
+const char *clr__name_stubs(const struct jit_mapping *mapping, const uint8_t *bytes);
+
 /* methods.c. -EAGAIN if the method is best left to the next walk. */
 int clr__load_method(struct clr_namer *namer, const struct clr_code *code);
 /* Ends the function that starts there, if any. False if that has to wait for the next walk. */

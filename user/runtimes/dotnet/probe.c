@@ -5,24 +5,26 @@
  */
 #include <elf.h>
 
+#include "arch/arch.h"
 #include "dotnet.skel.h"
 #include "dotnet_jit.h"
 #include "runtimes/dotnet/clr.h"
 
 #define MAX_FUNCTION_BYTES 64
 #define MAX_RELOCATION_BYTES (16U << 20)
-#define LEA_BYTES 7
 
-/* The address that the function's first `lea disp32(%rip), %reg` yields, or 0. */
+/* The first global whose address the function takes, or 0. */
 static uint64_t find_object(struct jit_binary *binary, uint64_t function)
 {
 	uint8_t code[MAX_FUNCTION_BYTES];
+	struct code_cursor cursor = { code, sizeof(code), function };
+	struct reference reference;
 
 	if (jit_binary_read(binary, function, code, sizeof(code)))
 		return 0;
-	for (size_t i = 0; i + LEA_BYTES <= sizeof(code); i++) {
-		if (code[i] == 0x48 && code[i + 1] == 0x8d && (code[i + 2] & 0xc7) == 0x05)
-			return function + i + LEA_BYTES + load_as(int32_t, code + i + 3);
+	while (arch__next_reference(&cursor, &reference)) {
+		if (reference.kind == REFERENCE_ADDRESS)
+			return reference.value;
 	}
 	return 0;
 }
@@ -41,7 +43,7 @@ static uint64_t follow(struct jit_binary *binary, uint64_t address)
 		return 0;
 	for (size_t i = 0; i < section.size / sizeof(*relocations); i++) {
 		if (relocations[i].r_offset == address &&
-		    relocations[i].r_info == R_X86_64_RELATIVE)
+		    relocations[i].r_info == ARCH_RELOCATION_RELATIVE)
 			return relocations[i].r_addend;
 	}
 	return 0;

@@ -5,17 +5,17 @@
 
 #include "base/util.h"
 
-enum frame_kind {
-	FRAME_COMPILED, /* a compiled method or a native wrapper */
-	FRAME_STUB,
-	FRAME_ADAPTER, /* between the interpreter's calling convention and the compilers' */
-	FRAME_INTERPRETED,
-	FRAME_INTERPRETER_ENTRY, /* a codelet that builds the interpreter's frame, or needs none */
+enum shape_kind {
+	SHAPE_COMPILED, /* a compiled method or a native wrapper */
+	SHAPE_STUB,
+	SHAPE_ADAPTER, /* between the interpreter's calling convention and the compilers' */
+	SHAPE_INTERPRETED,
+	SHAPE_INTERPRETER_ENTRY, /* a codelet that builds the interpreter's frame, or needs none */
 };
 
 /* Offsets count from the code's start. */
 struct frame_shape {
-	enum frame_kind kind;
+	enum shape_kind kind;
 	uint32_t frame_bytes; /* with the return address; 0 if there is no fixed frame */
 	uint32_t complete_offset; /* where the frame is built, if the JVM says */
 	uint32_t call_stubs_begin, call_stubs_end; /* a method's trampolines to the interpreter */

@@ -10,7 +10,7 @@
 #define FREE "_ZN9CodeCache4freeEP8CodeBlob"
 /* The part of a blob that has its size, and that even the smallest blob has. */
 #define SHORT_HEADER_BYTES 96
-#define STACK_DUMP_BYTES 32768
+#define STACK_COPY_BYTES 32768
 #define PLACEHOLDER "[jit hotspot]"
 
 /* Most stubs are made at start-up, so the looks for new ones grow rarer. */
@@ -269,5 +269,5 @@ const struct jit_runtime hotspot_runtime = {
 	.decode = hotspot_decode,
 	.tick = hotspot_tick,
 	.free = hotspot_free,
-	.stacks = { .dump_bytes = STACK_DUMP_BYTES, .stable_name = method__make_name_stable },
+	.stacks = { .dump_bytes = STACK_COPY_BYTES, .stable_name = method__make_name_stable },
 };

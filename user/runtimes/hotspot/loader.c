@@ -45,7 +45,7 @@ bool loader__confirm(struct loader *loader, uint64_t start, uint64_t size, const
 }
 
 static struct frame_shape shape_of(const struct layout *layout, const struct blob *blob,
-				   enum frame_kind kind)
+				   enum shape_kind kind)
 {
 	uint64_t words = blob__get(blob, layout, BLOB_FRAME_WORDS);
 
@@ -80,7 +80,7 @@ static int load_method(struct loader *loader, const struct blob *blob)
 	uint64_t level = blob__get(blob, layout, NMETHOD_LEVEL);
 	uint64_t entry = blob__get(blob, layout, NMETHOD_ENTRY);
 	uint64_t code_offset = blob->code_start - blob->address;
-	struct frame_shape shape = shape_of(layout, blob, FRAME_COMPILED);
+	struct frame_shape shape = shape_of(layout, blob, SHAPE_COMPILED);
 	__cleanup_free char *name = method__name(layout, &loader->reader, method);
 	struct jit_code code = { blob->code_start, blob->code_size, name };
 	__cleanup_vec bytes_t bytes = {}, cfi = {};
@@ -110,7 +110,7 @@ static void load_stub(struct loader *loader, uint64_t start, uint64_t end, const
 		      const struct frame_shape *shape)
 {
 	bool interpreter =
-		shape->kind == FRAME_INTERPRETED || shape->kind == FRAME_INTERPRETER_ENTRY;
+		shape->kind == SHAPE_INTERPRETED || shape->kind == SHAPE_INTERPRETER_ENTRY;
 	struct jit_code code = { start, end - start, name,
 				 interpreter ? JIT_TIER_INTERPRETER : JIT_TIER_STUB };
 	__cleanup_vec bytes_t bytes = {}, cfi = {};
@@ -121,11 +121,11 @@ static void load_stub(struct loader *loader, uint64_t start, uint64_t end, const
 	jit_load(loader->reader.jit, &code);
 }
 
-static enum frame_kind kind_of_stubs(const char *name)
+static enum shape_kind kind_of_stubs(const char *name)
 {
 	if (!strcmp(name, "Interpreter"))
-		return FRAME_INTERPRETED;
-	return starts_with(name, "I2C/C2I") ? FRAME_ADAPTER : FRAME_STUB;
+		return SHAPE_INTERPRETED;
+	return starts_with(name, "I2C/C2I") ? SHAPE_ADAPTER : SHAPE_STUB;
 }
 
 /* What lies between the parts keeps the blob's name. */

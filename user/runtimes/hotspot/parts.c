@@ -26,14 +26,14 @@ static int read_codelets(struct parts *parts, const struct layout *layout, struc
 		return reader->err ?: -EAGAIN;
 	for (int i = 0; i < MAX_PARTS && at - parts->interpreter < used; i++) {
 		uint64_t size = layout__get(layout, reader, at, CODELET_SIZE);
-		enum frame_kind kind = FRAME_INTERPRETED;
+		enum shape_kind kind = SHAPE_INTERPRETED;
 
 		reader__string(reader, layout__get(layout, reader, at, CODELET_DESCRIPTION), label,
 			       sizeof(label));
 		if (reader->err || !size)
 			return reader->err ?: -EBADMSG;
 		if (strstr(label, "method entry point"))
-			kind = FRAME_INTERPRETER_ENTRY;
+			kind = SHAPE_INTERPRETER_ENTRY;
 		*vec_add(&parts->list) =
 			(struct part){ at, at + size,
 				       xasprintf("Interpreter: %s", *label ? label : "codelet"),
@@ -56,7 +56,7 @@ static void read_routines(struct parts *parts, const struct layout *layout, stru
 		    *reader__string(reader, desc.group, group, sizeof(group)))
 			*vec_add(&parts->list) =
 				(struct part){ desc.begin, desc.end,
-					       xasprintf("%s::%s", group, name), FRAME_STUB };
+					       xasprintf("%s::%s", group, name), SHAPE_STUB };
 	}
 	/* The blobs have names of their own. */
 	reader->err = 0;

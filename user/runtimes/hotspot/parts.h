@@ -10,7 +10,7 @@ struct part {
 	uint64_t start;
 	uint64_t end;
 	char *name;
-	enum frame_kind kind;
+	enum shape_kind kind;
 };
 
 /* All zeros is an empty one. */

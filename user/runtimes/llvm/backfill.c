@@ -4,11 +4,9 @@
 #include <sys/mman.h>
 
 #include "runtimes/llvm/orc_symbols.h"
+#include "runtimes/llvm/x86_64.h"
 
 #define MAX_TABLE_BYTES_IN_ALL (128U << 20)
-#define PUSH_RBX 0x53
-#define PUSH_RBP 0x55
-#define REX_B 0x41
 
 struct found_frame {
 	uint64_t address;
@@ -76,8 +74,7 @@ static bool is_unoptimised(struct jit *jit, uint64_t start)
 {
 	uint8_t first;
 
-	return !jit_read(jit, start, &first, 1) && first != PUSH_RBX && first != PUSH_RBP &&
-	       first != REX_B;
+	return !jit_read(jit, start, &first, 1) && !llvm__opens_with_save(first);
 }
 
 /*

@@ -1,6 +1,8 @@
 // SPDX-License-Identifier: BSD-2-Clause
 #include "runtimes/llvm/linking.h"
 
+#include "arch/arch.h"
+
 /* Past these, the oldest are taken to have failed to link. */
 #define MAX_OBJECTS 4096
 #define MAX_BYTES (64U << 20)
@@ -42,7 +44,7 @@ void linking__free(struct linking *linking)
 static void mark_patched(void *context, const struct jit_relocation *relocation)
 {
 	struct unlinked *unlinked = context;
-	bool is_tls = relocation->type >= R_X86_64_TLSGD && relocation->type <= R_X86_64_TPOFF32;
+	bool is_tls = ARCH_RELOCATION_IS_TLS(relocation->type);
 	uint64_t start, end;
 	GElf_Shdr section;
 

@@ -10,9 +10,9 @@
 #include "runtimes/llvm/backfill.h"
 #include "runtimes/llvm/linking.h"
 #include "runtimes/llvm/object_file.h"
+#include "runtimes/llvm/x86_64.h"
 
 #define RUNTIME_DYLD_LOAD "_ZN4llvm14RuntimeDyldELF10loadObjectE*"
-#define JITLINK_LOAD "_ZN4llvm7jitlink35createLinkGraphFromELFObject_x86_64E*"
 #define ORC_SESSION "_ZN4llvm3orc16ExecutionSessionC*"
 #define REGISTER_FRAME "__register_frame"
 

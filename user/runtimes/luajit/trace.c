@@ -1,15 +1,11 @@
 // SPDX-License-Identifier: BSD-2-Clause
 #include "runtimes/luajit/trace.h"
 
-#include <dwarf.h>
-
 #include "base/util.h"
 #include "runtimes/known.h"
 
 #define MAX_CHUNK_NAME_BYTES 4096
 #define BYTECODE_BYTES 4
-/* From the return address of the interpreter's C frame down to a trace's stack pointer. */
-#define FRAME_BYTES 96
 /* global_State.gc.currentwhite. An object of the other white is garbage. */
 #define GLOBAL_WHITE_AT 32
 #define WHITES 0x03
@@ -83,34 +79,14 @@ static bool read_source(struct jit *jit, const struct lua_trace *trace,
 	       read_chunk_name(jit, proto.chunk_name, chunk);
 }
 
-/* A trace has no frame of its own: it runs in the interpreter's, with room added for spills. */
-static void load_new(struct jit *jit, struct jit_code *code, uint32_t stack_bytes)
+static void load_new(struct jit *jit, struct jit_code code, uint32_t stack_bytes)
 {
-	enum {
-		RBX = 3,
-		RBP = 6,
-		R12 = 12,
-		R13,
-		R14,
-		R15
-	};
-	uint32_t frame = FRAME_BYTES + stack_bytes;
-	const uint8_t cfi[][2] = {
-		{ DW_CFA_offset | RBP, 2 },
-		{ DW_CFA_offset | RBX, 3 },
-		{ DW_CFA_offset | R15, 4 },
-		{ DW_CFA_offset | R14, 5 },
-		{ DW_CFA_offset | R12, 10 },
-		{ DW_CFA_offset | R13, 11 },
-		/* The operand is a LEB128 number, padded to three bytes. */
-		{ DW_CFA_def_cfa_offset, frame | 0x80 },
-		{ frame >> 7 | 0x80, frame >> 14 },
-	};
+	__cleanup_vec bytes_t cfi = {};
 
-	code->cfi = cfi;
-	code->cfi_size = sizeof(cfi);
-	jit_load(jit, code);
-	code->cfi = NULL;
+	lua_trace__put_cfi(&cfi, stack_bytes);
+	code.cfi = cfi.items;
+	code.cfi_size = cfi.count;
+	jit_load(jit, &code);
 }
 
 /* Until an area is unmapped, no address in it is used twice. */
@@ -150,6 +126,6 @@ bool lua_trace__load(struct jit *jit, uint64_t global, uint64_t address,
 	code.name = name = xasprintf("TRACE_%u::%s:%u", trace->number, chunk, line.line);
 	code.lines = &line;
 	code.nr_lines = !!line.line;
-	load_new(jit, &code, trace->stack_bytes);
+	load_new(jit, code, trace->stack_bytes);
 	return true;
 }

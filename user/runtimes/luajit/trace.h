@@ -3,6 +3,7 @@
 #ifndef JITSNOOP_LUAJIT_TRACE_H
 #define JITSNOOP_LUAJIT_TRACE_H
 
+#include "base/util.h"
 #include "jitsnoop/plugin.h"
 
 /* Every collected object has its type in this byte. */
@@ -37,5 +38,7 @@ bool lua_trace__read(struct jit *jit, uint64_t address, uint32_t number, struct 
 /* False if it is being collected. `global` is the state of its VM. */
 bool lua_trace__load(struct jit *jit, uint64_t global, uint64_t address,
 		     const struct lua_trace *trace, uint64_t time_ns);
+/* The processor's file: appends the unwind rules of a trace that spills so many bytes. */
+void lua_trace__put_cfi(bytes_t *cfi, uint32_t stack_bytes);
 
 #endif

@@ -1,5 +1,6 @@
 /* SPDX-License-Identifier: BSD-2-Clause */
-/* Unwind data for V8's code, which keeps rbp but for the few instructions at either end. */
+/* Unwind data for V8's code, which keeps a frame pointer but for the few instructions at either
+ * end. */
 #ifndef JITSNOOP_V8_FRAMES_H
 #define JITSNOOP_V8_FRAMES_H
 

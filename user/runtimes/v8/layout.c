@@ -1,7 +1,10 @@
 // SPDX-License-Identifier: BSD-2-Clause
 #include "runtimes/v8/layout.h"
 
+#include "arch/arch.h"
 #include "base/util.h"
+
+#define MAX_GETTER_BYTES 16
 
 #define PUBLISHED_PREFIX "v8dbg_"
 
@@ -205,10 +208,10 @@ int v8_layout__read(struct jit_binary *binary, struct v8_layout *layout)
 
 uint64_t v8_layout__wasm_state(const struct jit_module *module)
 {
-	static const uint8_t load_rax[] = { 0x48, 0x8b, 0x05 };
 	uint64_t address = jit_module_address(
 		module, "_ZN2v88internal4wasm12_GLOBAL__N_117global_wasm_stateE");
-	uint8_t code[sizeof(load_rax) + sizeof(int32_t)];
+	uint8_t code[MAX_GETTER_BYTES];
+	struct reference loaded;
 	struct jit_symbol getter;
 
 	/* A stripped binary may still export this function, which does nothing but load it. */
@@ -216,8 +219,9 @@ uint64_t v8_layout__wasm_state(const struct jit_module *module)
 	    jit_binary_symbol(module->binary, "_ZN2v88internal4wasm18GetWasmCodeManagerEv",
 			      &getter) ||
 	    jit_binary_read(module->binary, getter.address, code, sizeof(code)) ||
-	    memcmp(code, load_rax, sizeof(load_rax)) != 0)
+	    !arch__next_reference(&(struct code_cursor){ code, sizeof(code), getter.address },
+				  &loaded) ||
+	    loaded.kind != REFERENCE_GLOBAL || !loaded.is_result)
 		return address;
-	return module->bias + getter.address + sizeof(code) +
-	       load_as(int32_t, code + sizeof(load_rax));
+	return module->bias + loaded.value;
 }

@@ -10,7 +10,7 @@
 #define POLL_MS 50
 #define SECOND_LOOK_MS 500
 #define MAX_SECOND_LOOKS 3
-#define STACK_DUMP_BYTES 32768
+#define STACK_COPY_BYTES 32768
 
 enum probe {
 	PROBE_FUNCTION,
@@ -303,5 +303,5 @@ const struct jit_runtime v8_runtime = {
 	.decode = v8_decode,
 	.tick = v8_tick,
 	.free = v8_free,
-	.stacks = { STACK_DUMP_BYTES, V8_INTERPRETER, v8__stable_name },
+	.stacks = { STACK_COPY_BYTES, V8_INTERPRETER, v8__stable_name },
 };

@@ -5,26 +5,17 @@
  */
 #include "runtimes/v8/frames.h"
 
-#include <dwarf.h>
-
-#include "formats/eh_frame.h"
+#include "formats/x86_64.h"
 
 #define MAX_FRAMES 4096
 #define JUMP_BYTES 5
 #define INT3 0xcc
 #define JMP 0xe9
 
-enum frame_state {
-	FRAMELESS,
-	RBP_PUSHED,
-	FRAMED,
-};
-
 struct writer {
-	bytes_t *cfi;
+	struct cfi_writer cfi;
 	const uint8_t *code;
 	size_t size;
-	size_t offset; /* that the instructions have reached */
 };
 
 /* A byte of a pattern that matches any. */
@@ -45,32 +36,8 @@ static size_t match(const struct writer *writer, size_t at, const uint16_t *patt
 	return length;
 }
 
-#define PUT(writer, ...)                                               \
-	bytes__append((writer)->cfi, (const uint8_t[]){ __VA_ARGS__ }, \
-		      sizeof((const uint8_t[]){ __VA_ARGS__ }))
-
-static void advance(struct writer *writer, size_t offset)
-{
-	uint32_t delta = offset - writer->offset;
-
-	if (delta >= 64) {
-		PUT(writer, DW_CFA_advance_loc4);
-		bytes__put(writer->cfi, uint32_t, delta);
-	} else if (delta) {
-		PUT(writer, DW_CFA_advance_loc | delta);
-	}
-	writer->offset = offset;
-}
-
-static void set_state(struct writer *writer, size_t offset, enum frame_state state)
-{
-	advance(writer, offset);
-	if (state == FRAMELESS)
-		PUT(writer, DW_CFA_def_cfa, DWARF_RSP, 8, DW_CFA_same_value, DWARF_RBP);
-	else
-		PUT(writer, DW_CFA_def_cfa, state == FRAMED ? DWARF_RBP : DWARF_RSP, 16,
-		    DW_CFA_offset | DWARF_RBP, 2);
-}
+#define set_state(writer, offset, row) \
+	cfi_writer__set_row(&(writer)->cfi, offset, (struct cfi_row)row)
 
 /* Sparkplug, and Liftoff since V8 13, have a builtin make the frame. Gives the end of its call. */
 static size_t out_of_line_prologue(const struct writer *writer)
@@ -91,16 +58,15 @@ static void describe_entry(struct writer *writer)
 {
 	size_t end = out_of_line_prologue(writer);
 
-	set_state(writer, 0, FRAMELESS);
 	/* An unwinder looks up the byte before a return address, and the frame exists by then. */
 	if (end)
-		set_state(writer, end - 1, FRAMED);
+		set_state(writer, end - 1, FRAME_POINTER);
 	/* Maglev's code for on-stack replacement takes over a frame, and has no entry here. */
 	else if (MATCH(writer, 0, INT3))
-		set_state(writer, 0, FRAMED);
+		set_state(writer, 0, FRAME_POINTER);
 	/* A RegExp jumps over its body to the prologue. */
 	else if (MATCH(writer, 0, JMP, ANY_32))
-		set_state(writer, JUMP_BYTES, FRAMED);
+		set_state(writer, JUMP_BYTES, FRAME_POINTER);
 }
 
 /*
@@ -109,15 +75,12 @@ static void describe_entry(struct writer *writer)
  */
 static size_t describe_extra_arguments(struct writer *writer, size_t at)
 {
-	uint8_t dwarf_register;
-
 	if (!MATCH(writer, at, 0x41, ANY, ANY, 0x8d, 0x24, ANY, 0x41, ANY, 0xc3))
 		return at;
-	dwarf_register = 8 + (writer->code[at + 1] & 7);
-	advance(writer, at + 2);
-	PUT(writer, DW_CFA_def_cfa_offset, 0, DW_CFA_register, DWARF_RIP, dwarf_register);
-	advance(writer, at + 8);
-	PUT(writer, DW_CFA_def_cfa_offset, 8, DW_CFA_offset | DWARF_RIP, 1);
+	cfi_writer__set_row(
+		&writer->cfi, at + 2,
+		(struct cfi_row){ CFI_IN(X86_RSP), CFI_IN(X86_R8 + (writer->code[at + 1] & 7)) });
+	set_state(writer, at + 8, FRAMELESS);
 	return at + 9;
 }
 
@@ -130,22 +93,23 @@ static size_t describe_exit(struct writer *writer, size_t at)
 	at += MATCH(writer, at, 0x7f, ANY) ?: MATCH(writer, at, 0x0f, 0x8f, ANY_32);
 	at += MATCH(writer, at, 0xc3) ?: MATCH(writer, at, 0xc2, ANY, ANY);
 	at = describe_extra_arguments(writer, at);
-	set_state(writer, at, FRAMED);
+	set_state(writer, at, FRAME_POINTER);
 	return at;
 }
 
 void v8_frames__describe(bytes_t *cfi, const uint8_t *code, size_t size)
 {
-	struct writer writer = { .cfi = cfi, .code = code, .size = size };
+	struct writer writer = { .code = code, .size = size };
 	size_t at, frames = 0;
 
+	cfi_writer__init(&writer.cfi, cfi);
 	describe_entry(&writer);
-	for (at = writer.offset; at < size && frames < MAX_FRAMES;) {
+	for (at = writer.cfi.offset; at < size && frames < MAX_FRAMES;) {
 		if (code[at] == 0x55 && MATCH(&writer, at, 0x55, 0x48, 0x89, 0xe5)) {
 			/* push rbp; mov rbp, rsp */
 			set_state(&writer, at, FRAMELESS);
 			set_state(&writer, at + 1, RBP_PUSHED);
-			set_state(&writer, at += 4, FRAMED);
+			set_state(&writer, at += 4, FRAME_POINTER);
 			frames++;
 		} else if (code[at] == 0x48 && MATCH(&writer, at, 0x48, 0x8b, 0xe5, 0x5d)) {
 			/* mov rsp, rbp; pop rbp */

@@ -5,49 +5,17 @@
  */
 #include "runtimes/hotspot/cfi.h"
 
-#include <dwarf.h>
+#include "formats/x86_64.h"
 
 #define MAX_STEPS 6
 #define MAX_RETURN_INSTRUCTIONS 8
 #define BANG_BYTES 7
 
-/* DWARF's numbers */
-enum {
-	RAX = 0,
-	RBX = 3,
-	RDI = 5,
-	RBP = 6,
-	RSP = 7,
-	R11 = 11,
-	R13 = 13,
-	RIP = 16
-};
-
-/* Where a value of the caller's is. */
-struct place {
-	enum {
-		USUAL,
-		REGISTER_PLUS,
-		MEMORY_AT,
-		BELOW_CFA
-	} how;
-	int reg;
-	int32_t offset;
-};
-
-/* Usually the return address is just below the CFA, and rbp is unchanged. */
-struct rule {
-	struct place cfa, rip, rbp;
-};
-
 /* clang-format off */
-#define IN(reg) { REGISTER_PLUS, reg, 0 }
-#define PLUS(reg, offset) { REGISTER_PLUS, reg, offset }
-#define AT(reg, offset) { MEMORY_AT, reg, offset }
-#define SAVED_RBP { BELOW_CFA, 0, 16 }
+#define IN(reg) CFI_IN(X86_##reg)
+#define PLUS(reg, offset) CFI_PLUS(X86_##reg, offset)
+#define AT(reg, offset) CFI_AT(X86_##reg, offset)
 
-#define FRAMELESS { PLUS(RSP, 8) }
-#define FRAME_POINTER { PLUS(RBP, 16), .rbp = SAVED_RBP }
 /* An interpreted method extends its caller's frame, so the caller's rsp is kept: first in r13. */
 #define ENTERING { IN(R13), AT(RSP, 0) }
 #define INTERPRETED { AT(RBP, -8), AT(RBP, 8), AT(RBP, 0) }
@@ -58,7 +26,7 @@ struct idiom {
 	size_t size;
 	struct {
 		uint32_t offset;
-		struct rule rule;
+		struct cfi_row rule;
 	} steps[MAX_STEPS];
 };
 
@@ -130,80 +98,20 @@ struct scan {
 	const uint8_t *code;
 	size_t size;
 	uint32_t frame_bytes;
-	bytes_t *out;
-	size_t offset; /* from which `rule` holds */
-	struct rule rule;
-	struct rule body; /* between the latest prologue and its epilogues */
+	struct cfi_writer writer;
+	struct cfi_row body; /* between the latest prologue and its epilogues */
 	bool has_prologue;
 };
 
-static void put_uleb128(bytes_t *out, uint32_t value)
+static void set_rule(struct scan *scan, size_t offset, struct cfi_row rule)
 {
-	for (; value >= 0x80; value >>= 7)
-		*vec_add(out) = value | 0x80;
-	*vec_add(out) = value;
+	if (offset >= scan->writer.offset && offset < scan->size)
+		cfi_writer__set_row(&scan->writer, offset, rule);
 }
 
-#define put_bytes(out, ...) \
-	bytes__append(out, (uint8_t[]){ __VA_ARGS__ }, sizeof((uint8_t[]){ __VA_ARGS__ }))
-
-/* MEMORY_AT offsets are small: each takes one byte. */
-static void put_cfa(bytes_t *out, const struct place *cfa)
+static struct cfi_row fixed_frame(uint32_t bytes)
 {
-	if (cfa->how == MEMORY_AT) {
-		put_bytes(out, DW_CFA_def_cfa_expression, 3, DW_OP_breg0 + cfa->reg,
-			  cfa->offset & 0x7f, DW_OP_deref);
-		return;
-	}
-	put_bytes(out, DW_CFA_def_cfa, cfa->reg);
-	put_uleb128(out, cfa->offset);
-}
-
-static void put_register(bytes_t *out, int reg, const struct place *place)
-{
-	if (place->how == MEMORY_AT)
-		put_bytes(out, DW_CFA_expression, reg, 2, DW_OP_breg0 + place->reg,
-			  place->offset & 0x7f);
-	else if (place->how == REGISTER_PLUS)
-		put_bytes(out, DW_CFA_register, reg, place->reg);
-	else if (place->how == BELOW_CFA)
-		put_bytes(out, DW_CFA_offset | reg, place->offset / 8);
-	else if (reg == RIP)
-		put_bytes(out, DW_CFA_offset | reg, 1);
-	else
-		put_bytes(out, DW_CFA_same_value, reg);
-}
-
-static bool same_place(const struct place *a, const struct place *b)
-{
-	return a->how == b->how && a->reg == b->reg && a->offset == b->offset;
-}
-
-static void set_rule(struct scan *scan, size_t offset, struct rule rule)
-{
-	size_t distance = offset - scan->offset;
-
-	if (offset < scan->offset || offset >= scan->size)
-		return;
-	if (distance >= 0x40) {
-		put_bytes(scan->out, DW_CFA_advance_loc4);
-		bytes__put(scan->out, uint32_t, distance);
-	} else if (distance) {
-		put_bytes(scan->out, DW_CFA_advance_loc | distance);
-	}
-	if (!same_place(&rule.cfa, &scan->rule.cfa))
-		put_cfa(scan->out, &rule.cfa);
-	if (!same_place(&rule.rip, &scan->rule.rip))
-		put_register(scan->out, RIP, &rule.rip);
-	if (!same_place(&rule.rbp, &scan->rule.rbp))
-		put_register(scan->out, RBP, &rule.rbp);
-	scan->offset = offset;
-	scan->rule = rule;
-}
-
-static struct rule fixed_frame(uint32_t bytes)
-{
-	return (struct rule){ PLUS(RSP, (int32_t)bytes), .rbp = SAVED_RBP };
+	return (struct cfi_row)FIXED_FRAME((int32_t)bytes);
 }
 
 static bool is_at(const struct scan *scan, size_t at, const char *bytes, size_t size)
@@ -250,12 +158,12 @@ static size_t after_rbp_store(const struct scan *scan, size_t at)
 }
 
 /* A prologue can lie in mid-code, as C1's for on-stack replacement does. It may bang the stack. */
-static void begin_prologue(struct scan *scan, size_t at, struct rule body)
+static void begin_prologue(struct scan *scan, size_t at, struct cfi_row body)
 {
-	while (at >= scan->offset + BANG_BYTES &&
+	while (at >= scan->writer.offset + BANG_BYTES &&
 	       is_at(scan, at - BANG_BYTES, BYTES("\x89\x84\x24")))
 		at -= BANG_BYTES;
-	set_rule(scan, at, (struct rule)FRAMELESS);
+	set_rule(scan, at, (struct cfi_row)FRAMELESS);
 	scan->body = body;
 	scan->has_prologue = true;
 }
@@ -267,7 +175,7 @@ static void match_prologue(struct scan *scan, size_t at)
 
 	if (is_at(scan, at, BYTES("\x55\x48\x8b\xec"))) {
 		/* push rbp; mov rbp, rsp: stubs, native wrappers, -XX:+PreserveFramePointer */
-		begin_prologue(scan, at, (struct rule)FRAME_POINTER);
+		begin_prologue(scan, at, (struct cfi_row)FRAME_POINTER);
 		set_rule(scan, at + 1, fixed_frame(16));
 		set_rule(scan, at + 4, scan->body);
 	} else if (frame && scan->code[at] == 0x55 &&
@@ -280,7 +188,7 @@ static void match_prologue(struct scan *scan, size_t at)
 		   (stored = after_rbp_store(scan, end))) {
 		/* C2 without a bang: sub rsp, N + 8; mov [rsp + N], rbp */
 		begin_prologue(scan, at, fixed_frame(frame));
-		set_rule(scan, end, (struct rule){ PLUS(RSP, (int32_t)frame) });
+		set_rule(scan, end, (struct cfi_row){ PLUS(RSP, (int32_t)frame) });
 		set_rule(scan, stored, scan->body);
 	}
 }
@@ -307,14 +215,14 @@ static void match_epilogue(struct scan *scan, size_t at)
 	if (end && is_at(scan, end, BYTES("\x5d"))) {
 		/* add rsp, N; pop rbp; then a ret, or a jmp to rethrow */
 		set_rule(scan, end, fixed_frame(16));
-		set_rule(scan, end + 1, (struct rule)FRAMELESS);
+		set_rule(scan, end + 1, (struct cfi_row)FRAMELESS);
 		set_rule(scan, skip_return_checks(scan, end + 1) + 1, scan->body);
-	} else if (scan->code[at] == 0xc9 && scan->rule.cfa.reg == RBP) {
+	} else if (scan->code[at] == 0xc9 && scan->writer.cfa.reg == X86_RBP) {
 		/* leave, if a ret follows: the byte is common in other instructions */
 		end = skip_return_checks(scan, at + 1);
 		if (!is_at(scan, end, BYTES("\xc3")))
 			return;
-		set_rule(scan, at + 1, (struct rule)FRAMELESS);
+		set_rule(scan, at + 1, (struct cfi_row)FRAMELESS);
 		set_rule(scan, end + 1, scan->body);
 	}
 }
@@ -333,7 +241,7 @@ static void match_frame(struct scan *scan, size_t at, const struct frame_shape *
 		set_rule(scan, at, scan->body);
 	if (shape->call_stubs_begin < shape->call_stubs_end) {
 		if (at == shape->call_stubs_begin)
-			set_rule(scan, at, (struct rule)FRAMELESS);
+			set_rule(scan, at, (struct cfi_row)FRAMELESS);
 		if (at == shape->call_stubs_end)
 			set_rule(scan, at, scan->body);
 	}
@@ -350,27 +258,24 @@ void frame_shape__put_cfi(const struct frame_shape *shape, const uint8_t *code, 
 		.code = code,
 		.size = size,
 		.frame_bytes = shape->frame_bytes,
-		.out = out,
-		.rule = FRAMELESS,
 		.body = FRAMELESS,
 	};
 
 	if (shape->frame_bytes)
 		scan.body = fixed_frame(shape->frame_bytes);
-	/* Code without a frame has unwind data too, so there is always an instruction. */
-	put_register(out, RBP, &scan.rule.rbp);
-	if (shape->kind == FRAME_INTERPRETED)
-		set_rule(&scan, 0, (struct rule)INTERPRETED);
-	else if (shape->kind == FRAME_INTERPRETER_ENTRY)
-		set_rule(&scan, 0, (struct rule)ENTERING);
+	cfi_writer__init(&scan.writer, out);
+	if (shape->kind == SHAPE_INTERPRETED)
+		set_rule(&scan, 0, (struct cfi_row)INTERPRETED);
+	else if (shape->kind == SHAPE_INTERPRETER_ENTRY)
+		set_rule(&scan, 0, (struct cfi_row)ENTERING);
 	for (size_t at = 0; at < size; at++) {
-		if (shape->kind == FRAME_COMPILED || shape->kind == FRAME_STUB)
+		if (shape->kind == SHAPE_COMPILED || shape->kind == SHAPE_STUB)
 			match_frame(&scan, at, shape);
-		else if (shape->kind == FRAME_ADAPTER)
+		else if (shape->kind == SHAPE_ADAPTER)
 			match_idioms(&scan, at, adapter_idioms);
 		else
 			match_idioms(&scan, at, interpreter_idioms);
-		if (shape->kind == FRAME_STUB && !scan.has_prologue)
+		if (shape->kind == SHAPE_STUB && !scan.has_prologue)
 			match_idioms(&scan, at, stub_idioms);
 	}
 }

@@ -1,0 +1,12 @@
+/* SPDX-License-Identifier: BSD-2-Clause */
+/* A function to measure probes on. */
+#ifndef JITSNOOP_CALLS_X86_64_H
+#define JITSNOOP_CALLS_X86_64_H
+
+/* An entry sled and an exit sled. The kernel emulates the jump, and has to step over the ret. */
+__attribute__((naked, noinline)) static void empty_function(void)
+{
+	__asm__("jmp 1f; .fill 9, 1, 0x90; 1: ret");
+}
+
+#endif

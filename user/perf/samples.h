@@ -1,0 +1,21 @@
+/* SPDX-License-Identifier: BSD-2-Clause */
+/* Turns perf's samples into the unwinder's, and their stacks into perf's call chains. */
+#ifndef JITSNOOP_PERF_SAMPLES_H
+#define JITSNOOP_PERF_SAMPLES_H
+
+#include "formats/perf_records.h"
+#include "stacks/sample.h"
+#include "stacks/stack.h"
+
+typedef VEC(uint64_t) chain_t;
+
+/*
+ * Fills in all but the recording's time and the thread's name. The sample points into perf's, and
+ * into `kernel_chain`.
+ */
+void sample__from_perf(struct sample *sample, const struct perf_sample *parsed,
+		       chain_t *kernel_chain);
+/* The call chain that takes the place of a sample's stack dump. */
+void chain__from_stack(chain_t *chain, const struct perf_sample *parsed, const struct stack *stack);
+
+#endif

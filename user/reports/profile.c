@@ -1,0 +1,41 @@
+// SPDX-License-Identifier: BSD-2-Clause
+#include "reports/profile.h"
+
+/* Gathers the stacks that lack their outer frames, which would otherwise look like roots. */
+#define INCOMPLETE_FRAME "[incomplete]"
+
+static const char *name_thread(const struct sample *sample)
+{
+	if (sample->thread_name && *sample->thread_name)
+		return sample->thread_name;
+	return sample->context.pid ? "[unknown]" : "swapper";
+}
+
+static void add_to_tree(struct call_tree *tree, const struct sample *sample,
+			const struct stack *stack)
+{
+	struct call_node *node = call_tree__begin(tree, sample->weight);
+
+	node = call_tree__enter(tree, node, name_thread(sample), NULL);
+	if (stack->end != STACK_COMPLETE && stack->end != STACK_NOT_RECORDED)
+		node = call_tree__enter(tree, node, INCOMPLETE_FRAME, NULL);
+	for (size_t i = stack->frames.count; i--;)
+		node = call_tree__enter(tree, node, stack->frames.items[i].name,
+					stack->frames.items[i].tier);
+	call_tree__end(tree, node);
+}
+
+void profile__add(struct profile *profile, const struct sample *sample, const struct stack *stack)
+{
+	if (profile->keeps_hottest)
+		hottest__add(&profile->hottest, stack->leaf.name, stack->leaf.kind == FRAME_KERNEL,
+			     sample->weight);
+	if (profile->keeps_tree)
+		add_to_tree(&profile->tree, sample, stack);
+}
+
+void profile__free(struct profile *profile)
+{
+	call_tree__free(&profile->tree);
+	hottest__free(&profile->hottest);
+}
