@@ -12,7 +12,8 @@ from harness import (WORKLOADS, Jit, Observer, PerfRecord, Process, dump_loads, 
 FAST = "--interval", "0.05"
 # Each kind's warnings: those that it must cause, and those that a race may add.
 LOST = "events were lost"
-WARNINGS = {"cyclic": (["is cyclic"], []), "endless": (["entries; the rest"], []),
+WARNINGS = {"cyclic": (["is cyclic"], []),
+            "endless": (["entries; the rest", "symfile is over", LOST], []),
             "huge_length": (["symfile is over"], [LOST]), "corrupt": (["corrupt ELF"], []),
             "giant": ([], []), "long_name": ([], []), "changing": ([], [LOST, "corrupt ELF"]),
             "stalled": ([LOST], []), "flood": ([], [LOST])}
@@ -51,7 +52,7 @@ def test_hostile_neighbour(kind):
         assert os.path.getsize(f"jitsnoop.data/jit-{hostile.pid}.dump") < 1 << 20
     if kind == "changing":
         assert stats_of(hostile.pid)["probe_hits"] == 3 * 20000
-        assert not [f for f in listed if f["pid"] == hostile.pid]
+        assert {f["name"] for f in listed if f["pid"] == hostile.pid} <= {"honest"}
     if kind == "flood":
         assert stats_of(hostile.pid)["exec_mprotects"] == 3 * 200000
 

@@ -71,7 +71,7 @@ def test_without_a_compiler_the_frames_are_interpreted(classes):
     jvm = Process(java(17), "-Xint", "-cp", classes, "Chain")
     work(jvm, 1)
     profile = Observer("profile", "-p", jvm.pid, *FOLD, "-F", "999")
-    work(jvm, 5000)
+    work(jvm, 50000)
     assert_stacks_reach_the_root(profile.stop())
     # The rest is the stub that calls main().
     assert interpreted_share() > 75
