@@ -18,6 +18,8 @@
 #define VM_EXEC 0x04
 #define VM_MAYSHARE 0x80
 #define PF_KTHREAD 0x00200000
+#define TASK_INTERRUPTIBLE 0x1
+#define TASK_UNINTERRUPTIBLE 0x2
 #define SIGNAL_GROUP_EXIT 0x00000004
 #define ENOENT 2
 #define MAX_ERRNO 4095
@@ -92,6 +94,7 @@ struct signal_struct {
 
 struct mm_struct {
 	unsigned long start_code;
+	unsigned long start_stack;
 };
 
 struct task_struct {
@@ -106,6 +109,12 @@ struct task_struct {
 	struct signal_struct *signal;
 	struct css_set *cgroups;
 	struct mm_struct *mm;
+	unsigned int __state;
+	struct thread_struct thread;
+};
+
+struct bpf_iter__task {
+	struct task_struct *task;
 };
 
 struct super_block {

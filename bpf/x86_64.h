@@ -8,7 +8,12 @@
 #pragma clang attribute push(__attribute__((preserve_access_index)), apply_to = record)
 
 struct pt_regs {
-	unsigned long di, si, dx, cx, r8, r9, r10, orig_ax, ip, sp;
+	unsigned long ax, dx, cx, bx, si, di, bp, sp, r8, r9, r10, r11, r12, r13, r14, r15, ip;
+	unsigned long orig_ax, cs;
+};
+
+struct thread_struct {
+	unsigned long fsbase;
 };
 
 struct thread_info {
@@ -31,8 +36,33 @@ struct thread_info {
 
 #define PAGE_SIZE 4096ULL
 #define TS_COMPAT 0x0002
+#define USER_CODE_SEGMENT 0x33
 
 /* Is the task in a 32-bit system call? Those have other numbers. */
 #define in_compat_syscall(task) ((task)->thread_info.status & TS_COMPAT)
+#define thread_pointer(task) ((task)->thread.fsbase)
+#define in_64_bit_code(regs) ((__u16)BPF_CORE_READ(regs, cs) == USER_CODE_SEGMENT)
+
+/* In the order of DWARF's numbers. */
+static __always_inline void read_registers(__u64 *out, const struct pt_regs *regs)
+{
+	out[0] = regs->ax;
+	out[1] = regs->dx;
+	out[2] = regs->cx;
+	out[3] = regs->bx;
+	out[4] = regs->si;
+	out[5] = regs->di;
+	out[6] = regs->bp;
+	out[7] = regs->sp;
+	out[8] = regs->r8;
+	out[9] = regs->r9;
+	out[10] = regs->r10;
+	out[11] = regs->r11;
+	out[12] = regs->r12;
+	out[13] = regs->r13;
+	out[14] = regs->r14;
+	out[15] = regs->r15;
+	out[16] = regs->ip;
+}
 
 #endif

@@ -171,6 +171,10 @@ class Process:
     def wait(self):
         return self.popen.wait(TIMEOUT)
 
+    def cpu_seconds(self):
+        fields = Path(f"/proc/{self.pid}/stat").read_text().rsplit(")", 1)[1].split()
+        return (int(fields[11]) + int(fields[12])) / os.sysconf("SC_CLK_TCK")
+
 
 class Jit(Process):
     """tests/workloads/testjit.c, which lists the orders. Calling it gives one."""

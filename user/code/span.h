@@ -36,10 +36,12 @@ struct span {
 
 typedef VEC(struct span) spans_t;
 
-/* What held an address at a time. At most one of the two is set. */
+/* What held an address at a time. At most one of the two spans is set. */
 struct place {
 	const struct span *function;
 	const struct span *region;
+	uint64_t id[2]; /* from a jit_source: the same for one function in each reading of a
+			   recording */
 };
 
 static inline enum name_source span__source(const struct span *span)

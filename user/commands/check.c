@@ -14,6 +14,8 @@
 #include "observer/inspect.h"
 #include "observer/instance.h"
 #include "runtimes/plugins.h"
+#include "sampler/sampler.h"
+#include "sampler/support.h"
 
 struct check {
 	struct target_options target;
@@ -48,6 +50,10 @@ static bool all_programs_load(struct kernel *kernel, const runtimes_t *runtimes)
 	tracker__free(tracker);
 	if (err)
 		log_error(err, "cannot load the BPF programs for calls: %m; -v tells the details");
+	err = sampler__try_programs(kernel);
+	if (err)
+		log_error(err, "cannot load the sampler's BPF programs: %m; -v tells the details");
+	loaded &= !err;
 	vec_for_each(runtime, runtimes) {
 		for (size_t i = 0; i < (*runtime)->nr_probes; i++)
 			loaded &= !!probe__program(&(*runtime)->probes[i], kernel);
@@ -87,8 +93,10 @@ static void check_machine(struct check *check)
 			"they need CAP_SYS_ADMIN; without them, code is found by walks alone");
 	report("cgroup v2", !cgroup__open(&root, "/"),
 	       "--cgroup and --container need it; mount it, or use -p");
+	report("stack copies", !kernel__can_deadlock(system.release, system.version),
+	       "this kernel can deadlock on them; use `profile --sampler perf`, or upgrade it");
 	report("perf", perf,
-	       "`profile` needs it; install it, on Debian with `sudo apt install linux-perf`");
+	       "`profile -e` and `--sampler perf` need it; install it, on Debian with `sudo apt install linux-perf`");
 	kernel__close(kernel);
 	cgroup__close(&root);
 	check->lacking = !usable;

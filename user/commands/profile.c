@@ -4,9 +4,10 @@
 #include "base/files.h"
 #include "base/log.h"
 #include "base/programs.h"
+#include "base/progress.h"
 #include "base/text.h"
-#include "cli/perf_sampler.h"
 #include "cli/reports.h"
+#include "cli/sampling.h"
 #include "cli/session.h"
 #include "commands/commands.h"
 #include "perf/outputs.h"
@@ -15,33 +16,21 @@
 
 #define DEFAULT_OUTPUT "perf.data"
 
-enum {
-	OPT_CALL_GRAPH = 0x100
-};
-
 struct command {
 	struct target_options target;
 	struct record_options record;
-	struct perf_sampler_options sampling;
-	struct export_options export; /* its input is perf's own file, removed afterwards */
+	struct sampling sampling;
+	struct export_options export; /* its input is the sampler's file, removed afterwards */
 
 	struct session session;
 	struct recorder *recorder;
-	struct perf_sampler sampler;
-	bool sampled;
+	bool shows_progress;
 };
 
 static const struct argp_option options[] = {
 	{ "output", 'o', "OUT", 0,
 	  "The perf.data to write (default " DEFAULT_OUTPUT "); the recording stays in OUT.jit",
 	  0 },
-	{ "freq", 'F', "HZ", 0,
-	  "Samples a second (with call stacks, " STACKS_FREQUENCY " by default)", 0 },
-	{ "event", 'e', "EVENT", 0, "The event to sample, as perf names it; repeatable", 0 },
-	{ NULL, 'g', NULL, 0,
-	  "Record call stacks, as --call-graph auto does; --folded and --flamegraph imply it", 0 },
-	{ "call-graph", OPT_CALL_GRAPH, "MODE", 0,
-	  "Record call stacks in this way: auto, fp, dwarf[,SIZE] or lbr", 0 },
 	{},
 };
 
@@ -52,34 +41,14 @@ static error_t parse(int key, char *arg, struct argp_state *state)
 	switch (key) {
 	case ARGP_KEY_INIT:
 		state->child_inputs[0] = &command->target;
-		state->child_inputs[1] = &command->record;
-		state->child_inputs[2] = &command->export;
+		state->child_inputs[1] = &command->sampling;
+		state->child_inputs[2] = &command->record;
+		state->child_inputs[3] = &command->export;
 		break;
 	case 'o':
 		if (!*arg || !strcmp(arg, "-"))
 			argp_error(state, "-o takes the name of a file");
 		command->export.output = arg;
-		break;
-	case 'F':
-		if (strcmp(arg, "max") != 0)
-			parse_number(state, "-F", arg, 1, INT32_MAX);
-		command->sampling.frequency = arg;
-		break;
-	case 'e':
-		*vec_add(&command->sampling.events) = arg;
-		break;
-	case 'g':
-		command->sampling.call_graph = command->sampling.call_graph ?: CALL_GRAPH_AUTO;
-		break;
-	case OPT_CALL_GRAPH:
-		if (strstr(arg, "defer"))
-			argp_error(state, "deferred call chains cannot be read; " WITHOUT_DEFER);
-		command->sampling.call_graph = arg;
-		break;
-	case ARGP_KEY_END:
-		if (report_paths__any(&command->export.reports))
-			command->sampling.call_graph =
-				command->sampling.call_graph ?: CALL_GRAPH_AUTO;
 		break;
 	default:
 		return ARGP_ERR_UNKNOWN;
@@ -92,31 +61,46 @@ static struct command *command_of(struct session *session)
 	return container_of(session, struct command, session);
 }
 
-static void note_runtimes(struct command *command)
-{
-	struct stats stats;
-
-	observer__stats(command->session.observer, &stats);
-	vec_for_each(process, &stats.processes)
-		perf_sampler_options__add_process(&command->sampling, process);
-	vec_free(&stats.processes);
-}
-
 static int on_ready(struct session *session)
 {
 	struct command *command = command_of(session);
-	int err;
 
-	note_runtimes(command);
-	err = perf_sampler__start(&command->sampler, &command->sampling,
-				  &command->target.observer.scope, command->export.input);
-	command->sampled = !err;
-	return err;
+	return sampling__start(&command->sampling, session->observer,
+			       &command->target.observer.scope);
+}
+
+static void show_progress(const struct command *command)
+{
+	uint64_t duration_ns = command->target.duration_ns;
+	__cleanup_free char *total =
+		duration_ns ? xasprintf(" of %llu", howmany(duration_ns, NS_PER_SEC)) : NULL;
+	__cleanup_free char *count = NULL;
+
+	if (command->sampling.own)
+		count = xasprintf(", %" PRIu64 " samples", sampler__count(command->sampling.own));
+	progress__show("sampling: %llu%s s%s; Ctrl-C ends it",
+		       (now_ns() - command->session.ready_ns) / NS_PER_SEC, total ?: "",
+		       count ?: "");
 }
 
 static int on_tick(struct session *session)
 {
-	return recorder__tick(command_of(session)->recorder);
+	struct command *command = command_of(session);
+
+	/* A COMMAND may be writing to the terminal. */
+	if (session->ready_ns && !command->target.command) {
+		if (!take(command->shows_progress, true))
+			progress__begin();
+		show_progress(command);
+	}
+	return recorder__tick(command->recorder);
+}
+
+static int on_sampler(struct session *session)
+{
+	struct command *command = command_of(session);
+
+	return sampler__check(command->sampling.own) ?: recorder__tick(command->recorder);
 }
 
 static int on_interval(struct session *session)
@@ -126,15 +110,15 @@ static int on_interval(struct session *session)
 
 static int on_signal(struct session *session, int number)
 {
-	struct child *perf = &command_of(session)->sampler.child;
-
-	return number == SIGCHLD && child__wait(perf, 0) && perf->status ? SESSION_END : 0;
+	return number == SIGCHLD && sampling__has_failed(&command_of(session)->sampling)
+		       ? SESSION_END
+		       : 0;
 }
 
 /* Sampling ends first, so that every sample lies within the recording. */
 static int on_ending(struct session *session)
 {
-	return command_of(session)->sampled ? perf_sampler__stop(&command_of(session)->sampler) : 0;
+	return sampling__stop(&command_of(session)->sampling);
 }
 
 /* As perf does. A link, so that the name is never without a file. */
@@ -157,7 +141,7 @@ static int keep_samples(const struct export_options *export, int err)
 	__cleanup_free char *command = programs__command(
 		false, "jitsnoop export --dir %s -i %s -o %s", folder, input, output);
 
-	log_info("perf's samples are kept; name them with: %s", command);
+	log_info("the samples are kept; name them with: %s", command);
 	return err;
 }
 
@@ -170,6 +154,8 @@ static int export_profile(struct command *command)
 	keep_earlier_output(command->export.output);
 	command->export.prints_hottest = !report_paths__include(&command->export.reports, "-");
 	command->export.runtimes = (struct runtime_table){ runtimes->items, runtimes->count };
+	if (command->sampling.own)
+		command->export.natives = sampler__natives(command->sampling.own);
 	err = export__run(&command->export, &result);
 	if (err)
 		return keep_samples(&command->export, err);
@@ -185,22 +171,26 @@ static int run(struct command *command)
 		.tick = on_tick,
 		.interval = on_interval,
 		.signal = on_signal,
+		.input = on_sampler,
 		.ending = on_ending,
 	};
 	int err = outputs__check(&command->export);
 
 	/* A mistyped event must not cost the earlier recording its place. */
-	err = err ?: perf_sampler__check(&command->sampler, &command->sampling);
+	err = err ?: sampling__prepare(&command->sampling, command->session.observer);
 	err = err ?: recorder__new(&command->record, command->session.observer, &command->recorder);
 	if (err)
 		return err;
 	command->session.interval_ns = command->record.interval_ns;
+	if (command->sampling.own)
+		command->session.input_fd = sampler__notify_fd(command->sampling.own);
 	err = session__run(&command->session, &ops);
 	err = recorder__finish(command->recorder) ?: err;
-	if (!err && !command->sampled)
-		log_info("ended before perf had started, so %s was not written",
+	err = sampling__finish(&command->sampling) ?: err;
+	if (!err && !command->sampling.has_started)
+		log_info("ended before sampling had started, so %s was not written",
 			 command->export.output);
-	if (!command->sampled) {
+	if (!command->sampling.has_started) {
 		unlink(command->export.input);
 		return err;
 	}
@@ -213,15 +203,18 @@ static int run(struct command *command)
 int profile_main(int argc, char **argv)
 {
 	static const struct argp_child children[] = { { &target_argp, 0, "Target:", 1 },
-						      { &record_argp, 0, "Recording:", 2 },
-						      { &reports_argp, 0, "Reports:", 3 },
+						      { &sampling_argp, 0, "Sampling:", 2 },
+						      { &record_argp, 0, "Recording:", 3 },
+						      { &reports_argp, 0, "Reports:", 4 },
 						      {} };
 	static const struct argp argp = {
 		options, parse, TARGET_USAGE,
-		"Runs record, perf record and export in one step, and prints the hottest functions.\v" TARGET_HELP,
+		"Records, samples and exports in one step, and prints the hottest functions.\v" TARGET_HELP,
 		.children = children
 	};
-	struct command command = { .sampling.runtimes = &command.target.observer.runtimes,
+	struct command command = { .sampling = { &command.export,
+						 .perf_options.runtimes =
+							 &command.target.observer.runtimes },
 				   .export = { .output = DEFAULT_OUTPUT } };
 	__cleanup_free char *folder = NULL;
 	__cleanup_free char *raw = NULL;
@@ -231,7 +224,7 @@ int profile_main(int argc, char **argv)
 	command.export.recording = command.record.path = folder =
 		xasprintf("%s.jit", command.export.output);
 	command.export.input = raw = xasprintf("%s/" RAW_SAMPLES_FILE, folder);
-	if (perf_sampler__find_perf(&command.sampler)) {
+	if (sampling__find_tools(&command.sampling)) {
 		target_options__free(&command.target);
 	} else {
 		int err = session__open(&command.session, &command.target) ?: run(&command);
@@ -239,7 +232,6 @@ int profile_main(int argc, char **argv)
 		status = session__close(&command.session, err);
 	}
 	recorder__free(command.recorder);
-	perf_sampler__free(&command.sampler);
-	vec_free(&command.sampling.events);
+	sampling__free(&command.sampling);
 	return status;
 }

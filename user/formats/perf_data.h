@@ -84,6 +84,25 @@ enum perf_attr_edits {
 	PERF_CLAIM_UNWOUND = 1 << 1, /* call chains have taken the place of stack dumps */
 };
 
+/*
+ * The event of a file that jitsnoop's own sampler has written has this in `config2`. Its samples
+ * have call chains that are unwound already, and the stack's end in these bits of their `misc`.
+ */
+#define PERF_OWN_SAMPLER 0x706f6f6e7374696aULL
+#define PERF_MISC_END_SHIFT 4
+#define PERF_MISC_END_MASK 0xf
+
+static inline bool perf_attr__is_own(const struct perf_event_attr *attr)
+{
+	return attr->type == PERF_TYPE_SOFTWARE && attr->config2 == PERF_OWN_SAMPLER;
+}
+
+/* Are its samples waits, whose periods are microseconds? */
+static inline bool perf_attr__is_off_cpu(const struct perf_event_attr *attr)
+{
+	return perf_attr__is_own(attr) && attr->config == PERF_COUNT_SW_CONTEXT_SWITCHES;
+}
+
 /* Do the two count the same thing? A hybrid processor has one event for each kind of core. */
 bool perf_attr__is_same_event(const struct perf_event_attr *a, const struct perf_event_attr *b);
 /* Do the user parts of its call chains come in records of their own, as with `fp,defer`? */

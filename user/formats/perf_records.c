@@ -165,7 +165,7 @@ int perf_record__parse_sample(const struct perf_data *data, const struct perf_re
 	struct cursor cursor = body_of(record);
 	uint64_t type, ids;
 
-	*sample = (struct perf_sample){ .attr = attr_of_sample(data, cursor) };
+	*sample = (struct perf_sample){ attr_of_sample(data, cursor), record->misc };
 	type = sample->attr->sample_type;
 	take_word(&cursor, type & PERF_SAMPLE_IDENTIFIER);
 	sample->ip = take_word(&cursor, type & PERF_SAMPLE_IP);
@@ -331,17 +331,42 @@ void perf_record__write_with_id(FILE *out, const struct perf_record *record,
 	fwrite(record->bytes + sizeof(body), record->size - sizeof(body), 1, out);
 }
 
-/* With an id of 0, perf takes a record to be the first event's. */
-void perf_record__write_mapping(const struct perf_data *data, FILE *out,
-				const struct perf_mapping *mapping)
+/* Writes a record that ends in a string. With an id of 0, perf takes it to be the first event's. */
+static void write_named(const struct perf_data *data, FILE *out, struct perf_event_header *header,
+			size_t fixed, const char *name, uint64_t ids, uint64_t time_ns)
 {
 	static const uint8_t zeros[8];
 	uint64_t type = data->attrs.items[0].sample_type, trailer[6] = {};
-	size_t length = strlen(mapping->path), padding = 8 - length % 8, words = 0;
+	size_t length = strlen(name), padding = 8 - length % 8, words = 0;
+
+	if (type & PERF_SAMPLE_TID)
+		trailer[words++] = ids;
+	trailer[words] = time_ns;
+	words = count_bits(type & TRAILER);
+	header->size = fixed + length + padding + words * sizeof(*trailer);
+	fwrite(header, fixed, 1, out);
+	fwrite(name, length, 1, out);
+	fwrite(zeros, padding, 1, out);
+	fwrite(trailer, sizeof(*trailer), words, out);
+}
+
+void perf_record__write_comm(const struct perf_data *data, FILE *out, const struct perf_task *task)
+{
+	struct comm_record record = { { PERF_RECORD_COMM }, task->pid, task->tid };
+
+	write_named(data, out, &record.header, sizeof(record), task->comm,
+		    (uint64_t)task->tid << 32 | task->pid, task->time_ns);
+}
+
+void perf_record__write_mapping(const struct perf_data *data, FILE *out,
+				const struct perf_mapping *mapping)
+{
+	bool is_kernel = mapping->pid == PERF_KERNEL_PID;
 	struct mmap_record record = {
-		.header = { .type = PERF_RECORD_MMAP2, .misc = PERF_RECORD_MISC_USER },
+		.header = { .type = PERF_RECORD_MMAP2,
+			    .misc = is_kernel ? PERF_RECORD_MISC_KERNEL : PERF_RECORD_MISC_USER },
 		.pid = mapping->pid,
-		.tid = mapping->pid,
+		.tid = is_kernel ? 0 : mapping->pid,
 		.start = mapping->start,
 		.size = mapping->size,
 		.offset = mapping->offset,
@@ -356,13 +381,6 @@ void perf_record__write_mapping(const struct perf_data *data, FILE *out,
 	} else {
 		record.inode = mapping->inode;
 	}
-	if (type & PERF_SAMPLE_TID)
-		trailer[words++] = (uint64_t)mapping->pid << 32 | mapping->pid;
-	trailer[words] = mapping->time_ns;
-	words = count_bits(type & TRAILER);
-	record.header.size = sizeof(record) + length + padding + words * sizeof(*trailer);
-	fwrite(&record, sizeof(record), 1, out);
-	fwrite(mapping->path, length, 1, out);
-	fwrite(zeros, padding, 1, out);
-	fwrite(trailer, sizeof(*trailer), words, out);
+	write_named(data, out, &record.header, sizeof(record), mapping->path,
+		    (uint64_t)mapping->pid << 32 | mapping->pid, mapping->time_ns);
 }

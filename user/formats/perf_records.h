@@ -9,9 +9,12 @@
 /* The most that the kernel copies of a stack. */
 #define MAX_DUMP_BYTES 65528U
 
+#define PERF_KERNEL_PID UINT32_MAX
+
 /* What an event does not sample is 0. The arrays point into the record. */
 struct perf_sample {
 	const struct perf_event_attr *attr;
+	uint16_t misc;
 	uint64_t ip;
 	uint32_t pid;
 	uint32_t tid;
@@ -81,7 +84,9 @@ void perf_record__write_unwound(FILE *out, const struct perf_record *record,
 /* Copies an MMAP2 record that has been parsed, with a build id in place of what it had. */
 void perf_record__write_with_id(FILE *out, const struct perf_record *record,
 				const struct build_id *id);
-/* Writes an MMAP2 record of executable code. */
+/* Writes a COMM record. */
+void perf_record__write_comm(const struct perf_data *data, FILE *out, const struct perf_task *task);
+/* Writes an MMAP2 record of executable code. The kernel's has the PID PERF_KERNEL_PID. */
 void perf_record__write_mapping(const struct perf_data *data, FILE *out,
 				const struct perf_mapping *mapping);
 

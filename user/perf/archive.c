@@ -23,7 +23,7 @@ void archive__keep_strays(const struct natives *natives)
 	for (const struct native *native = natives->all; native; native = native->hh.next) {
 		int err;
 
-		if (!native->binary || !native->is_elsewhere)
+		if (!native->sampled || !native->binary || !native->is_elsewhere)
 			continue;
 		err = build_id_cache__add(natives->cache, native->path, &native->id, "elf",
 					  binary__fd(native->binary));

@@ -212,6 +212,8 @@ int export__run(const struct export_options *options, struct survey_result *resu
 	int err;
 
 	*result = (struct survey_result){};
+	if (options->natives)
+		job.survey.natives = take(*options->natives, (struct natives){});
 	progress__begin();
 	err = input__open(&job.input, options->input, options->recording) ?: open_chains(&job);
 	err = err ?: survey__run(&job.survey, options->recording);

@@ -17,6 +17,8 @@ struct export_options {
 	struct runtime_table runtimes;
 	struct report_paths reports;
 	const char *archive; /* or NULL */
+	struct natives
+		*natives; /* the binaries that the sampler has opened, to take over, or NULL */
 };
 
 /* Logs its errors, and then leaves the output, and the file that failed, as they were. */

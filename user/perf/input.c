@@ -74,7 +74,7 @@ static int open_seekable(const char *path)
 	return dup(fileno(copy));
 }
 
-/* What perf wrote for a `profile` that was killed is all that there will be. */
+/* What was written for a `profile` that was killed is all that there will be. */
 static bool is_left_by_profile(const char *path, const char *recording)
 {
 	__cleanup_close int dir = open(recording, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
@@ -90,7 +90,7 @@ int input__open(struct input *input, const char *path, const char *recording)
 	*input = (struct input){ path, open_seekable(path) };
 	err = input->fd < 0 ? input->fd : perf_data__open(&input->data, input->fd);
 	if (err == -EINPROGRESS && is_left_by_profile(path, recording)) {
-		log_warn("perf did not finish %s; it is read up to its last whole record",
+		log_warn("%s was not finished; it is read up to its last whole record",
 			 input->path);
 		err = perf_data__recover(&input->data);
 	}

@@ -101,6 +101,12 @@ static int read_record(void *reader, const struct perf_record *record)
 	}
 }
 
+int tasks__read_perf_record(struct tasks *tasks, const struct perf_data *data,
+			    const struct perf_record *record)
+{
+	return read_record(&(struct reader){ tasks, data }, record);
+}
+
 int tasks__read_perf_data(struct tasks *tasks, struct perf_data *data, uint64_t *first_sample_ns)
 {
 	struct reader reader = { tasks, data };

@@ -36,6 +36,10 @@ static void take_chain(struct sample *sample, const struct perf_sample *parsed, 
 		sample->user_chain = (struct call_chain){ parsed->callchain + mark + 1,
 							  parsed->callchain_length - mark - 1 };
 	sample->is_cut = sample->kernel_chain.count + sample->user_chain.count == limit;
+	if (!perf_attr__is_own(parsed->attr))
+		return;
+	sample->user = USER_UNWOUND;
+	sample->end = (parsed->misc >> PERF_MISC_END_SHIFT & PERF_MISC_END_MASK) % NR_STACK_ENDS;
 }
 
 void sample__from_perf(struct sample *sample, const struct perf_sample *parsed,
@@ -55,6 +59,9 @@ void sample__from_perf(struct sample *sample, const struct perf_sample *parsed,
 		.address = parsed->ip,
 		.kernel_chain = { kernel_chain->items, kernel_chain->count },
 	};
+	/* A tick counts as one, so that folded stacks stay in samples. */
+	if (perf_attr__is_own(parsed->attr))
+		sample->weight /= MAX(parsed->attr->sample_period, 1);
 	if (perf_attr__has_dumps(parsed->attr))
 		take_dump(sample, parsed);
 	else if (parsed->callchain_length && !parsed->attr->exclude_callchain_user)

@@ -7,17 +7,21 @@
 #include "base/text.h"
 #include "perf/outputs.h"
 
-static const char *explain(enum stack_end end, size_t dump_bytes)
+static const char *explain(enum stack_end end, const struct survey_result *result)
 {
+	size_t dump_bytes = result->dump_bytes;
+
 	switch (end) {
 	case STACK_COPY_TOO_SMALL:
+		if (result->is_own)
+			return "the stack is deeper than the 1 MiB that is copied, or than 64 KiB where it is not its thread's own";
 		if (dump_bytes < MAX_DUMP_BYTES)
 			return "the stack is deeper than its dump; use --call-graph dwarf,65528";
 		return "the stack is deeper than the largest dump; --call-graph fp goes further through code with frame pointers";
 	case STACK_COPY_CUT:
 		return "the kernel could not copy all of the stack, as at a page that is swapped out or not used yet";
 	case STACK_TOO_DEEP:
-		if (dump_bytes)
+		if (dump_bytes || result->is_own)
 			return "the stack has too many frames";
 		return "the kernel's limit on frames; raise sysctl kernel.perf_event_max_stack, or use --call-graph dwarf";
 	case STACK_NO_FRAME_POINTER:
@@ -72,7 +76,7 @@ static void summarize_stacks(const struct survey_result *result)
 	if (stats->ends[worst])
 		log_info("main cause of broken stacks (%" PRIu64 " of %" PRIu64 "): %s",
 			 stats->ends[worst], total - stats->ends[STACK_COMPLETE],
-			 explain(worst, result->dump_bytes));
+			 explain(worst, result));
 }
 
 static void summarize_names(const struct survey_result *result)
@@ -85,11 +89,24 @@ static void summarize_names(const struct survey_result *result)
 		log_warn("the recording lost %" PRIu64
 			 " events; code that they may have changed has only its region's label",
 			 result->lost_events);
-	if (result->lost_by_perf)
+	if (result->dropped_samples)
+		log_warn(
+			"%" PRIu64
+			" samples were dropped, as they came faster than they could be read; lower -F",
+			result->dropped_samples);
+	if (result->lost_by_perf && result->is_own)
+		log_warn("the kernel lost %" PRIu64
+			 " records of mappings and threads; native code may lack its names",
+			 result->lost_by_perf);
+	else if (result->lost_by_perf)
 		log_warn(
 			"perf lost %" PRIu64
 			" samples or other records, as its buffer was full; lower -F, or give `perf record` a larger -m",
 			result->lost_by_perf);
+	if (result->is_off_cpu) {
+		log_info("%" PRIu64 " waits; weights are microseconds", result->samples);
+		return;
+	}
 	if (!result->jit_samples) {
 		log_info("none of the %" PRIu64 " samples is in JIT code that was recorded",
 			 result->samples);

@@ -51,7 +51,7 @@ static void add_stack(struct survey *survey, struct sample *sample,
 	stack__unwind(&survey->stack, &survey->symbolizer.map, sample);
 	stack_stats__add(&result->stacks, &survey->stack);
 	result->dump_bytes = MAX(result->dump_bytes, parsed->attr->sample_stack_user);
-	if (survey->profile.keeps_tree)
+	if (is_reported)
 		sample->thread_name =
 			tasks__comm(&survey->tasks, sample->tid, sample->context.task_ns);
 	if (is_counted)
@@ -153,9 +153,10 @@ static int read_tasks(struct survey *survey)
 	uint64_t first_sample_ns;
 	int err;
 
-	survey->natives = (struct natives){ .cache = build_id_cache__find(),
-					    .same_boot = timebase->is_this_boot,
-					    .ended_wall_ns = timebase->ended_wall_ns };
+	survey->natives.cache = survey->natives.cache ?: build_id_cache__find();
+	survey->natives.same_boot = timebase->is_this_boot;
+	survey->natives.ended_wall_ns = timebase->ended_wall_ns;
+	natives__forget_changed(&survey->natives);
 	survey->tasks.natives = &survey->natives;
 	err = tasks__read_perf_data(&survey->tasks, &survey->input->data, &first_sample_ns);
 	if (err)
@@ -180,7 +181,13 @@ int survey__run(struct survey *survey, const char *recording)
 			 survey->resolver.runtimes);
 	survey->symbolizer.names_kernel =
 		survey->profile.keeps_tree || survey->profile.keeps_hottest;
+	vec_for_each(attr, &input->data.attrs)
+		survey->symbolizer.finds_rules |= perf_attr__has_dumps(attr);
 	survey->event = first_event(&input->data);
+	result->is_own = survey->event && perf_attr__is_own(survey->event);
+	result->is_off_cpu = survey->event && perf_attr__is_off_cpu(survey->event);
+	if (result->is_off_cpu)
+		profile__weigh_waits(&survey->profile);
 	err = read_tasks(survey) ?: perf_data__each_record(&input->data, add_record, survey);
 	if (err)
 		return input__error(input, err);
@@ -191,7 +198,10 @@ int survey__run(struct survey *survey, const char *recording)
 			input->path, recording);
 	result->is_pipe = input->data.is_pipe;
 	result->lost_events = survey->history.lost;
-	result->lost_by_perf = MAX(result->lost_by_perf, survey->lost_samples);
+	if (result->is_own)
+		result->dropped_samples = survey->lost_samples;
+	else
+		result->lost_by_perf = MAX(result->lost_by_perf, survey->lost_samples);
 	return 0;
 }
 

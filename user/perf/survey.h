@@ -28,11 +28,15 @@ struct survey_result {
 	uint64_t other_events; /* samples that the reports leave out */
 	size_t dump_bytes; /* the largest that was asked for */
 	bool is_pipe;
+	bool is_own; /* jitsnoop has taken the samples, and not perf */
+	bool is_off_cpu;
+	uint64_t dropped_samples; /* by jitsnoop */
 	struct stack_stats stacks;
 };
 
 struct survey {
-	/* The owner sets these, the resolver's two options, and what the profile keeps. */
+	/* The owner sets these, the resolver's two options, what the profile keeps, and any
+	 * natives. */
 	struct input *input;
 	struct survey_result *result;
 	FILE *chains; /* takes the call chains of the samples that have a stack dump, or is NULL */

@@ -309,17 +309,17 @@ static int read_segment(struct history *history, const char *folder, uint64_t un
 		end_open_life(history->lives.items[i], reader.last_clock);
 		vec_sort(&history->lives.items[i]->own.batches, compare_batches);
 	}
+	history->complete_ns = reader.marked_ns - MIN(reader.marked_ns, LATE_NAMES_NS);
 	json_object_put(reader.last_clock);
 	hash_free(reader.lives, free);
 	hash_free(reader.pids, free);
 	return err;
 }
 
-int history__open(struct history *history, const char *folder)
+static int read_folder(struct history *history, const char *folder, uint64_t until_ns)
 {
 	__cleanup_close int dir = open(folder, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
 	__cleanup_strings strings_t old = {};
-	uint64_t until_ns = now_ns() + LATE_NAMES_NS;
 	int err = 0;
 
 	*history = (struct history){};
@@ -339,6 +339,20 @@ int history__open(struct history *history, const char *folder)
 				 "%s has no " TIMELINE_FILE
 				 "; give the folder that `jitsnoop record` wrote",
 				 folder);
+	return err;
+}
+
+int history__open(struct history *history, const char *folder)
+{
+	return read_folder(history, folder, now_ns() + LATE_NAMES_NS);
+}
+
+int history__peek(struct history *history, const char *folder)
+{
+	int err = read_folder(history, folder, 0);
+
+	if (!err)
+		history->segments.items[history->segments.count - 1]->is_growing = true;
 	return err;
 }
 

@@ -52,6 +52,7 @@ struct past_segment {
 	char *boot_id;
 	uint64_t from_ns;
 	uint64_t to_ns;
+	bool is_growing; /* its last records may be half written */
 	VEC(struct past_kind) kinds; /* by id */
 };
 
@@ -84,10 +85,13 @@ struct history {
 	VEC(struct past_life *) lives;
 	VEC(struct past_clock) clocks;
 	uint64_t lost;
+	uint64_t complete_ns; /* names are not going to change for times before this */
 };
 
 /* A recording that is still being written is read up to the present. */
 int history__open(struct history *history, const char *folder);
+/* Reads it as far as it has been written, without waiting. */
+int history__peek(struct history *history, const char *folder);
 /* Gives one life, with no end and with no PID of its own. */
 void history__open_dump(struct history *history, const char *path);
 /* Adds a life that the recording does not have. */

@@ -21,7 +21,7 @@
 #define DUMP_PATTERN "jit-[0-9]*.dump"
 #define EARLIER_DUMP_FILE "jit-%d.%u.dump"
 #define OWN_NAMES_FILE "own-%" PRIu64 ".dump" /* by life */
-#define RAW_SAMPLES_FILE "samples.data" /* what perf writes for `profile`, until it is exported */
+#define RAW_SAMPLES_FILE "samples.data" /* `profile`'s samples, until they are exported */
 #define PERF_MAP_FILE "perf-%d.map"
 #define STATS_JSON_FILE "stats.json"
 #define STATS_PROM_FILE "stats.prom"

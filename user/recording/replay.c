@@ -66,6 +66,8 @@ static int read_loads(struct replay *replay, bool own, steps_t *steps)
 						 load.moved_from ? STEP_MOVE : STEP_BEGIN,
 						 (uint32_t)load.index });
 	}
+	if (segment->is_growing)
+		return 0;
 	if (result == -ENODATA || result == -EBADMSG)
 		log_warn("%s is %s; it is read up to its last whole record", path,
 			 result == -ENODATA ? "truncated" : "corrupt");

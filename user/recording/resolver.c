@@ -135,8 +135,16 @@ static struct place find_code(struct jit_source *source, uint32_t pid, uint64_t 
 {
 	struct life_index *life =
 		resolver__index_at(container_of(source, struct resolver, source), pid, time_ns);
+	struct place place = life ? life_index__resolve(life, address, time_ns) : (struct place){};
 
-	return life ? life_index__resolve(life, address, time_ns) : (struct place){};
+	if (place.function) {
+		/* Lives are numbered within a segment, and far fewer begin than nanoseconds pass.
+		 */
+		place.id[0] = life->replay.life->segment->from_ns + life->replay.life->id;
+		place.id[1] =
+			place.function->offset * NR_NAME_SOURCES + span__source(place.function) + 1;
+	}
+	return place;
 }
 
 static int read_code(struct jit_source *source, const struct span *function, struct jit_code *code)

@@ -1,6 +1,8 @@
 // SPDX-License-Identifier: BSD-2-Clause
 #include "reports/profile.h"
 
+#include "jitsnoop/plugin.h"
+
 /* Gathers the stacks that lack their outer frames, which would otherwise look like roots. */
 #define INCOMPLETE_FRAME "[incomplete]"
 
@@ -25,9 +27,45 @@ static void add_to_tree(struct call_tree *tree, const struct sample *sample,
 	call_tree__end(tree, node);
 }
 
+void profile__weigh_waits(struct profile *profile)
+{
+	profile->is_of_waits = profile->tree.periods_differ = true;
+}
+
+static bool is_users_function(const struct frame *frame)
+{
+	return frame->kind == FRAME_COMPILED && strcmp(frame->tier, JIT_TIER_STUB) != 0 &&
+	       frame->name[0] != '[';
+}
+
+/*
+ * Every wait ends in the scheduler, so its row is the innermost compiled function. Failing that it
+ * is the innermost one outside the C library, with the thread's name: a runtime's idle threads
+ * would otherwise add up to the first row.
+ */
+static void add_wait(struct hottest *hottest, const struct sample *sample,
+		     const struct stack *stack)
+{
+	const struct frame *native = NULL;
+	__cleanup_free char *name = NULL;
+
+	vec_for_each(frame, &stack->frames) {
+		if (is_users_function(frame)) {
+			hottest__add(hottest, frame->name, false, sample->weight);
+			return;
+		}
+		if (!native && frame->kind != FRAME_KERNEL && !frame->in_c_library)
+			native = frame;
+	}
+	name = xasprintf("%s [%s]", (native ?: &stack->leaf)->name, name_thread(sample));
+	hottest__add(hottest, name, false, sample->weight);
+}
+
 void profile__add(struct profile *profile, const struct sample *sample, const struct stack *stack)
 {
-	if (profile->keeps_hottest)
+	if (profile->keeps_hottest && profile->is_of_waits)
+		add_wait(&profile->hottest, sample, stack);
+	else if (profile->keeps_hottest)
 		hottest__add(&profile->hottest, stack->leaf.name, stack->leaf.kind == FRAME_KERNEL,
 			     sample->weight);
 	if (profile->keeps_tree)

@@ -12,10 +12,13 @@
 struct profile {
 	bool keeps_tree;
 	bool keeps_hottest;
+	bool is_of_waits;
 	struct call_tree tree;
 	struct hottest hottest;
 };
 
+/* Says that the samples to come are waits, weighted by their microseconds. */
+void profile__weigh_waits(struct profile *profile);
 void profile__add(struct profile *profile, const struct sample *sample, const struct stack *stack);
 void profile__free(struct profile *profile);
 

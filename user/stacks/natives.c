@@ -160,11 +160,26 @@ static struct jit_binary *find_debug(const struct natives *natives, const struct
 	return open_by_id(path, id) ?: open_cached(natives->cache, id, "debug");
 }
 
+static struct timespec last_change(const struct jit_binary *binary)
+{
+	struct stat st;
+
+	return binary && !fstat(binary__fd(binary), &st) ? st.st_mtim : (struct timespec){};
+}
+
+void natives__find(struct natives *natives, struct native *native)
+{
+	if (take(native->is_looked_for, true))
+		return;
+	find_binary(natives, native);
+	native->changed = last_change(native->binary);
+}
+
 void natives__open(struct natives *natives, struct native *native)
 {
 	if (take(native->sampled, true))
 		return;
-	find_binary(natives, native);
+	natives__find(natives, native);
 	if (native->binary)
 		native->debug = find_debug(natives, &native->id);
 }
@@ -229,12 +244,35 @@ const char *natives__kernel_symbol(struct natives *natives, uint64_t address)
 	return symbol_table__find(&natives->kernel_symbols, address, &(uint64_t){ 0 });
 }
 
-static void free_native(struct native *native)
+static void close_native(struct native *native)
 {
 	symbol_table__free(&native->symbols);
 	frame_table__free(&native->frames);
-	binary__free(native->binary);
-	binary__free(native->debug);
+	binary__free(take(native->binary, NULL));
+	binary__free(take(native->debug, NULL));
+	native->symbols = (struct symbol_table){};
+	native->frames = (struct frame_table){};
+	native->sampled = native->is_looked_for = native->has_frames = native->has_symbols = false;
+}
+
+void natives__forget_changed(struct natives *natives)
+{
+	for (struct native *native = natives->all; native; native = native->hh.next) {
+		struct timespec now = last_change(native->binary);
+		struct stat st, opened;
+
+		if (now.tv_sec != native->changed.tv_sec || now.tv_nsec != native->changed.tv_nsec)
+			close_native(native);
+		else if (native->binary && native->path[0] == '/')
+			native->is_elsewhere |= stat(native->path, &st) ||
+						fstat(binary__fd(native->binary), &opened) ||
+						st.st_ino != opened.st_ino;
+	}
+}
+
+static void free_native(struct native *native)
+{
+	close_native(native);
 	free(native->path);
 	free(native->key);
 	free(native);

@@ -36,7 +36,9 @@ struct native {
 		uint64_t start, end;
 	} last_mapped;
 
-	bool sampled; /* the rest is set by natives__open() */
+	bool sampled;
+	bool is_looked_for; /* the rest is set then */
+	struct timespec changed; /* when the binary last was, as it was opened */
 	struct jit_binary *binary; /* NULL if it cannot be found */
 	struct jit_binary *debug; /* its separate symbols, or NULL */
 	bool is_elsewhere; /* its path does not lead to it: it is a container's, or was replaced */
@@ -70,6 +72,10 @@ void natives__list(struct natives *natives, const char *path, const struct build
 /* NULL if no file backs the mapping. */
 struct native *natives__add(struct natives *natives, const struct mapping *mapping);
 /* Looks for the file, once. */
+void natives__find(struct natives *natives, struct native *native);
+/* Has a file that was written to since it was found be looked for again. */
+void natives__forget_changed(struct natives *natives);
+/* Notes that it is sampled, and finds it and its separate symbols. */
 void natives__open(struct natives *natives, struct native *native);
 /* These two are for a file that has been found, and take a link-time address. */
 struct cfi_rule *native__rule(struct native *native, uint64_t address);

@@ -4,6 +4,7 @@
 #define JITSNOOP_SAMPLE_H
 
 #include "arch/arch.h"
+#include "stacks/stack.h"
 
 /* The process and the moment in which a sample's addresses have their meaning. */
 struct sample_context {
@@ -24,6 +25,7 @@ enum user_stack {
 	USER_NONE, /* a kernel thread has none */
 	USER_COPY,
 	USER_CHAIN, /* the kernel has followed the frame pointers */
+	USER_UNWOUND, /* the chain has the addresses of a stack's frames, and `end` its end */
 };
 
 struct sample {
@@ -39,6 +41,7 @@ struct sample {
 	struct registers registers;
 	struct stack_copy stack_copy;
 	struct call_chain user_chain;
+	enum stack_end end;
 };
 
 #endif

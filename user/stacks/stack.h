@@ -20,6 +20,7 @@ enum frame_kind {
 /* One call. A machine frame gives several if calls were inlined into its function. */
 struct frame {
 	enum frame_kind kind;
+	bool in_c_library; /* or in the dynamic loader */
 	bool is_inlined; /* into the next frame, whose address it shares */
 	/* A caller's is the last byte of its call, as the next byte may be another function's. */
 	uint64_t address;

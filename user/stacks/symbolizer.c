@@ -12,7 +12,8 @@
 #define CODE_WINDOW_BYTES 4096
 
 struct cached_info {
-	const void *owner; /* with the offset, the key: a function, a region or a binary */
+	uint64_t owner[2]; /* with the offset, the key: a function, a label, a binary or the kernel
+			    */
 	uint64_t offset;
 	struct code_info info;
 	struct frame frame;
@@ -42,9 +43,9 @@ static void describe(struct symbolizer *symbolizer, struct cached_info *cached, 
 {
 	__cleanup_free char *clean = text__clean(name, MAX_NAME_BYTES);
 
-	cached->frame =
-		(struct frame){ kind_of(type, tier),
-				.name = string_pool__add(&symbolizer->names, clean), .tier = tier };
+	cached->frame = (struct frame){ kind_of(type, tier),
+					.name = string_pool__add(&symbolizer->names, clean),
+					.tier = string_pool__add(&symbolizer->names, tier) };
 	cached->info.type = type;
 	cached->info.frames = &cached->frame;
 	cached->info.nr_frames = 1;
@@ -71,6 +72,8 @@ static void describe_function(struct symbolizer *symbolizer, struct cached_info 
 		return;
 	}
 	describe(symbolizer, cached, CODE_JIT, tier, code.name);
+	if (!symbolizer->finds_rules)
+		return;
 	cached->info.rule = cfi_rule__from_code(&code, cached->offset);
 	if (code.bytes)
 		study_code(&cached->info, code.bytes, cached->offset + 1);
@@ -127,16 +130,17 @@ static void describe_native(struct symbolizer *symbolizer, struct cached_info *c
 	if (native->binary && !binary__code_address(native->binary, cached->offset, &address)) {
 		symbol = native__symbol(native, address, &start);
 		size = symbol ? MIN(size, address - start + 1) : size;
-		cached->info.rule = native__rule(native, address);
-		if (!file__read_at(binary__fd(native->binary), code, size,
-				   cached->offset + 1 - size))
+		cached->info.rule = symbolizer->finds_rules ? native__rule(native, address) : NULL;
+		if (symbolizer->finds_rules && !file__read_at(binary__fd(native->binary), code,
+							      size, cached->offset + 1 - size))
 			study_code(&cached->info, code, size);
 	}
 	name = symbol ? name_by_symbol(symbol) : name_by_file(native->path);
 	describe(symbolizer, cached, native->binary ? CODE_NATIVE : CODE_MISSING,
 		 symbol && is_interpreter(symbolizer, symbol) ? JIT_TIER_INTERPRETER : TIER_NATIVE,
 		 name);
-	cached->info.starts_threads = starts_threads(native->path, name);
+	cached->frame.in_c_library = cached->info.starts_threads =
+		starts_threads(native->path, name);
 }
 
 static void describe_kernel(struct symbolizer *symbolizer, struct cached_info *cached)
@@ -149,18 +153,26 @@ static void describe_kernel(struct symbolizer *symbolizer, struct cached_info *c
 }
 
 /* Gives the key's place in the cache, emptied if it held another. */
-static struct cached_info *claim(struct symbolizer *symbolizer, const void *owner, uint64_t offset)
+static struct cached_info *claim(struct symbolizer *symbolizer, const uint64_t owner[2],
+				 uint64_t offset)
 {
-	uint64_t hash = ((uintptr_t)owner * 0x9e3779b1 + offset) * 0x9e3779b97f4a7c15ULL;
+	uint64_t hash = ((owner[0] ^ owner[1] << 20) * 0x9e3779b1 + offset) * 0x9e3779b97f4a7c15ULL;
 	struct cached_info *cached;
 
 	symbolizer->cache = symbolizer->cache ?: xcalloc(1U << CACHE_BITS, sizeof(*cached));
 	cached = &symbolizer->cache[hash >> (64 - CACHE_BITS)];
-	if (cached->owner != owner || cached->offset != offset) {
+	if (cached->owner[0] != owner[0] || cached->owner[1] != owner[1] ||
+	    cached->offset != offset) {
 		free(cached->info.rule);
-		*cached = (struct cached_info){ owner, offset };
+		*cached = (struct cached_info){ { owner[0], owner[1] }, offset };
 	}
 	return cached;
+}
+
+static struct cached_info *claim_for(struct symbolizer *symbolizer, const void *owner,
+				     uint64_t offset)
+{
+	return claim(symbolizer, (uint64_t[2]){ (uintptr_t)owner }, offset);
 }
 
 static struct holder find_holder(struct symbolizer *symbolizer,
@@ -190,20 +202,21 @@ static const struct code_info *find(struct code_map *map, const struct sample_co
 	struct cached_info *cached;
 
 	if (place.function) {
-		cached = claim(symbolizer, place.function, address - place.function->start);
+		cached = claim(symbolizer, place.id, address - place.function->start);
 		if (!cached->info.frames)
 			describe_function(symbolizer, cached, place.function);
 	} else if (place.region) {
-		cached = claim(symbolizer, place.region, 0);
+		cached = claim_for(symbolizer,
+				   string_pool__add(&symbolizer->names, place.region->label), 0);
 		if (!cached->info.frames)
 			describe(symbolizer, cached, CODE_JIT, TIER_JIT, place.region->label);
 	} else if (holder.is_kernel) {
-		cached = claim(symbolizer, symbolizer, address);
+		cached = claim_for(symbolizer, symbolizer, address);
 		if (!cached->info.frames)
 			describe_kernel(symbolizer, cached);
 	} else if (mapping) {
-		cached = claim(symbolizer, mapping->native,
-			       address - mapping->start + mapping->offset);
+		cached = claim_for(symbolizer, mapping->native,
+				   address - mapping->start + mapping->offset);
 		if (!cached->info.frames)
 			describe_native(symbolizer, cached, mapping->native);
 	} else {

@@ -13,7 +13,10 @@ struct symbolizer {
 	struct jit_source *jit;
 	const struct tasks *tasks;
 	struct runtime_table runtimes;
-	bool names_kernel; /* the kernel takes 0.1 s to list its symbols, so the owner sets this */
+	/* The owner sets these two, as both have a cost: the kernel takes 0.1 s to list its
+	 * symbols. */
+	bool names_kernel;
+	bool finds_rules;
 	struct cached_info *cache; /* of a fixed size */
 	struct string_pool names;
 };

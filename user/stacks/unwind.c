@@ -158,10 +158,11 @@ static enum stack_end unwind_copy(const struct unwinder *unwinder)
 	return end;
 }
 
-static void add_chain(const struct unwinder *unwinder, const struct call_chain *chain)
+static void add_chain(const struct unwinder *unwinder, const struct call_chain *chain,
+		      bool has_returns)
 {
 	for (size_t i = 0; i < chain->count; i++) {
-		uint64_t address = chain->addresses[i] - !!i;
+		uint64_t address = chain->addresses[i] - (i && has_returns);
 
 		add_frames(unwinder->stack, find(unwinder, address), address);
 	}
@@ -174,7 +175,7 @@ static enum stack_end check_chain(const struct unwinder *unwinder)
 	bool reaches_root = false;
 
 	if (unwinder->sample->is_cut) {
-		add_chain(unwinder, chain);
+		add_chain(unwinder, chain, true);
 		return STACK_TOO_DEEP;
 	}
 	for (size_t i = 0; i < chain->count; i++) {
@@ -196,6 +197,9 @@ static enum stack_end add_user_frames(const struct unwinder *unwinder)
 		return unwind_copy(unwinder);
 	case USER_CHAIN:
 		return check_chain(unwinder);
+	case USER_UNWOUND:
+		add_chain(unwinder, &unwinder->sample->user_chain, false);
+		return unwinder->sample->end;
 	case USER_NONE:
 		return unwinder->sample->is_cut ? STACK_TOO_DEEP : STACK_COMPLETE;
 	default:
@@ -209,7 +213,7 @@ void stack__unwind(struct stack *stack, struct code_map *map, const struct sampl
 	const struct code_info *own;
 
 	stack->frames.count = 0;
-	add_chain(&unwinder, &sample->kernel_chain);
+	add_chain(&unwinder, &sample->kernel_chain, true);
 	stack->user_from = stack->frames.count;
 	stack->end = add_user_frames(&unwinder);
 	own = find(&unwinder, sample->address);

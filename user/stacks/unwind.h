@@ -6,7 +6,7 @@
 
 #include "stacks/code_map.h"
 
-#define MAX_STACK_FRAMES 4096
+#define MAX_STACK_FRAMES 8000
 
 /* Replaces what the stack holds. Its frames are the caller's to free. */
 void stack__unwind(struct stack *stack, struct code_map *map, const struct sample *sample);

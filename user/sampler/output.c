@@ -1,0 +1,141 @@
+// SPDX-License-Identifier: BSD-2-Clause
+#include "sampler/output.h"
+
+#include <fcntl.h>
+
+#include "samples.h"
+#include "stacks/unwind.h"
+
+struct file_head {
+	struct perf_file_header header;
+	struct perf_event_attr attr;
+	struct perf_section ids;
+};
+
+struct sample_head {
+	struct perf_event_header header;
+	uint64_t address;
+	uint32_t pid, tid;
+	uint64_t time_ns;
+	uint64_t period;
+};
+
+_Static_assert(sizeof(struct sample_head) +
+			       sizeof(uint64_t) * (3 + MAX_KERNEL_FRAMES + MAX_STACK_FRAMES) <=
+		       UINT16_MAX,
+	       "the deepest stack fits in a record");
+_Static_assert(NR_STACK_ENDS <= PERF_MISC_END_MASK + 1, "a stack's end fits in a record's header");
+
+/* As with perf, a size of 0 says that the file is unfinished. */
+static void write_head(struct sample_file *file, uint64_t data_bytes)
+{
+	struct file_head head = {
+		.header = { .size = sizeof(head.header),
+			    .attr_size = sizeof(head.attr) + sizeof(head.ids),
+			    .attrs = { sizeof(head.header), sizeof(head.attr) + sizeof(head.ids) },
+			    .data = { sizeof(head), data_bytes } },
+		.attr = file->data.attrs.items[0],
+	};
+
+	memcpy(head.header.magic, "PERFILE2", sizeof(head.header.magic));
+	fwrite(&head, sizeof(head), 1, file->stream);
+}
+
+int sample_file__create(struct sample_file *file, const char *path, uint64_t period_ns,
+			bool with_stacks)
+{
+	int fd = open(path, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0600);
+
+	*file = (struct sample_file){ fd < 0 ? NULL : fdopen(fd, "w") };
+	if (!file->stream)
+		return -errno;
+	*vec_add(&file->data.attrs) = (struct perf_event_attr){
+		.type = PERF_TYPE_SOFTWARE,
+		.size = sizeof(struct perf_event_attr),
+		.config = period_ns ? PERF_COUNT_SW_CPU_CLOCK : PERF_COUNT_SW_CONTEXT_SWITCHES,
+		.config2 = PERF_OWN_SAMPLER,
+		.sample_period = period_ns ?: 1,
+		.sample_type = PERF_SAMPLE_IP | PERF_SAMPLE_TID | PERF_SAMPLE_TIME |
+			       PERF_SAMPLE_PERIOD | (with_stacks ? PERF_SAMPLE_CALLCHAIN : 0),
+		.sample_id_all = true,
+		.use_clockid = true,
+		.clockid = CLOCK_MONOTONIC,
+	};
+	write_head(file, 0);
+	return sample_file__flush(file);
+}
+
+static void make_chain(bytes_t *chain, const struct sample *sample, const struct stack *stack)
+{
+	bytes__put(chain, uint64_t, 0);
+	if (sample->kernel_chain.count) {
+		bytes__put(chain, uint64_t, PERF_CONTEXT_KERNEL);
+		bytes__append(chain, sample->kernel_chain.addresses,
+			      sample->kernel_chain.count * sizeof(uint64_t));
+	}
+	if (sample->user != USER_NONE)
+		bytes__put(chain, uint64_t, PERF_CONTEXT_USER);
+	for (size_t i = stack->user_from; sample->user != USER_NONE && i < stack->frames.count;
+	     i++) {
+		if (!stack->frames.items[i].is_inlined)
+			bytes__put(chain, uint64_t, stack->frames.items[i].address);
+	}
+	memcpy(chain->items, &(uint64_t){ chain->count / sizeof(uint64_t) - 1 }, sizeof(uint64_t));
+}
+
+void sample_file__add(struct sample_file *file, const struct sample *sample,
+		      const struct stack *stack)
+{
+	struct sample_head head = {
+		{ PERF_RECORD_SAMPLE,
+		  (int64_t)sample->address < 0 ? PERF_RECORD_MISC_KERNEL : PERF_RECORD_MISC_USER },
+		sample->address,
+		sample->context.pid,
+		sample->tid,
+		sample->context.time_ns,
+		sample->weight * file->data.attrs.items[0].sample_period,
+	};
+	__cleanup_vec bytes_t chain = {};
+
+	if (stack) {
+		make_chain(&chain, sample, stack);
+		head.header.misc |= stack->end << PERF_MISC_END_SHIFT;
+	}
+	head.header.size = sizeof(head) + chain.count;
+	fwrite(&head, sizeof(head), 1, file->stream);
+	if (stack)
+		fwrite(chain.items, chain.count, 1, file->stream);
+}
+
+int sample_file__flush(struct sample_file *file)
+{
+	if (fflush(file->stream))
+		return -errno;
+	return ferror(file->stream) ? -EIO : 0;
+}
+
+int sample_file__finish(struct sample_file *file, uint64_t dropped)
+{
+	struct {
+		struct perf_event_header header;
+		uint64_t count, ids, time_ns;
+	} lost = { { PERF_RECORD_LOST_SAMPLES, 0, sizeof(lost) }, dropped };
+	uint64_t size;
+	int err;
+
+	if (dropped)
+		fwrite(&lost, sizeof(lost), 1, file->stream);
+	err = sample_file__flush(file);
+	if (err)
+		return err;
+	size = ftello(file->stream);
+	rewind(file->stream);
+	write_head(file, size - sizeof(struct file_head));
+	return sample_file__flush(file);
+}
+
+void sample_file__close(struct sample_file *file)
+{
+	fclose_pointer(&file->stream);
+	vec_free(&file->data.attrs);
+}

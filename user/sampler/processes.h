@@ -1,0 +1,31 @@
+/* SPDX-License-Identifier: BSD-2-Clause */
+/*
+ * What the sampler knows of its processes: their mappings and their threads' names. Each fact goes
+ * both to the unwinder's table and to the file.
+ */
+#ifndef JITSNOOP_SAMPLER_PROCESSES_H
+#define JITSNOOP_SAMPLER_PROCESSES_H
+
+#include "sampler/output.h"
+#include "stacks/tasks.h"
+
+struct processes {
+	struct sample_file *file;
+	struct natives natives;
+	struct tasks tasks;
+	uint8_t *known; /* a bit for each PID */
+	size_t opened; /* binaries, ahead of their first samples */
+	const struct native *last_opened;
+	uint64_t scheduler_start, scheduler_end; /* the kernel's code for it, if that was wanted */
+};
+
+void processes__init(struct processes *processes, struct sample_file *file, bool finds_scheduler);
+/* Reads a process from /proc, as of that time, unless the kernel has told of its fork or exec. */
+void processes__add_running(struct processes *processes, pid_t pid, uint64_t time_ns);
+/* Takes one of the kernel's records. */
+int processes__add_record(void *processes, const struct perf_record *record);
+/* Opens the binaries that have been mapped, before they can be deleted or their containers end. */
+void processes__open_binaries(struct processes *processes);
+void processes__free(struct processes *processes);
+
+#endif

@@ -1,0 +1,20 @@
+/* SPDX-License-Identifier: BSD-2-Clause */
+/* The waits that have begun: each becomes a sample, weighted by its length, as it ends. */
+#ifndef JITSNOOP_SAMPLER_WAITS_H
+#define JITSNOOP_SAMPLER_WAITS_H
+
+#include "sampler/backlog.h"
+
+/* Only `backlog` needs to be set. */
+struct waits {
+	struct backlog *backlog;
+	struct wait *by_thread;
+};
+
+/* Takes a record of SAMPLE_BLOCKED or SAMPLE_STILL_BLOCKED, with what follows it. */
+void waits__begin(struct waits *waits, const struct sample_record *record);
+void waits__end(struct waits *waits, uint32_t tid, uint64_t time_ns);
+/* Sampling has stopped, so the waits count up to then. */
+void waits__end_all(struct waits *waits, uint64_t time_ns);
+
+#endif
