@@ -1,5 +1,6 @@
 """Reads call stacks back: from perf itself, and from folded files."""
 import collections
+import json
 import os
 import re
 from pathlib import Path
@@ -35,3 +36,15 @@ def folded(path="stacks.folded"):
     counts = collections.Counter({tuple(stack.split(";")): int(n) for stack, n in lines})
     assert len(counts) == len(lines), "a stack has two lines"
     return counts
+
+
+def firefox_stacks(path):
+    """Each sample's function names, innermost first, from a profile that samply has saved."""
+    for thread in json.loads(Path(path).read_text())["threads"]:
+        for index in thread["samples"]["stack"]:
+            names = []
+            while index is not None:
+                function = thread["frameTable"]["func"][thread["stackTable"]["frame"][index]]
+                names.append(thread["stringArray"][thread["funcTable"]["name"][function]])
+                index = thread["stackTable"]["prefix"][index]
+            yield names or [""]

@@ -1,6 +1,6 @@
 #!/bin/bash
-# demo.sh JITSNOOP FOLDER: starts a JVM with no flags, and shows perf's report of it without
-# jitsnoop and with it. The profiles stay in FOLDER.
+# demo.sh JITSNOOP FOLDER: starts a JVM with no flags, and profiles it with perf alone, if that
+# is installed, and with jitsnoop. The profiles stay in FOLDER.
 set -euo pipefail
 
 tools=$(dirname "$(readlink -f "$0")")
@@ -37,11 +37,13 @@ if ! read -r -u "$output"; then
 fi
 printf '\nA JVM is running as PID %d. It has no flags, and its hot code is compiled already.\n' "$pid"
 
-printf '\nWith perf alone, that code is bare addresses:\n\n'
-show perf record -q -F 999 -p "$pid" -o "$folder/before.data" -- sleep "$seconds"
-report "$folder/before.data"
+if command -v perf >/dev/null; then
+	printf '\nWith perf alone, that code is bare addresses:\n\n'
+	show perf record -q -F 999 -p "$pid" -o "$folder/before.data" -- sleep "$seconds"
+	report "$folder/before.data"
+fi
 
 printf '\nWith jitsnoop, in the same process:\n\n'
-echo "\$ $jitsnoop profile -F 999 -p $pid -o $folder/after.data -d $seconds"
-"$jitsnoop" profile -F 999 -p "$pid" -o "$folder/after.data" -d "$seconds" >/dev/null
-report "$folder/after.data"
+show "$jitsnoop" profile -F 999 -p "$pid" -d "$seconds" -o "$folder/after.data" \
+	--flamegraph "$folder/flames.svg"
+printf '\nThe flame graph is %s.\n' "$folder/flames.svg"

@@ -1,5 +1,4 @@
 """Targets that lie or flood. jitsnoop stays up, warns once, and serves their neighbour."""
-import collections
 import os
 import re
 import signal

@@ -66,7 +66,8 @@ def assert_a_blocked_thread_counts(*target, jit):
 
 @pytest.mark.also_in_guest
 def test_a_thread_that_is_blocked_throughout_counts():
-    jit, _outsider = Jit(), Jit()
+    jit = Jit()
+    Jit()  # out of scope
     assert_a_blocked_thread_counts("-p", jit.pid, jit=jit)
 
 

@@ -1,6 +1,7 @@
 """The README's commands work as they are printed, and the manual's links lead somewhere."""
 import os
 import re
+import shutil
 from pathlib import Path
 
 from harness import BUILD, BUILD_IN_MAKE, ROOT, Jit, linked_files, named_share, run
@@ -37,3 +38,13 @@ def test_links():
     linked = linked_files(pages)
     assert all(path.exists() for path in linked), linked
     assert set(pages[1:]) <= linked
+
+
+def test_demo_without_perf():
+    os.mkdir("bin")
+    for program in "dirname", "readlink", "id", "mkdir":
+        os.symlink(shutil.which(program), f"bin/{program}")
+    output = run(ROOT / "tools/demo.sh", BUILD / "jitsnoop", "demo",
+                 env=os.environ | {"PATH": f"{Path.cwd()}/bin"}).stdout
+    assert "perf alone" not in output and re.search(r"%.* int Demo\.countPrimes", output)
+    assert "Demo.countPrimes" in Path("demo/flames.svg").read_text()

@@ -5,9 +5,10 @@ from pathlib import Path
 
 import pytest
 
-from harness import SOURCES, Observer, Process, conda, jitsnoop, run, symbols, wait_until
+from harness import (SOURCES, Observer, PerfRecord, Process, conda, jitsnoop, run, symbols,
+                     wait_until)
 from nodejs import VERSIONS, node, typecheck
-from stacks import folded, is_jit, perf_stacks, reaches_root
+from stacks import firefox_stacks, folded, is_jit, perf_stacks, reaches_root
 
 JDKS = [17, *(pytest.param(version, marks=pytest.mark.conda) for version in (21, 25))]
 JAVA_CHAIN = ["long Chain.inner(long)", "long Chain$$Lambda.applyAsLong(long)",
@@ -200,3 +201,19 @@ def test_perf_diff_pairs_javascript_functions_after_an_edit(tmp_path):
         busy_profile(js_chain(22, "chain.js"), output)
     assert {f"JS:{name} {tmp_path}/chain.js"
             for name in ("inner", "middle", "outer")} <= paired_by_perf_diff()
+
+
+@pytest.mark.conda
+def test_samply_keeps_the_java_callers(classes):
+    jvm = warmed_up(Process(java(17), "-XX:-Inline", "-cp", classes, "Chain"), r"Chain\.(\w+)\(")
+    observer = Observer("record", "-p", jvm.pid)
+    perf = PerfRecord("-p", jvm.pid, "-k", "mono", "-F", "499", "--call-graph", "dwarf,32768")
+    work(jvm, 400000)
+    perf.stop()
+    observer.stop()
+    jitsnoop("export", "--marker", "-o", "marked.data")
+    run(conda("samply", "samply"), "import", "-s", "-n", "-o", "p.json", "marked.data")
+    inside = [stack for stack in firefox_stacks("p.json") if "Chain.inner" in stack[0]]
+    whole = [stack for stack in inside if all(any(f"Chain.{name}" in frame for frame in stack)
+                                              for name in ("middle", "outer"))]
+    assert len(inside) >= 50 and len(whole) >= 0.98 * len(inside)

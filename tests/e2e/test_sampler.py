@@ -130,7 +130,8 @@ def test_a_process_that_is_moved_into_the_cgroup(cgroup):
 @pytest.mark.guest
 def test_machine_wide():
     profile_hot("-a")
-    assert {stack[0] for stack in folded() if stack[-1] == "hot" and "serve" in stack} == {"testjit"}
+    assert {(stack[0], stack[-2]) for stack in folded() if stack[-1] == "hot"} == {
+        ("testjit", "serve")}
     assert jit_counts()["hot"] >= 50
 
 
@@ -175,7 +176,7 @@ def deep(request, classes):
 
 
 def depths():
-    """The weight of the samples in spin(), by whether they are whole and by their calls of down()."""
+    """The weight of the samples in spin(), by being whole and by their calls of down()."""
     found = collections.Counter()
     for stack, count in folded().items():
         if any("spin" in name for name in stack[-3:]):
@@ -221,7 +222,8 @@ def test_shares_agree_with_perfs(program, classes):
         target.expect("running")
     common = "profile", "-p", target.pid, "--names", "stable"
     ours = Observer(*common, "-F", "499", "--folded", "ours")
-    theirs = Observer(*common, "-F", "397", "--folded", "theirs", "--sampler", "perf", "-o", "p.data")
+    theirs = Observer(*common, "-F", "397", "--folded", "theirs", "--sampler", "perf",
+                      "-o", "p.data")
     work(target, order)
     for profile in ours, theirs:
         profile.popen.terminate()

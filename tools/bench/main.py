@@ -7,11 +7,12 @@ import bystander
 import exporting
 import observer
 import overhead
+import sampling
 import startup
 from harness import Process
 
 BENCHMARKS = {**overhead.BENCHMARKS, **observer.BENCHMARKS, **bystander.BENCHMARKS,
-              **exporting.BENCHMARKS, **startup.BENCHMARKS}
+              **exporting.BENCHMARKS, **sampling.BENCHMARKS, **startup.BENCHMARKS}
 
 
 def main() -> None:

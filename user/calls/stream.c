@@ -7,6 +7,7 @@
 #include "base/hash.h"
 #include "base/json.h"
 #include "base/log.h"
+#include "base/owner.h"
 #include "calls.skel.h"
 #include "calls/sleds.h"
 #include "formats/xray.h"
@@ -162,6 +163,8 @@ int stream__open(struct calls *calls, struct stream **result)
 	if (!path)
 		return 0;
 	err = new_file__check(AT_FDCWD, path) ?: new_file__open(&stream->log, AT_FDCWD, path);
+	if (!err)
+		owner__note(fileno(stream->log.stream));
 	if (err)
 		return log_failed(stream, err);
 	xray_log__begin(stream->log.stream);

@@ -1,10 +1,7 @@
 // SPDX-License-Identifier: BSD-2-Clause
 #include "cli/child.h"
 
-#include <bsd/stdlib.h>
-#include <grp.h>
 #include <poll.h>
-#include <pwd.h>
 #include <signal.h>
 #include <sys/pidfd.h>
 #include <sys/prctl.h>
@@ -14,6 +11,7 @@
 
 #include "base/files.h"
 #include "base/log.h"
+#include "base/owner.h"
 
 #define EXIT_NOT_RUN 127
 
@@ -27,13 +25,6 @@ void child__save_defaults(void)
 {
 	defaults.saved = !sigprocmask(SIG_BLOCK, NULL, &defaults.signals) &&
 			 !getrlimit(RLIMIT_NOFILE, &defaults.files);
-}
-
-static int become(const struct passwd *user)
-{
-	return initgroups(user->pw_name, user->pw_gid) || setgid(user->pw_gid) ||
-	       setuid(user->pw_uid) || setenv("HOME", user->pw_dir, true) ||
-	       setenv("USER", user->pw_name, true) || setenv("LOGNAME", user->pw_name, true);
 }
 
 static int set_up(const struct child_options *options, const struct passwd *user)
@@ -51,7 +42,7 @@ static int set_up(const struct child_options *options, const struct passwd *user
 	if (defaults.saved && (setrlimit(RLIMIT_NOFILE, &defaults.files) ||
 			       sigprocmask(SIG_SETMASK, &defaults.signals, NULL)))
 		return -1;
-	return user ? become(user) : 0;
+	return user ? user__become(user) : 0;
 }
 
 /* The socket closes at the exec. Before that, it brings the word to go and takes back an errno. */
@@ -67,18 +58,9 @@ static void run_child(const struct child_options *options, const struct passwd *
 	_exit(EXIT_NOT_RUN);
 }
 
-static const struct passwd *find_user(const char *name)
-{
-	const struct passwd *user = getpwnam(name);
-	const char *problem;
-	uid_t uid = strtonum(name, 0, UINT32_MAX, &problem);
-
-	return user || problem ? user : getpwuid(uid);
-}
-
 int child__prepare(struct child *child, const struct child_options *options)
 {
-	const struct passwd *user = options->user ? find_user(options->user) : NULL;
+	const struct passwd *user = options->user ? user__find(options->user) : NULL;
 	int sockets[2], err;
 
 	*child = (struct child){ .socket = -1, .path = options->path };

@@ -2,6 +2,7 @@
 #include "cli/options.h"
 
 #include "base/log.h"
+#include "base/owner.h"
 #include "runtimes/described.h"
 #include "runtimes/plugins.h"
 
@@ -13,6 +14,7 @@ enum {
 	OPT_CONTAINER,
 	OPT_NO_INHERIT,
 	OPT_USER,
+	OPT_OWNER,
 	OPT_RING_SIZE,
 	OPT_CLASSIC_LINKS,
 	OPT_PROBE,
@@ -103,7 +105,8 @@ static const struct argp_option target_options[] = {
 	{ "container", OPT_CONTAINER, "ID", 0, "Observe the container whose ID starts so", 0 },
 	{ "all", 'a', NULL, 0, "Observe the whole machine", 0 },
 	{ "user", OPT_USER, "NAME", 0, "Run COMMAND as this user", 0 },
-	{ "duration", 'd', "SEC", 0, "End after this many seconds", 0 },
+	{ "owner", OPT_OWNER, "USER", 0, "Give the output files to this user", 0 },
+	{ "duration", 'd', "SEC", 0, "End after this many seconds, or a time such as 5m", 0 },
 	{ "ring-size", OPT_RING_SIZE, "SIZE", 0,
 	  "The BPF ring buffer, a power of two (default 16M)", 0 },
 	{ "classic-links", OPT_CLASSIC_LINKS, NULL, 0, "Do not use uprobe_multi links", 0 },
@@ -160,6 +163,12 @@ static error_t parse_target(int key, char *arg, struct argp_state *state)
 		break;
 	case OPT_USER:
 		options->user = arg;
+		break;
+	case OPT_OWNER:
+		if (!owner__choose(arg))
+			argp_error(state,
+				   "there is no user %s; give --owner a name from /etc/passwd",
+				   arg);
 		break;
 	case 'd':
 		options->duration_ns = parse_seconds(state, "-d", arg);

@@ -9,6 +9,7 @@
 
 #include "base/descriptors.h"
 #include "base/log.h"
+#include "base/owner.h"
 #include "base/programs.h"
 #include "base/progress.h"
 #include "cli/needed.h"
@@ -216,7 +217,7 @@ static int wait_for_end(struct session *session, const struct session_ops *ops)
 }
 
 /* As with perf, a COMMAND does not outlive the time that it was given. */
-static void end_command(struct session *session)
+void session__end_command(struct session *session)
 {
 	child__abandon(&session->command);
 	if (child__wait(&session->command, 0))
@@ -270,7 +271,8 @@ int session__close(struct session *session, int err)
 {
 	int status;
 
-	end_command(session);
+	session__end_command(session);
+	err = owner__hand_over() ?: err;
 	observer__free(session->observer);
 	status = session->command.status;
 	if (!session->ready_ns || (session->terminated_command && status == 128 + SIGTERM))

@@ -42,6 +42,8 @@ int session__open(struct session *session, struct target_options *options);
 int session__run(struct session *session, const struct session_ops *ops);
 /* One line on what was seen, and one on any loss. */
 void session__summarize(struct session *session);
+/* Ends a COMMAND that is still running. session__close() does so too. */
+void session__end_command(struct session *session);
 /* Removes the probes and returns the exit status, given the command's own result. */
 int session__close(struct session *session, int err);
 

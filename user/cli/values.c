@@ -23,14 +23,23 @@ uint64_t parse_number(struct argp_state *state, const char *option, const char *
 
 uint64_t parse_seconds(struct argp_state *state, const char *option, const char *text)
 {
+	static const struct {
+		const char *suffix;
+		double seconds;
+	} units[] = { { "", 1 },   { "ms", 0.001 }, { "s", 1 },
+		      { "m", 60 }, { "h", 3600 },   { "d", 86400 } };
 	char *end;
-	double seconds = strtod(text, &end);
+	double number = strtod(text, &end), seconds = 0;
 
-	if (end == text || (*end && strcmp(end, "s") != 0) ||
-	    !(seconds >= MIN_SECONDS && seconds <= MAX_SECONDS))
-		argp_error(state,
-			   "%s takes a positive number of seconds, such as 30 or 0.5, not '%s'",
-			   option, text);
+	for (size_t i = 0; i < ARRAY_SIZE(units); i++) {
+		if (!strcmp(end, units[i].suffix))
+			seconds = number * units[i].seconds;
+	}
+	if (!(seconds >= MIN_SECONDS && seconds <= MAX_SECONDS))
+		argp_error(
+			state,
+			"%s takes a positive number of seconds, or a time such as 500ms, 5m, 2h or 1d, not '%s'",
+			option, text);
 	return (uint64_t)(seconds * NS_PER_SEC);
 }
 

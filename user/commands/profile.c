@@ -3,6 +3,7 @@
 
 #include "base/files.h"
 #include "base/log.h"
+#include "base/owner.h"
 #include "base/programs.h"
 #include "base/progress.h"
 #include "base/text.h"
@@ -121,17 +122,6 @@ static int on_ending(struct session *session)
 	return sampling__stop(&command_of(session)->sampling);
 }
 
-/* As perf does. A link, so that the name is never without a file. */
-static void keep_earlier_output(const char *path)
-{
-	__cleanup_free char *old = xasprintf("%s.old", path);
-
-	if (access(path, F_OK) || new_file__check(AT_FDCWD, old))
-		return;
-	if ((unlink(old) && errno != ENOENT) || link(path, old))
-		log_warn("cannot keep the earlier %s as %s: %m", path, old);
-}
-
 /* Names end where the recording does, so the samples are of use whatever has failed. */
 static int keep_samples(const struct export_options *export, int err)
 {
@@ -151,7 +141,11 @@ static int export_profile(struct command *command)
 	struct survey_result result;
 	int err;
 
-	keep_earlier_output(command->export.output);
+	/* The export gives up root for the owner, who could not end it. */
+	if (owner__home())
+		session__end_command(&command->session);
+	else if (!geteuid() && strcmp(getenv("SUDO_UID") ?: "0", "0") != 0)
+		command->export.could_own = getenv("SUDO_USER") ?: getenv("SUDO_UID");
 	command->export.prints_hottest = !report_paths__include(&command->export.reports, "-");
 	command->export.runtimes = (struct runtime_table){ runtimes->items, runtimes->count };
 	if (command->sampling.own)
@@ -174,10 +168,9 @@ static int run(struct command *command)
 		.input = on_sampler,
 		.ending = on_ending,
 	};
-	int err = outputs__check(&command->export);
-
 	/* A mistyped event must not cost the earlier recording its place. */
-	err = err ?: sampling__prepare(&command->sampling, command->session.observer);
+	int err = sampling__prepare(&command->sampling, command->session.observer);
+
 	err = err ?: recorder__new(&command->record, command->session.observer, &command->recorder);
 	if (err)
 		return err;
@@ -200,6 +193,11 @@ static int run(struct command *command)
 	return export_profile(command);
 }
 
+static int check_outputs(const void *export)
+{
+	return outputs__check(export);
+}
+
 int profile_main(int argc, char **argv)
 {
 	static const struct argp_child children[] = { { &target_argp, 0, "Target:", 1 },
@@ -215,7 +213,7 @@ int profile_main(int argc, char **argv)
 	struct command command = { .sampling = { &command.export,
 						 .perf_options.runtimes =
 							 &command.target.observer.runtimes },
-				   .export = { .output = DEFAULT_OUTPUT } };
+				   .export = { .output = DEFAULT_OUTPUT, .keeps_earlier = true } };
 	__cleanup_free char *folder = NULL;
 	__cleanup_free char *raw = NULL;
 	int status = EXIT_FAILURE;
@@ -224,7 +222,8 @@ int profile_main(int argc, char **argv)
 	command.export.recording = command.record.path = folder =
 		xasprintf("%s.jit", command.export.output);
 	command.export.input = raw = xasprintf("%s/" RAW_SAMPLES_FILE, folder);
-	if (sampling__find_tools(&command.sampling)) {
+	if (sampling__find_tools(&command.sampling) ||
+	    !owner__can(check_outputs, &command.export)) {
 		target_options__free(&command.target);
 	} else {
 		int err = session__open(&command.session, &command.target) ?: run(&command);

@@ -4,6 +4,7 @@
 #include <sys/stat.h>
 
 #include "base/files.h"
+#include "base/owner.h"
 
 #define BLOCK_BYTES (64U << 10)
 /* A container may offer a sparse file of any size. */
@@ -11,7 +12,7 @@
 
 char *build_id_cache__find(void)
 {
-	const char *folder = getenv("PERF_BUILDID_DIR"), *home = getenv("HOME");
+	const char *folder = getenv("PERF_BUILDID_DIR"), *home = owner__home() ?: getenv("HOME");
 
 	if (folder)
 		return xstrdup(folder);

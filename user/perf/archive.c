@@ -69,7 +69,7 @@ static int add_native(const char *tree, struct native *native)
 	return 0;
 }
 
-static int add_kernel(const char *tree, const struct natives *natives)
+static int add_kernel(const char *tree, struct natives *natives)
 {
 	__cleanup_fclose FILE *kallsyms = natives__open_kallsyms(natives);
 

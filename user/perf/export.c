@@ -10,6 +10,7 @@
 
 #include "base/files.h"
 #include "base/log.h"
+#include "base/owner.h"
 #include "base/progress.h"
 #include "perf/archive.h"
 #include "perf/routes.h"
@@ -153,14 +154,28 @@ static int write_others(struct export_job *job, const struct companion *companio
 	return archive__write(options->archive, fileno(job->out), companion, natives);
 }
 
+/* As perf does. A link, so that the name is never without a file. */
+static void keep_earlier_output(const char *path)
+{
+	__cleanup_free char *old = xasprintf("%s.old", path);
+
+	if (access(path, F_OK) || new_file__check(AT_FDCWD, old))
+		return;
+	if ((unlink(old) && errno != ENOENT) || link(path, old))
+		log_warn("cannot keep the earlier %s as %s: %m", path, old);
+}
+
 /* The output is put in place last, so that any failure leaves the earlier one as it was. */
 static int write_output(struct export_job *job)
 {
 	const struct export_options *options = job->options;
 	__cleanup_new_file struct new_file file = {};
 	struct companion companion;
-	int err = new_file__open(&file, AT_FDCWD, options->output);
+	int err;
 
+	if (options->keeps_earlier)
+		keep_earlier_output(options->output);
+	err = new_file__open(&file, AT_FDCWD, options->output);
 	if (err)
 		return output_error(job, err);
 	job->out = file.stream;
@@ -175,9 +190,8 @@ static int write_output(struct export_job *job)
 
 static unsigned int choose_edits(const struct export_options *options)
 {
-	if (options->marker)
-		return PERF_CLAIM_MONOTONIC;
-	return options->keep_dumps ? 0 : PERF_CLAIM_UNWOUND;
+	return (options->marker ? PERF_CLAIM_MONOTONIC : 0) |
+	       (options->keep_dumps ? 0 : PERF_CLAIM_UNWOUND);
 }
 
 static int open_chains(struct export_job *job)
@@ -217,6 +231,10 @@ int export__run(const struct export_options *options, struct survey_result *resu
 	progress__begin();
 	err = input__open(&job.input, options->input, options->recording) ?: open_chains(&job);
 	err = err ?: survey__run(&job.survey, options->recording);
+	/* Root has read what only it can. The outputs are written by their owner. */
+	if (!err && options->archive)
+		natives__hold_kallsyms(&job.survey.natives);
+	err = err ?: owner__become();
 	if (!err) {
 		build_overlays(&job);
 		err = write_output(&job);

@@ -14,11 +14,14 @@ struct export_options {
 	bool keep_dumps;
 	bool stable_names;
 	bool prints_hottest;
+	bool keeps_earlier; /* an output that exists stays as OUTPUT.old */
 	struct runtime_table runtimes;
 	struct report_paths reports;
 	const char *archive; /* or NULL */
-	struct natives
-		*natives; /* the binaries that the sampler has opened, to take over, or NULL */
+	/* A user whom --owner could have given the outputs to, or NULL. */
+	const char *could_own;
+	/* The binaries that the sampler has opened, to take over, or NULL. */
+	struct natives *natives;
 };
 
 /* Logs its errors, and then leaves the output, and the file that failed, as they were. */

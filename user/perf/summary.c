@@ -154,5 +154,10 @@ void outputs__summarize(const struct export_options *options, const struct surve
 	summarize_stacks(result);
 	if (options->archive)
 		log_info("on another machine: %s", unpack);
-	log_info("%s: %s", options->marker ? "next" : "look further with", next);
+	if (options->could_own)
+		log_info(
+			"the files are root's, which --owner %s would change; look further with: %s",
+			options->could_own, next);
+	else
+		log_info("%s: %s", options->marker ? "next" : "look further with", next);
 }

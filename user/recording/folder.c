@@ -7,6 +7,7 @@
 
 #include "base/files.h"
 #include "base/log.h"
+#include "base/owner.h"
 #include "recording/layout.h"
 
 /* The timeline comes last, so that a segment that has one is whole. */
@@ -170,6 +171,7 @@ int folder__claim(const char *given, bool append)
 	if (fchown(dir, geteuid(), -1) || fchmod(dir, 0700))
 		return log_error(-errno, "cannot make %s private: %m; give another folder with -o",
 				 path);
+	owner__note(dir);
 	return take(dir, -1);
 }
 

@@ -223,13 +223,18 @@ const char *native__symbol(struct native *native, uint64_t address, uint64_t *st
 	return symbol_table__find(&native->symbols, address, start);
 }
 
-FILE *natives__open_kallsyms(const struct natives *natives)
+FILE *natives__open_kallsyms(struct natives *natives)
 {
 	__cleanup_free char *cached =
 		build_id_cache__path(natives->cache, &natives->kernel_id, "kallsyms");
 	const char *path = natives->same_boot ? "/proc/kallsyms" : cached;
 
-	return path ? fopen(path, "re") : NULL;
+	return take(natives->kallsyms, NULL) ?: path ? fopen(path, "re") : NULL;
+}
+
+void natives__hold_kallsyms(struct natives *natives)
+{
+	natives->kallsyms = natives__open_kallsyms(natives);
 }
 
 /* Another boot has the same kernel at other addresses. */
@@ -285,5 +290,6 @@ void natives__free(struct natives *natives)
 		free(listed->path);
 	vec_free(&natives->listed);
 	free(natives->cache);
+	fclose_pointer(&natives->kallsyms);
 	symbol_table__free(&natives->kernel_symbols);
 }

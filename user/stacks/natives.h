@@ -63,6 +63,7 @@ struct natives {
 
 	struct build_id kernel_id;
 	bool kernel_sampled;
+	FILE *kallsyms; /* held open, or NULL */
 	bool has_kernel_symbols;
 	struct symbol_table kernel_symbols;
 };
@@ -81,7 +82,9 @@ void natives__open(struct natives *natives, struct native *native);
 struct cfi_rule *native__rule(struct native *native, uint64_t address);
 const char *native__symbol(struct native *native, uint64_t address, uint64_t *start);
 /* Opens the list of the sampled kernel's symbols, at whatever addresses. NULL if there is none. */
-FILE *natives__open_kallsyms(const struct natives *natives);
+FILE *natives__open_kallsyms(struct natives *natives);
+/* Opens it now for the next such call: only root's copy has addresses. */
+void natives__hold_kallsyms(struct natives *natives);
 const char *natives__kernel_symbol(struct natives *natives, uint64_t address);
 void natives__free(struct natives *natives);
 
