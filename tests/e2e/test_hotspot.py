@@ -166,10 +166,11 @@ def test_class_unloading_and_a_saved_image(jdk, classes):
     observer.stop()
     recorded = jvm.recorded()
     assert not generations[0] & oracle, "the first classes must have been unloaded"
-    for found in walked, saved, recorded:
+    # 17 frees an unloaded method's block only when its sweeper next runs.
+    unswept = victims(recorded) - oracle if jdk.version == 17 else set()
+    for found in walked, saved, recorded - unswept:
         assert_matches(oracle, found)
     assert victims(walked) == victims(saved) == victims(oracle)
-    # 17 frees an unloaded method's block only when its sweeper next runs.
     if jdk.version > 17:
         assert victims(recorded) == victims(oracle)
         assert stats()["processes"][0]["unloads"] >= 200

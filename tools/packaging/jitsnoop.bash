@@ -19,7 +19,7 @@ _jitsnoop_argument() {
 
 	case "$command $option $argument" in
 	*" --cgroup "*) _filedir -d ;;
-	*" --user "*) COMPREPLY=($(compgen -u -- "$cur")) ;;
+	*" --user "* | *" --owner "*) COMPREPLY=($(compgen -u -- "$cur")) ;;
 	*" --call-graph "*) _jitsnoop_words fp dwarf lbr ;;
 	"top --sort "*) _jitsnoop_words pid functions bytes compiles flips lost runtime command ;;
 	"trace "*" EVENT") _jitsnoop_words start exec exit map protect unmap load move unload lost note ;;

@@ -241,7 +241,8 @@ int perf_record__parse_task(const struct perf_data *data, const struct perf_reco
 	const struct fork_record *fork = (const void *)record->bytes;
 	const struct comm_record *comm = (const void *)record->bytes;
 
-	if (record->type == PERF_RECORD_FORK && record->size >= sizeof(*fork))
+	if ((record->type == PERF_RECORD_FORK || record->type == PERF_RECORD_EXIT) &&
+	    record->size >= sizeof(*fork))
 		*task = (struct perf_task){ fork->pid, fork->tid, fork->parent_pid,
 					    fork->parent_tid };
 	else if (record->type == PERF_RECORD_COMM && string_at(record, sizeof(*comm)))
@@ -352,7 +353,10 @@ static void write_named(const struct perf_data *data, FILE *out, struct perf_eve
 
 void perf_record__write_comm(const struct perf_data *data, FILE *out, const struct perf_task *task)
 {
-	struct comm_record record = { { PERF_RECORD_COMM }, task->pid, task->tid };
+	struct comm_record record = { { PERF_RECORD_COMM,
+					task->is_exec ? PERF_RECORD_MISC_COMM_EXEC : 0 },
+				      task->pid,
+				      task->tid };
 
 	write_named(data, out, &record.header, sizeof(record), task->comm,
 		    (uint64_t)task->tid << 32 | task->pid, task->time_ns);

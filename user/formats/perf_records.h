@@ -46,12 +46,12 @@ struct perf_mapping {
 	bool executable; /* read only */
 };
 
-/* A thread has begun, or has got a new name. */
+/* A thread has begun or ended, or has got a new name. */
 struct perf_task {
 	uint32_t pid, tid;
 	uint32_t parent_pid, parent_tid; /* of a fork */
 	uint64_t time_ns;
-	const char *comm; /* NULL for a fork */
+	const char *comm; /* NULL for a fork or an end */
 	bool is_exec;
 };
 
@@ -66,7 +66,7 @@ int perf_record__parse_sample(const struct perf_data *data, const struct perf_re
 /* For PERF_RECORD_MMAP and PERF_RECORD_MMAP2. */
 int perf_record__parse_mapping(const struct perf_data *data, const struct perf_record *record,
 			       struct perf_mapping *mapping);
-/* For PERF_RECORD_FORK and PERF_RECORD_COMM. */
+/* For PERF_RECORD_FORK, PERF_RECORD_EXIT and PERF_RECORD_COMM. */
 int perf_record__parse_task(const struct perf_data *data, const struct perf_record *record,
 			    struct perf_task *task);
 /* How many records or samples a PERF_RECORD_LOST or a PERF_RECORD_LOST_SAMPLES tells of. */

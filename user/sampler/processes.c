@@ -7,6 +7,7 @@
 
 #include "base/descriptors.h"
 #include "base/files.h"
+#include "formats/build_id_cache.h"
 #include "perf/read_tasks.h"
 #include "target/target.h"
 
@@ -81,9 +82,12 @@ void processes__init(struct processes *processes, struct sample_file *file, bool
 {
 	*processes = (struct processes){
 		.file = file,
-		.natives = { .same_boot = true, .ended_wall_ns = NEVER },
+		.natives = { .cache = build_id_cache__find(),
+			     .same_boot = true,
+			     .ended_wall_ns = NEVER },
 		.tasks.natives = &processes->natives,
 		.known = xcalloc(PID_LIMIT / NBBY, 1),
+		.ended = xcalloc(PID_LIMIT / NBBY, 1),
 	};
 	add_kernel(processes, finds_scheduler);
 }
@@ -129,23 +133,35 @@ static int add_mapping(void *context, const struct jit_mapping *found)
 	return 0;
 }
 
+bool processes__know(const struct processes *processes, pid_t pid)
+{
+	return isset(processes->known, pid % PID_LIMIT);
+}
+
+/* What is found holds from the start, or else from an exec that ends the earlier process's
+ * mappings. */
 void processes__add_running(struct processes *processes, pid_t pid, uint64_t time_ns)
 {
-	struct running running = { processes, TARGET_CLOSED, pid, time_ns };
+	bool is_reused = isset(processes->ended, pid % PID_LIMIT);
+	struct running running = { processes, TARGET_CLOSED, pid, is_reused ? time_ns - 1 : 0 };
 	__cleanup_free char *folder = NULL;
 	__cleanup_vec pids_t tids = {};
 	struct target_status status;
 
-	if (isset(processes->known, pid % PID_LIMIT))
+	if (processes__know(processes, pid))
 		return;
 	setbit(processes->known, pid % PID_LIMIT);
+	if (is_reused)
+		tasks__add_exec(&processes->tasks, pid, running.time_ns);
 	folder = xasprintf("/proc/%d/task", pid);
 	pids__list(&tids, folder);
 	vec_for_each(tid, &tids) {
 		if (!target__status(*tid, &status))
-			perf_record__write_comm(&processes->file->data, processes->file->stream,
-						&(struct perf_task){ pid, *tid, .time_ns = time_ns,
-								     .comm = status.comm });
+			perf_record__write_comm(
+				&processes->file->data, processes->file->stream,
+				&(struct perf_task){ pid, *tid, .time_ns = running.time_ns,
+						     .comm = status.comm,
+						     .is_exec = is_reused && *tid == pid });
 	}
 	if (!target__open(&running.target, pid))
 		target__each_mapping(&running.target, add_mapping, &running);
@@ -156,11 +172,16 @@ int processes__add_record(void *context, const struct perf_record *record)
 {
 	struct processes *processes = context;
 	const struct perf_data *data = &processes->file->data;
-	struct perf_task task;
+	struct perf_task task = {};
 
 	if (!perf_record__parse_task(data, record, &task) &&
-	    (task.is_exec || (!task.comm && isset(processes->known, task.parent_pid % PID_LIMIT))))
+	    (task.is_exec || (record->type == PERF_RECORD_FORK && task.pid != task.parent_pid &&
+			      processes__know(processes, (pid_t)task.parent_pid))))
 		setbit(processes->known, task.pid % PID_LIMIT);
+	if (record->type == PERF_RECORD_EXIT && task.pid && task.pid == task.tid) {
+		clrbit(processes->known, task.pid % PID_LIMIT);
+		setbit(processes->ended, task.pid % PID_LIMIT);
+	}
 	perf_data__write_record(processes->file->stream, record, 0);
 	return tasks__read_perf_record(&processes->tasks, data, record);
 }
@@ -184,4 +205,5 @@ void processes__free(struct processes *processes)
 	tasks__free(&processes->tasks);
 	natives__free(&processes->natives);
 	free(processes->known);
+	free(processes->ended);
 }

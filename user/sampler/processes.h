@@ -13,14 +13,17 @@ struct processes {
 	struct sample_file *file;
 	struct natives natives;
 	struct tasks tasks;
-	uint8_t *known; /* a bit for each PID */
+	/* A bit for each PID: its mappings are in the table; an earlier process has had it. */
+	uint8_t *known, *ended;
 	size_t opened; /* binaries, ahead of their first samples */
 	const struct native *last_opened;
 	uint64_t scheduler_start, scheduler_end; /* the kernel's code for it, if that was wanted */
 };
 
 void processes__init(struct processes *processes, struct sample_file *file, bool finds_scheduler);
-/* Reads a process from /proc, as of that time, unless the kernel has told of its fork or exec. */
+bool processes__know(const struct processes *processes, pid_t pid);
+/* Reads a process from /proc, unless it is known by now. It has been running since before
+ * `time_ns`. */
 void processes__add_running(struct processes *processes, pid_t pid, uint64_t time_ns);
 /* Takes one of the kernel's records. */
 int processes__add_record(void *processes, const struct perf_record *record);

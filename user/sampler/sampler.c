@@ -26,7 +26,8 @@ struct sampler {
 	struct processes processes;
 	struct backlog backlog;
 	struct waits waits;
-	pids_t strangers; /* that have been sampled, and may have come into scope from outside */
+	/* Samples of processes that are not known, as when one is moved into the cgroup. */
+	VEC(struct sample_header) strangers;
 
 	pthread_t thread;
 	bool is_running;
@@ -84,8 +85,8 @@ static int take_record(void *context, void *data, size_t size)
 		return 0;
 	}
 	add_shared(sampler->count, 1);
-	if (!pids__contain(&sampler->strangers, (pid_t)header->pid))
-		*vec_add(&sampler->strangers) = (pid_t)header->pid;
+	if (!processes__know(&sampler->processes, (pid_t)header->pid))
+		*vec_add(&sampler->strangers) = *header;
 	if (header->type != SAMPLE_RUNNING)
 		waits__begin(&sampler->waits, record);
 	else if (sampler->options.with_stacks)
@@ -145,8 +146,8 @@ static void drain(struct sampler *sampler)
 {
 	drain_ring(sampler);
 	events__drain(&sampler->events, processes__add_record, &sampler->processes);
-	vec_for_each(pid, &sampler->strangers)
-		processes__add_running(&sampler->processes, *pid, 0);
+	vec_for_each(sample, &sampler->strangers)
+		processes__add_running(&sampler->processes, (pid_t)sample->pid, sample->time_ns);
 	sampler->strangers.count = 0;
 	processes__open_binaries(&sampler->processes);
 }

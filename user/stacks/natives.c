@@ -266,9 +266,10 @@ void natives__forget_changed(struct natives *natives)
 		struct timespec now = last_change(native->binary);
 		struct stat st, opened;
 
-		if (now.tv_sec != native->changed.tv_sec || now.tv_nsec != native->changed.tv_nsec)
+		if (!native->binary || now.tv_sec != native->changed.tv_sec ||
+		    now.tv_nsec != native->changed.tv_nsec)
 			close_native(native);
-		else if (native->binary && native->path[0] == '/')
+		else if (native->path[0] == '/')
 			native->is_elsewhere |= stat(native->path, &st) ||
 						fstat(binary__fd(native->binary), &opened) ||
 						st.st_ino != opened.st_ino;

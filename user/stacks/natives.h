@@ -74,7 +74,7 @@ void natives__list(struct natives *natives, const char *path, const struct build
 struct native *natives__add(struct natives *natives, const struct mapping *mapping);
 /* Looks for the file, once. */
 void natives__find(struct natives *natives, struct native *native);
-/* Has a file that was written to since it was found be looked for again. */
+/* Has a file be looked for again if it was missing, or has been written to since it was found. */
 void natives__forget_changed(struct natives *natives);
 /* Notes that it is sampled, and finds it and its separate symbols. */
 void natives__open(struct natives *natives, struct native *native);
