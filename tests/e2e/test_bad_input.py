@@ -66,7 +66,8 @@ def test_usage(argv):
 
 
 def test_perf_is_missing_or_fails(jit):
-    harmless("profile", "-p", jit.pid, saying=["perf is not installed", "linux-perf"],
+    harmless("profile", "-p", jit.pid, "--sampler", "perf",
+             saying=["perf is not installed", "linux-perf"],
              env={"PATH": "/nonexistent"})
     shutil.copytree("jitsnoop.data", "perf.data.jit")
     for option in "-e", "--call-graph":

@@ -75,3 +75,12 @@ def test_export(term):
     else:
         assert "reading sample 1" in export.shown
         assert export.shown.rsplit(ERASE)[-1].startswith("jitsnoop: ")
+
+
+def test_profile():
+    profile = OnTerminal("profile", "-d", "1h", "-p", Jit().pid)
+    profile.wait_for("samples; Ctrl-C ends it")
+    assert " of 3600 s, " in profile.shown
+    profile.popen.terminate()
+    profile.wait_for("look further")
+    assert profile.shown.rsplit(ERASE)[-1].startswith("jitsnoop: 0 functions")

@@ -5,6 +5,8 @@
 
 #include "base/files.h"
 #include "perf/read_tasks.h"
+#include "perf/samples.h"
+#include "stacks/unwind.h"
 
 struct pass {
 	struct perf_data data;
@@ -21,6 +23,29 @@ static void check_unwound(const struct perf_record *record, const struct perf_sa
 	perf_record__write_unwound(out, record, sample, sample->stack, sample->stack_words);
 	fclose(out);
 	assert(load_as(struct perf_event_header, bytes).size == size);
+}
+
+static const struct code_info *find_code(struct code_map *map, const struct sample_context *context,
+					 uint64_t address)
+{
+	static const struct frame frame = { .name = "f" };
+	static const struct code_info infos[] = { { CODE_UNKNOWN, &frame, 1 },
+						  { CODE_JIT, &frame, 1, .ends_call = true } };
+
+	return &infos[address % 3 != 0];
+}
+
+static void check_stack(const struct perf_sample *parsed)
+{
+	__cleanup_vec chain_t chain = {};
+	struct stack stack = {};
+	struct sample sample;
+
+	sample__from_perf(&sample, parsed, &chain);
+	stack__unwind(&stack, &(struct code_map){ find_code }, &sample);
+	assert(stack.frames.count && stack.end < NR_STACK_ENDS);
+	chain__from_stack(&chain, parsed, &stack);
+	vec_free(&stack.frames);
 }
 
 static int take_record(void *context, const struct perf_record *record)
@@ -44,6 +69,7 @@ static int take_record(void *context, const struct perf_record *record)
 		tasks__mapping(&pass->tasks, sample.pid, sample.time_ns,
 			       i ? perf_sample__register(&sample, i) : sample.ip);
 	tasks__comm(&pass->tasks, sample.tid, sample.time_ns);
+	check_stack(&sample);
 	if (perf_attr__has_dumps(sample.attr))
 		check_unwound(record, &sample);
 	return 0;

@@ -11,7 +11,9 @@
 
 #define MAGIC "PERFILE2"
 #define PIPE_HEADER_BYTES 16
+#define MAX_DESCRIPTIONS_BYTES (64U << 20)
 #define FEATURE_BUILD_ID 2
+#define FEATURE_EVENT_DESC 12
 #define FEATURE_DIR_FORMAT 24
 #define FEATURE_CLOCK_DATA 29
 #define MAX_ATTRS 65536
@@ -135,6 +137,8 @@ static int read_features(struct perf_data *data)
 			err = -ENODATA;
 		else if (bit == FEATURE_BUILD_ID)
 			data->build_ids = section;
+		else if (bit == FEATURE_EVENT_DESC)
+			data->descriptions = section;
 		else if (bit == FEATURE_CLOCK_DATA &&
 			 !file__read_at(data->fd, &clock, sizeof(clock), section.offset))
 			take_clock_data(data, clock);
@@ -493,6 +497,34 @@ static int rewrite_attrs(const struct perf_data *data, FILE *out, uint64_t new_e
 	return err;
 }
 
+/*
+ * samply takes the events from their descriptions. Those are two 32-bit words, the count and an
+ * event's size, and then each event with the number of its ids, its name's size, its name and its
+ * ids.
+ */
+static int rewrite_descriptions(const struct perf_data *data, FILE *out, uint64_t new_end,
+				unsigned int edits)
+{
+	struct perf_section section = data->descriptions;
+	__cleanup_vec bytes_t bytes = {};
+	uint64_t at = 2 * sizeof(uint32_t), size;
+
+	if (!edits || section.size < at ||
+	    read_section(data, section, MAX_DESCRIPTIONS_BYTES, &bytes))
+		return 0;
+	size = load_as(uint32_t, bytes.items + sizeof(uint32_t));
+	while (at + size + 2 * sizeof(uint32_t) <= bytes.count) {
+		const uint8_t *counts = bytes.items + at + size;
+
+		if (fseeko(out, (off_t)(relocate(data, section, new_end).offset + at), SEEK_SET))
+			return -errno;
+		write_attr(out, bytes.items + at, size, edits);
+		at += size + 2 * sizeof(uint32_t) + load_as(uint32_t, counts) * sizeof(uint64_t) +
+		      load_as(uint32_t, counts + sizeof(uint32_t));
+	}
+	return 0;
+}
+
 int perf_data__write_tail(const struct perf_data *data, FILE *out, unsigned int edits)
 {
 	struct perf_file_header header = data->header;
@@ -511,6 +543,7 @@ int perf_data__write_tail(const struct perf_data *data, FILE *out, unsigned int 
 	}
 	err = err ?: copy_range(data, out, old_end + table.count, data->file_size);
 	err = err ?: rewrite_attrs(data, out, new_end, edits);
+	err = err ?: rewrite_descriptions(data, out, new_end, edits);
 	if (err)
 		return err;
 	header.attrs = relocate(data, header.attrs, new_end);

@@ -49,6 +49,7 @@ struct perf_data {
 	uint64_t wall_ns;
 	uint64_t clock_ns;
 	struct perf_section build_ids;
+	struct perf_section descriptions; /* the events again, with their names */
 };
 
 struct perf_record {

@@ -2,9 +2,28 @@
 #include "sampler/output.h"
 
 #include <fcntl.h>
+#include <sys/utsname.h>
 
 #include "samples.h"
 #include "stacks/unwind.h"
+
+/* The features that perf and samply ask for, by their bits in the header. */
+enum {
+	FEATURE_RELEASE = 4,
+	FEATURE_ARCH = 6,
+	FEATURE_CPUS = 7
+};
+
+struct string_feature {
+	uint32_t size;
+	char text[68];
+};
+
+struct file_tail {
+	struct perf_section sections[3];
+	struct string_feature release, arch;
+	uint32_t cpus[2]; /* present, and online */
+};
 
 struct file_head {
 	struct perf_file_header header;
@@ -37,6 +56,9 @@ static void write_head(struct sample_file *file, uint64_t data_bytes)
 		.attr = file->data.attrs.items[0],
 	};
 
+	if (data_bytes)
+		head.header.features[0] =
+			1 << FEATURE_RELEASE | 1 << FEATURE_ARCH | 1 << FEATURE_CPUS;
 	memcpy(head.header.magic, "PERFILE2", sizeof(head.header.magic));
 	fwrite(&head, sizeof(head), 1, file->stream);
 }
@@ -114,6 +136,23 @@ int sample_file__flush(struct sample_file *file)
 	return ferror(file->stream) ? -EIO : 0;
 }
 
+static void write_tail(struct sample_file *file, uint64_t offset)
+{
+	struct file_tail tail = {
+		{ { offset + offsetof(struct file_tail, release), sizeof(tail.release) },
+		  { offset + offsetof(struct file_tail, arch), sizeof(tail.arch) },
+		  { offset + offsetof(struct file_tail, cpus), sizeof(tail.cpus) } },
+		.release = { sizeof(tail.release.text) },
+		.arch = { sizeof(tail.arch.text), ARCH_NAME },
+		.cpus = { sysconf(_SC_NPROCESSORS_CONF), sysconf(_SC_NPROCESSORS_ONLN) },
+	};
+	struct utsname system;
+
+	uname(&system);
+	memcpy(tail.release.text, system.release, sizeof(system.release));
+	fwrite(&tail, sizeof(tail), 1, file->stream);
+}
+
 int sample_file__finish(struct sample_file *file, uint64_t dropped)
 {
 	struct {
@@ -125,10 +164,11 @@ int sample_file__finish(struct sample_file *file, uint64_t dropped)
 
 	if (dropped)
 		fwrite(&lost, sizeof(lost), 1, file->stream);
+	size = ftello(file->stream);
+	write_tail(file, size);
 	err = sample_file__flush(file);
 	if (err)
 		return err;
-	size = ftello(file->stream);
 	rewind(file->stream);
 	write_head(file, size - sizeof(struct file_head));
 	return sample_file__flush(file);
