@@ -34,7 +34,7 @@ test-unit: $(BUILD)/jitsnoop $(UNIT_TESTS)
 test:
 	tools/install.sh build test
 	$(MAKE) -j$(shell nproc) test-programs
-	$(PYTEST) -m 'not conda and not kernels and not fuzz'
+	$(PYTEST) -n 2 --dist loadfile -m 'not conda and not kernels and not fuzz'
 
 test-runtimes:
 	tools/install.sh build test conda

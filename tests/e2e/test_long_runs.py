@@ -181,11 +181,12 @@ def test_more_processes_than_descriptors_for_each(cgroup, count, limit):
     assert len(names("-i", "jitsnoop.data")) == count + 3
 
 
-def test_profile_of_a_server_whose_children_come_and_go():
+@pytest.mark.parametrize("sampler", ["bpf", "perf"])
+def test_profile_of_a_server_whose_children_come_and_go(sampler):
     jit = Jit()
     jit("add 0 serve")
     server = Process("sh", "-c", "while :; do sleep 0.01; done")
     jit.send("run 0 1000000")
     for _ in range(5):
-        jitsnoop("profile", "-p", f"{jit.pid},{server.pid}", "-d", 0.1)
+        jitsnoop("profile", "--sampler", sampler, "-p", f"{jit.pid},{server.pid}", "-d", 0.1)
         assert jit_counts()["serve"]

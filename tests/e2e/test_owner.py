@@ -29,7 +29,7 @@ def observe(*argv):
     jit = Jit()
     jit("add 0 hot")
     observer = Observer(*argv, *OWNER, "-p", jit.pid)
-    jit("run 0 100")
+    jit("run 0 100" if argv[0] == "profile" else "sweep 1 1")
     return observer.stop()
 
 

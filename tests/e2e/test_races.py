@@ -144,7 +144,7 @@ def test_samples_survive_a_kill(parent, victim):
     wait_until(lambda: not Path(f"/proc/{perf}/exe").exists())
     messages = jitsnoop("export", "--dir", "perf.data.jit", "-i", "perf.data.jit/samples.data",
                         "-o", "out.data").stderr
-    assert ("did not finish" in messages) == (victim == "both")
+    assert ("was not finished" in messages) == (victim == "both")
     assert jit_counts("out.data")["old"] > 300
 
 

@@ -76,14 +76,13 @@ def test_no_circle_of_includes():
 def test_no_circle_of_calls():
     """Some headers serve several files. Runtimes call the plugin interface, which calls them."""
     owners, needs = {}, collections.defaultdict(set)
-    for source in (ROOT / "user").rglob("*.c"):
-        module = module_of(source, ROOT / "user")
-        for line in run("nm", "-g", BUILD / "user" / f"{module}.o").stdout.splitlines():
-            kind, symbol = line.split()[-2:]
-            if kind == "U":
-                needs[module].add(symbol)
-            elif kind == "T" and not symbol.startswith("jit_"):
-                owners[symbol] = module
+    objects = [f"{module_of(source, ROOT)}.o" for source in (ROOT / "user").rglob("*.c")]
+    for line in run("nm", "-gAP", *objects, cwd=BUILD).stdout.splitlines():
+        module, symbol, kind = line.split()[:3]
+        if kind == "U":
+            needs[module].add(symbol)
+        elif kind == "T" and not symbol.startswith("jit_"):
+            owners[symbol] = module
     assert len(owners) > 500
     assert not find_circle({module: {owners[symbol] for symbol in symbols if symbol in owners}
                             for module, symbols in needs.items()})

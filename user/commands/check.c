@@ -52,7 +52,8 @@ static bool all_programs_load(struct kernel *kernel, const runtimes_t *runtimes)
 		log_error(err, "cannot load the BPF programs for calls: %m; -v tells the details");
 	err = sampler__try_programs(kernel);
 	if (err)
-		log_error(err, "cannot load the sampler's BPF programs: %m; -v tells the details");
+		log_error(err,
+			  "cannot load the BPF programs for sampling: %m; -v tells the details");
 	loaded &= !err;
 	vec_for_each(runtime, runtimes) {
 		for (size_t i = 0; i < (*runtime)->nr_probes; i++)

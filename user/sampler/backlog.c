@@ -4,9 +4,11 @@
 #include "perf/missing_texts.h"
 #include "stacks/unwind.h"
 
-/* From the first size a batch is due. At the second it goes ahead whatever the recording lacks. */
+/* From the first size a batch is due. From the second, no more samples are taken in. */
 #define BATCH_BYTES (12U << 20)
 #define MAX_BYTES (40U << 20)
+/* A full backlog waits this long for the recording, which one flooding process can hold back. */
+#define MAX_WAIT_NS (2 * NS_PER_SEC)
 #define SAMPLES_PER_PAUSE 64
 /* Reading the recording takes longer as that grows, so batches are spaced by what it has cost. */
 #define MIN_REST_NS (2 * NS_PER_SEC)
@@ -45,6 +47,11 @@ void backlog__add(struct backlog *backlog, struct raw_sample *sample)
 bool backlog__is_filling(const struct backlog *backlog)
 {
 	return backlog->bytes > BATCH_BYTES;
+}
+
+bool backlog__is_full(const struct backlog *backlog)
+{
+	return backlog->bytes > MAX_BYTES;
 }
 
 /* The chain of a wait begins in the BPF program and the tracepoint. */
@@ -122,7 +129,9 @@ int backlog__unwind(struct backlog *backlog, bool all, void (*pause)(void *), vo
 		history__close(&history);
 		return err;
 	}
-	until_ns = all || backlog->bytes > MAX_BYTES ? NEVER : history.complete_ns;
+	until_ns = all ? NEVER : history.complete_ns;
+	if (backlog__is_full(backlog))
+		until_ns = MAX(until_ns, now_ns() - MAX_WAIT_NS);
 	read_lives(backlog, &history);
 	backlog->due_ns =
 		now_ns() + MAX(MIN_REST_NS, (cpu_ns() - began_ns) * REST_PER_READING_TIME);
@@ -136,7 +145,7 @@ int backlog__unwind(struct backlog *backlog, bool all, void (*pause)(void *), vo
 		unwind(backlog, sample);
 		backlog->bytes -= size_of(sample);
 		free(sample);
-		if (i % SAMPLES_PER_PAUSE == 0 && backlog->bytes <= MAX_BYTES)
+		if (i % SAMPLES_PER_PAUSE == 0)
 			pause(context);
 	}
 	backlog->samples.count = kept;

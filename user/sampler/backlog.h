@@ -38,6 +38,7 @@ void backlog__init(struct backlog *backlog, struct processes *processes, const c
 void backlog__add(struct backlog *backlog, struct raw_sample *sample);
 /* Would it help if the recorder marked its progress now, and not at its next second? */
 bool backlog__is_filling(const struct backlog *backlog);
+bool backlog__is_full(const struct backlog *backlog);
 /*
  * Unwinds and writes the samples that the recording has caught up with, if a batch is due. With
  * `all`, the recording is finished. `pause` is called now and then, and may add samples.

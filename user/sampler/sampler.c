@@ -123,13 +123,17 @@ int sampler__new(const struct sampler_options *options, struct kernel *kernel,
 		      &(struct epoll_event){ EPOLLIN | EPOLLET }))
 		return log_error(
 			err ?: -errno,
-			"cannot load the sampler's BPF programs: %m; -v tells the details, and --sampler perf does without");
+			"cannot load the BPF programs for sampling: %m; -v tells the details, and --sampler perf does without");
 	return 0;
 }
 
-static void drain_ring(void *sampler)
+/* While the backlog is full the ring fills, and then BPF drops samples and counts them. */
+static void drain_ring(void *context)
 {
-	ring_buffer__consume(((struct sampler *)sampler)->ring);
+	struct sampler *sampler = context;
+
+	if (!sampler->is_running || !backlog__is_full(&sampler->backlog))
+		ring_buffer__consume(sampler->ring);
 }
 
 static void list_blocked(struct sampler *sampler)
@@ -233,9 +237,12 @@ int sampler__start(struct sampler *sampler, const struct scope *scope)
 	if (options->off_cpu)
 		list_blocked(sampler);
 	drain(sampler);
+	sampler->is_running = true;
 	err = -pthread_create(&sampler->thread, NULL, run, sampler);
-	sampler->is_running = !err;
-	return err ? log_error(err, "cannot start the sampler's thread: %m") : 0;
+	if (!err)
+		return 0;
+	sampler->is_running = false;
+	return log_error(err, "cannot start the sampler's thread: %m");
 }
 
 int sampler__notify_fd(const struct sampler *sampler)
@@ -258,10 +265,11 @@ void sampler__stop(struct sampler *sampler)
 {
 	uint64_t stop_ns;
 
-	if (!take(sampler->is_running, false))
+	if (!sampler->is_running)
 		return;
 	eventfd_write(sampler->stop_fd, 1);
 	pthread_join(sampler->thread, NULL);
+	sampler->is_running = false;
 	if (sampler->options.off_cpu)
 		list_blocked(sampler);
 	drain(sampler);
