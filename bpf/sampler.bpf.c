@@ -302,7 +302,7 @@ int on_switch(__u64 *ctx)
 SEC("iter/task")
 int list_blocked(struct bpf_iter__task *ctx)
 {
-	struct waits initial = { .blocked_ns = started_ns, .state = WAIT_UNTOLD }, *waits;
+	struct waits initial = { .blocked_ns = bpf_ktime_get_ns(), .state = WAIT_UNTOLD }, *waits;
 	struct task_struct *task = ctx->task;
 	struct sample_record *record;
 	struct copy copy = {};

@@ -1,4 +1,5 @@
 """`profile --off-cpu`, against the time that the target measures itself."""
+import re
 import time
 from pathlib import Path
 
@@ -49,10 +50,11 @@ def test_waits_are_weighed_by_their_length(jvm, order):
 
 
 def test_a_contended_method_comes_first(jvm):
-    profile = Observer(*OFF_CPU, "-p", jvm.pid)
+    profile = Observer(*OFF_CPU, "-p", jvm.pid, "--flamegraph", "waits.svg")
     work(jvm, "contend 150")
     profile.stop()
     assert profile.read_line().endswith("void Waits.contended()")
+    assert re.search(r"contended\(\) \([\d.]+ ms, ", Path("waits.svg").read_text())
 
 
 def assert_a_blocked_thread_counts(*target, jit):

@@ -65,10 +65,12 @@ def test_node_that_copies_nothing_is_probed(node):
 
 
 @pytest.mark.conda
-def test_node_after_its_copy_is_named_by_walks_and_from_its_file(node):
+@pytest.mark.parametrize("sampler", ["bpf", "perf"])
+def test_node_after_its_copy_is_named_by_walks_and_from_its_file(node, sampler):
     target = Process(node, LARGE_PAGES, HOT, "wait")
     target.expect("running")
-    observer = Observer("profile", "-p", target.pid, "-F", "2000", "--folded", "stacks.folded")
+    observer = Observer("profile", "-p", target.pid, "-F", "2000", "--folded", "stacks.folded",
+                        "--sampler", sampler)
     target.send("go")
     target.expect("done")
     assert observer.stop().count("warning") == 1 and "runs a copy of its text" in observer.messages

@@ -24,6 +24,7 @@ struct legend_entry {
 struct graph {
 	FILE *out;
 	uint64_t weight;
+	bool is_of_waits;
 	VEC(struct legend_entry) legend;
 	int rows;
 	int top; /* of the highest row */
@@ -157,8 +158,12 @@ static void write_tooltip(const struct graph *graph, const struct call_node *nod
 {
 	fputs("<title>", graph->out);
 	write_text(graph->out, name, SIZE_MAX);
-	fprintf(graph->out, " (%" PRIu64 " sample%s, %.1f%%", node->samples,
-		node->samples == 1 ? "" : "s", width_of(graph, node->weight) * 100 / GRAPH_WIDTH);
+	if (graph->is_of_waits)
+		fprintf(graph->out, " (%.1f ms", (double)node->weight / 1000);
+	else
+		fprintf(graph->out, " (%" PRIu64 " sample%s", node->samples,
+			node->samples == 1 ? "" : "s");
+	fprintf(graph->out, ", %.1f%%", width_of(graph, node->weight) * 100 / GRAPH_WIDTH);
 	vec_for_each(count, &node->tiers) {
 		fputs(", ", graph->out);
 		write_text(graph->out, count->tier, SIZE_MAX);
@@ -219,10 +224,17 @@ static int write_legend(const struct graph *graph, FILE *out)
 	return y + ROW_HEIGHT;
 }
 
+static const char *describe_samples(const struct profile *profile)
+{
+	if (profile->is_of_waits)
+		return "waits, weighted by their length";
+	return profile->tree.periods_differ ? "samples, weighted by their periods" : "samples";
+}
+
 void flamegraph__write(const struct profile *profile, FILE *out)
 {
 	const struct call_tree *tree = &profile->tree;
-	struct graph graph = { out, tree->root.weight };
+	struct graph graph = { out, tree->root.weight, profile->is_of_waits };
 	int height;
 
 	if (graph.weight)
@@ -235,10 +247,9 @@ void flamegraph__write(const struct profile *profile, FILE *out)
 		"<svg xmlns=\"http://www.w3.org/2000/svg\" width=\"%d\" height=\"%d\" viewBox=\"0 0 %d %d\" font-family=\"monospace\" font-size=\"11\">\n"
 		"<style>g rect{stroke:#fff;stroke-width:.4}g:hover rect{stroke:#000}</style>\n"
 		"<rect width=\"100%%\" height=\"100%%\" fill=\"#fff\"/>\n"
-		"<text x=\"%d\" y=\"20\" font-size=\"14\">Flame graph of %" PRIu64
-		" samples%s</text>\n",
+		"<text x=\"%d\" y=\"20\" font-size=\"14\">Flame graph of %" PRIu64 " %s</text>\n",
 		WIDTH, height, WIDTH, height, MARGIN, tree->root.samples,
-		tree->periods_differ ? ", weighted by their periods" : "");
+		describe_samples(profile));
 	write_legend(&graph, out);
 	if (graph.weight)
 		write_frames(&graph, &tree->root, 0, 0);
