@@ -197,10 +197,14 @@ def test_a_deeper_stack_keeps_its_innermost_frames_and_its_weight(deep):
     before = deep.cpu_seconds()
     work(deep, "12000 2000")
     spent = deep.cpu_seconds() - before
-    assert "too many frames" in profile.stop()
+    summary = profile.stop()
+    assert "too many frames" in summary
     assert all(not whole and 7990 <= calls < 8000 for whole, calls in depths())
-    assert depths().total() == pytest.approx(1999 * spent, rel=0.3)
-    assert len(samples()) < depths().total() / 2
+    # A slow machine drops some, each of which would have weighed as much as the others.
+    dropped = sum(map(int, re.findall(r"(\d+) samples were dropped", summary)))
+    weight = folded().total() / len(samples())
+    assert depths().total() + dropped * weight == pytest.approx(1999 * spent, rel=0.3)
+    assert weight > 2
 
 
 def inclusive_shares(path):
