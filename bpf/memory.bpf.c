@@ -229,7 +229,8 @@ __noinline int find_reused(__u32 index, __u32 tid, struct code_range *range)
 	if (!slot || !range)
 		return 0;
 	end = range->start + range->size;
-	/* As a loop, clang 14 enters it by falling through, which Linux 6.1 takes for a back-edge.
+	/*
+	 * As a loop, clang 14 enters it by falling through, which Linux 6.1 takes for a back-edge.
 	 */
 #pragma unroll
 	for (int i = 0; i < MAX_RECENT; i++) {

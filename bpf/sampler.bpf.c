@@ -10,7 +10,8 @@
 #define UNBOUNDED_COPY_BYTES (64U << 10)
 #define MAX_PAGES (MAX_STACK_COPY_BYTES / PAGE_SIZE)
 #define MAX_THREADS 65536
-/* Past this many waits of a thread in a window, the Nth is copied with a chance of about this in N.
+/*
+ * Past this many waits of a thread in a window, the Nth is copied with a chance of about this in N.
  */
 #define WAITS_PER_WINDOW 50
 #define WINDOW_NS 100000000
@@ -131,7 +132,8 @@ static __always_inline void plan_copy(struct sample_record *record, struct task_
 	record->stack_bytes = size > MAX_STACK_COPY_BYTES ? MAX_STACK_COPY_BYTES : size;
 }
 
-/* One absent page would fail a larger read. Within a known stack it is unused, and reads as zeros.
+/*
+ * One absent page would fail a larger read. Within a known stack it is unused, and reads as zeros.
  */
 static long copy_page(__u32 page, struct copy *copy)
 {
@@ -323,7 +325,8 @@ int list_blocked(struct bpf_iter__task *ctx)
 	plan_copy(record, task, &copy);
 	count_kernel_frames(record, bpf_get_task_stack(task, record->kernel_frames,
 						       sizeof(record->kernel_frames), 0));
-	/* It may have been woken meanwhile. If that happens from here on, the ring tells so next.
+	/*
+	 * It may have been woken meanwhile. If that happens from here on, the ring tells so next.
 	 */
 	if (__sync_val_compare_and_swap(&waits->state, WAIT_UNTOLD, WAIT_TOLD) != WAIT_UNTOLD) {
 		bpf_ringbuf_discard(record, BPF_RB_NO_WAKEUP);

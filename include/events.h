@@ -76,7 +76,8 @@ struct slot {
 	__u64 watched[WATCH_WORDS];
 	/* Code to copy again at the mprotect that makes it executable. */
 	struct code_range announced[MAX_ANNOUNCED];
-	/* The latest pages to be mapped or made executable, each with its thread in the low bits.
+	/*
+	 * The latest pages to be mapped or made executable, each with its thread in the low bits.
 	 */
 	__u64 recent[MAX_RECENT];
 	__u64 next_recent;

@@ -11,7 +11,8 @@ from typing import Callable, Iterator
 from harness import SOURCES, Observer, Process, run
 from measure import Benchmark, alternate, cpu_seconds, ratios, row
 
-SPIN_SECONDS = 5
+SPIN_SECONDS = 1
+SPINS = 6
 SHORT_SECONDS, LONG_SECONDS = 6, 60
 PROFILES = {"19 Hz": ("-F", "19"), "99 Hz": ("-F", "99"),
             "`--sampler perf` at 99 Hz": ("-F", "99", "--sampler", "perf")}
@@ -39,16 +40,22 @@ def thread_seconds(pid: int) -> list[float]:
             for path in Path(f"/proc/{pid}/task").glob("*/schedstat")]
 
 
-def lost_in_target(jvm: Process, start: Callable[[int], Stop]) -> float:
+def lost_in_one_spin(jvm: Process) -> float:
     """In percent of a core: what the spinning thread loses, and what the JVM's others use."""
-    stop = start(jvm.pid)
     before = thread_seconds(jvm.pid)
     jvm.send(SPIN_SECONDS)
     lost = int(jvm.expect("lost").split()[1]) / 1e9
     after = thread_seconds(jvm.pid)
-    stop()
     others = sum(after) - max(after) - (sum(before) - max(before))
     return float(100 * (lost + others) / SPIN_SECONDS)
+
+
+def lost_in_target(jvm: Process, start: Callable[[int], Stop]) -> float:
+    """The least of several spins: a virtual machine's host takes far more, but only at times."""
+    stop = start(jvm.pid)
+    lost = min(lost_in_one_spin(jvm) for _ in range(SPINS))
+    stop()
+    return lost
 
 
 def in_target(rounds: int) -> dict[str, list[float]]:

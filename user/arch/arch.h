@@ -14,8 +14,8 @@
 /* The state of one machine frame. ARCH_RETURN holds the program counter. */
 struct registers {
 	uint64_t values[ARCH_REGISTERS];
-	bool interrupted; /* the program counter is the next instruction, and not a return address
-			   */
+	/* The program counter is the next instruction, and not a return address. */
+	bool interrupted;
 };
 
 /* A copy of a part of a stack. */

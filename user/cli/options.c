@@ -223,6 +223,7 @@ static error_t parse_record(int key, char *arg, struct argp_state *state)
 		break;
 	case OPT_INTERVAL:
 		options->interval_ns = parse_seconds(state, "--interval", arg);
+		options->map_interval_ns = 0;
 		break;
 	case OPT_PERF_MAP:
 		options->publish_maps = true;

@@ -338,8 +338,12 @@ int cfi_rule__apply(const struct cfi_rule *rule, const struct stack_copy *stack,
 		return CFI_OUTERMOST;
 	machine.cfa = evaluate(&machine, rule, CFA);
 	for (int i = 0; i < ARCH_REGISTERS && !machine.err; i++) {
-		uint64_t value = evaluate(&machine, rule, i);
+		uint64_t value;
 
+		/* Most registers have no rule, and stay as they are. */
+		if (i != ARCH_SP && rule->ends[i] == (i ? rule->ends[i - 1] : 0))
+			continue;
+		value = evaluate(&machine, rule, i);
 		/* Epilogues keep the rules of registers that they have popped, and so restored. */
 		if (machine.err && i != ARCH_SP && i != ARCH_RETURN)
 			machine.err = 0;

@@ -141,7 +141,8 @@ static enum hazard hazard_of(struct process *process, const struct file *file)
 	return MAX(of_file, of_launch);
 }
 
-/* Code that a runtime has compiled shows that main() is under way, whatever the stack looks like.
+/*
+ * Code that a runtime has compiled shows that main() is under way, whatever the stack looks like.
  */
 static bool has_reached_main(struct process *process)
 {

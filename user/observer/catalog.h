@@ -33,7 +33,8 @@ int catalog__look_up(struct catalog *catalog, int path_fd, const char *name, str
 struct file *catalog__find_site(struct catalog *catalog, uint32_t site);
 /* Frees files that have long been unused. True if some file has lost its probes. */
 bool catalog__maintain(struct catalog *catalog);
-/* Removes the machine-wide probes, and with them the last leases. No other thread may be using it.
+/*
+ * Removes the machine-wide probes, and with them the last leases. No other thread may be using it.
  */
 void catalog__withdraw_probes(struct catalog *catalog);
 

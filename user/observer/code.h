@@ -14,7 +14,8 @@ void code__free(struct process *process);
 /* Forgets all code, without reporting unloads. */
 void code__clear(struct process *process);
 
-/* `code` has been checked and cleaned. It is valid from `time_ns` unless it has a time of its own.
+/*
+ * `code` has been checked and cleaned. It is valid from `time_ns` unless it has a time of its own.
  */
 int code__load(struct process *process, const struct kind *kind, const struct jit_code *code,
 	       uint64_t time_ns);
@@ -36,7 +37,8 @@ uint64_t code__doubted_since_ns(const struct process *process);
 void code__compare_inherited(struct process *process, size_t limit);
 /* Unloads the inherited functions that neither their bytes nor the open merge confirm. */
 void code__end_doubt(struct process *process);
-/* At the end of a program, or at a loss: reports the names that may not have held since the fork.
+/*
+ * At the end of a program, or at a loss: reports the names that may not have held since the fork.
  */
 void code__void_doubted(struct process *process);
 void code__forget_doubted(struct process *process);

@@ -44,8 +44,8 @@ enum change_type {
 	CHANGE_MODULE, /* module: it has a runtime, or is wanted. Valid until an exec or its end */
 	CHANGE_MODULE_END, /* module: it is unmapped */
 	CHANGE_NATIVE_TEXT, /* text */
-	CHANGE_UNSURE, /* start, size: the names there are void from then. Only just before an end
-			*/
+	/* start, size: the names there are void from then. Only just before an end. */
+	CHANGE_UNSURE,
 	CHANGE_OWN_DUMP, /* mapping: the process has mapped a jitdump of its own */
 	CHANGE_NOTE, /* label, runtime: an event in a runtime's own words */
 };

@@ -51,8 +51,8 @@ struct survey {
 	perf_mappings_t texts; /* that the perf.data lacks */
 
 	const struct perf_event_attr *event; /* the one that the profile counts */
-	uint64_t
-		lost_samples; /* perf's closing count, which repeats most of its PERF_RECORD_LOST */
+	/* perf's closing count, which repeats most of its PERF_RECORD_LOST. */
+	uint64_t lost_samples;
 	struct stack stack;
 	chain_t chain;
 };

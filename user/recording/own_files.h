@@ -38,7 +38,8 @@ struct own_entry {
 	enum name_source source;
 	const char *path;
 	struct jitdump_load load;
-	/* With no usable time of its own, it was written after this and by its `time_ns`. Else 0.
+	/*
+	 * With no usable time of its own, it was written after this and by its `time_ns`. Else 0.
 	 */
 	uint64_t after_ns;
 };

@@ -1,5 +1,6 @@
 /* SPDX-License-Identifier: BSD-2-Clause */
-/* Copies into the recording the names that a process gives in a perf map or a jitdump of its own.
+/*
+ * Copies into the recording the names that a process gives in a perf map or a jitdump of its own.
  */
 #ifndef JITSNOOP_OWN_NAMES_H
 #define JITSNOOP_OWN_NAMES_H

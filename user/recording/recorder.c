@@ -169,7 +169,8 @@ static void change_code(struct recorded *recorded, const struct change *change)
 	recorded->map_changed = true;
 	if (change->type == CHANGE_LOAD) {
 		pending__load(&recorded->pending, life, change);
-		/* A kill must not leave the old name standing while the load waits for its bytes.
+		/*
+		 * A kill must not leave the old name standing while the load waits for its bytes.
 		 */
 		if (take(recorded->has_replaced, false) && change->function->held)
 			life__add_range(life, "unload", change->time_ns, range->start,
@@ -249,6 +250,11 @@ static void on_change(struct sink *sink, struct process *process, const struct c
 	}
 }
 
+static uint64_t map_interval_ns(const struct record_options *options)
+{
+	return MAX(options->interval_ns, options->publish_maps ? 0 : options->map_interval_ns);
+}
+
 static uint64_t on_flush(struct sink *sink, struct process *process)
 {
 	struct recorder *recorder = container_of(sink, struct recorder, sink);
@@ -276,7 +282,7 @@ static uint64_t on_flush(struct sink *sink, struct process *process)
 	}
 	if (now >= recorded->map_due_ns && (recorded->map_changed || recorded->published)) {
 		write_map(recorded);
-		recorded->map_due_ns = now + recorder->store.options.interval_ns;
+		recorded->map_due_ns = now + map_interval_ns(&recorder->store.options);
 		store__enforce_limit(&recorder->store);
 	}
 	if (recorded->map_changed || recorded->published)

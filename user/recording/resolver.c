@@ -138,7 +138,8 @@ static struct place find_code(struct jit_source *source, uint32_t pid, uint64_t 
 	struct place place = life ? life_index__resolve(life, address, time_ns) : (struct place){};
 
 	if (place.function) {
-		/* Lives are numbered within a segment, and far fewer begin than nanoseconds pass.
+		/*
+		 * Lives are numbered within a segment, and far fewer begin than nanoseconds pass.
 		 */
 		place.id[0] = life->replay.life->segment->from_ns + life->replay.life->id;
 		place.id[1] =

@@ -80,7 +80,8 @@ static const struct step *cover_contested(struct ranges *used, const struct step
 	return step;
 }
 
-/* Gives, by time, all else that shows a place to have been in use. It adds the ends by unmapping.
+/*
+ * Gives, by time, all else that shows a place to have been in use. It adds the ends by unmapping.
  */
 static void survey_life(const struct past_life *life, steps_t *steps, struct ranges *regions,
 			spans_t *uses)

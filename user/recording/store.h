@@ -8,6 +8,7 @@
 struct record_options {
 	const char *path;
 	uint64_t interval_ns;
+	uint64_t map_interval_ns; /* for maps that are not published, if that is longer */
 	uint64_t max_bytes; /* 0 for no limit */
 	bool append;
 	bool publish_maps;

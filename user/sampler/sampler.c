@@ -31,8 +31,8 @@ struct sampler {
 
 	pthread_t thread;
 	bool is_running;
-	int wakeup_fd; /* readable when BPF asks for it; the ring itself is whenever it is not empty
-			*/
+	/* Readable when BPF asks for it; the ring itself is whenever it is not empty. */
+	int wakeup_fd;
 	int stop_fd;
 	int notify_fd;
 	int error; /* these two are for read_shared() */
@@ -210,7 +210,8 @@ static int attach_to_scheduler(struct sampler *sampler)
 				       : log_error(-errno, "cannot attach to the scheduler: %m");
 }
 
-/* The events come first, so that no mapping falls between the reading of /proc and their records.
+/*
+ * The events come first, so that no mapping falls between the reading of /proc and their records.
  */
 int sampler__start(struct sampler *sampler, const struct scope *scope)
 {

@@ -1,5 +1,6 @@
 /* SPDX-License-Identifier: BSD-2-Clause */
-/* Samples a scope with BPF, and writes a perf.data for an export. These functions log their errors.
+/*
+ * Samples a scope with BPF, and writes a perf.data for an export. These functions log their errors.
  */
 #ifndef JITSNOOP_SAMPLER_H
 #define JITSNOOP_SAMPLER_H

@@ -27,7 +27,8 @@ static void copy_stack(struct raw_sample *sample)
 	target__close(&target);
 }
 
-/* An earlier wait of the thread is still here only if its end was dropped, which BPF has counted.
+/*
+ * An earlier wait of the thread is still here only if its end was dropped, which BPF has counted.
  */
 void waits__begin(struct waits *waits, const struct sample_record *record)
 {
@@ -57,7 +58,8 @@ static void finish(struct waits *waits, struct wait *wait, uint64_t time_ns)
 		sample->record.stack_bytes = 0;
 		sample = xrealloc(sample, sizeof(*sample));
 	}
-	/* Of the waits that were passed over, it stands only for those that were not told of later.
+	/*
+	 * Of the waits that were passed over, it stands only for those that were not told of later.
 	 */
 	if (length_ns > 2ULL * LONG_WAIT_NS)
 		sample->weight = 1;

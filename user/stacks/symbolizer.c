@@ -7,13 +7,13 @@
 #include "base/text.h"
 #include "formats/demangle.h"
 
-#define CACHE_BITS 15
+#define CACHE_BITS 16
 #define MAX_NAME_BYTES 1024
 #define CODE_WINDOW_BYTES 4096
 
 struct cached_info {
-	uint64_t owner[2]; /* with the offset, the key: a function, a label, a binary or the kernel
-			    */
+	/* With the offset, the key: a function, a label, a binary or the kernel. */
+	uint64_t owner[2];
 	uint64_t offset;
 	struct code_info info;
 	struct frame frame;

@@ -1,5 +1,6 @@
 /* SPDX-License-Identifier: BSD-2-Clause */
-/* Makes a sample's call stack: unwinds its stack copy, or checks the chain that the kernel found.
+/*
+ * Makes a sample's call stack: unwinds its stack copy, or checks the chain that the kernel found.
  */
 #ifndef JITSNOOP_UNWIND_H
 #define JITSNOOP_UNWIND_H

@@ -255,7 +255,8 @@ uint64_t target__cpu_ns(pid_t pid)
 	return time.tv_sec * NS_PER_SEC + time.tv_nsec;
 }
 
-/* The folder lists threads as they were made, which their ids do not tell once those wrap around.
+/*
+ * The folder lists threads as they were made, which their ids do not tell once those wrap around.
  */
 pid_t target__other_thread(pid_t pid)
 {
