@@ -111,8 +111,8 @@ def test_a_binary_that_is_deleted_and_gone_keeps_its_names():
     jit("native 100")
     jit.kill()
     profile.finish()
-    assert weight_of("native_loop") >= 50
-    assert sum(sample.symbol == "native_loop" for sample in samples()) == weight_of("native_loop")
+    innermost = sum(count for stack, count in folded().items() if stack[-1] == "native_loop")
+    assert sum(sample.symbol == "native_loop" for sample in samples()) == innermost >= 50
 
 
 @pytest.mark.also_in_guest
