@@ -179,8 +179,9 @@ def depths():
     """The weight of the samples in spin(), by being whole and by their calls of down()."""
     found = collections.Counter()
     for stack, count in folded().items():
-        if any("spin" in name for name in stack[-3:]):
-            found["[incomplete]" not in stack, sum("down" in name for name in stack)] += count
+        if any(re.search(r"\bspin\b", name) for name in stack[-3:]):
+            calls = len(re.findall(r"\bdown\b", ";".join(stack)))
+            found["[incomplete]" not in stack, calls] += count
     return found
 
 
