@@ -30,6 +30,13 @@ char *programs__find(const char *name)
 	return NULL;
 }
 
+const char *programs__sudo_caller(void)
+{
+	const char *uid = getenv("SUDO_UID");
+
+	return geteuid() || !uid || !strcmp(uid, "0") ? NULL : getenv("SUDO_USER") ?: uid;
+}
+
 char *programs__command(bool needs_shell, const char *format, ...)
 {
 	__cleanup_free char *command = NULL, *quoted = NULL;
@@ -38,7 +45,7 @@ char *programs__command(bool needs_shell, const char *format, ...)
 	va_start(args, format);
 	command = xvasprintf(format, args);
 	va_end(args);
-	if (geteuid() || !strcmp(getenv("SUDO_UID") ?: "0", "0"))
+	if (!programs__sudo_caller())
 		return take(command, NULL);
 	quoted = text__quote(command);
 	return needs_shell ? xasprintf("sudo sh -c %s", quoted) : xasprintf("sudo %s", command);

@@ -12,5 +12,7 @@ char *programs__find(const char *name);
  * files are root's. `needs_shell` says that it is more than one program and its arguments.
  */
 char *programs__command(bool needs_shell, const char *format, ...) __printf(2);
+/* The name or number of the user who has run us as root through sudo, or NULL. */
+const char *programs__sudo_caller(void);
 
 #endif

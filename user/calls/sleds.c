@@ -11,7 +11,6 @@
 /* The kernel takes this long to remove a classic link, and removes one at a time. */
 #define CLASSIC_DETACH_SECONDS 0.11
 #define MAX_CLASSIC_LINKS 32
-#define PID_LIMIT (4U << 20)
 
 /* A binary outlives the catalog's memory of it, so that its functions keep their numbers. */
 struct probed_binary {

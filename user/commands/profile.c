@@ -146,8 +146,8 @@ static int export_profile(struct command *command)
 	/* The export gives up root for the owner, who could not end it. */
 	if (owner__home())
 		session__end_command(&command->session);
-	else if (!geteuid() && strcmp(getenv("SUDO_UID") ?: "0", "0") != 0)
-		command->export.could_own = getenv("SUDO_USER") ?: getenv("SUDO_UID");
+	else
+		command->export.could_own = programs__sudo_caller();
 	command->export.prints_hottest = !report_paths__include(&command->export.reports, "-");
 	command->export.runtimes = (struct runtime_table){ runtimes->items, runtimes->count };
 	if (command->sampling.own)

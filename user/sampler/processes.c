@@ -11,7 +11,6 @@
 #include "perf/read_tasks.h"
 #include "target/target.h"
 
-#define PID_LIMIT (1U << 22)
 #define MAX_NOTES_BYTES 4096
 
 struct running {

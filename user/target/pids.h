@@ -5,6 +5,9 @@
 
 #include "base/util.h"
 
+/* Every PID is below it. */
+#define PID_LIMIT (1U << 22)
+
 typedef VEC(pid_t) pids_t;
 
 /* Adds the numbers that name the entries of a folder such as /proc or /proc/PID/task. */
