@@ -14,7 +14,7 @@ OFFICIAL = {"official22.0": 22, "official22": 22, "official24": 24}
 SCRIPTS = SOURCES / "node"
 # The map does not tell what the collector has freed, so the heap is made too large to need one.
 WRITE_OWN_MAP = ["--perf-basic-prof", "--no-logfile-per-isolate", "--initial-old-space-size=1000",
-                 "--initial-heap-size=1000", "--no-memory-reducer"]
+                 "--initial-heap-size=1000", "--no-memory-reducer", "--no-incremental-marking"]
 ON_HEAP = r"JS:[\^+*]|RegExp(:|\.>)|Stub:"
 # The map also lists bytecode, and the builtins of the binary.
 COMPILED = re.compile(ON_HEAP + r"|JS:.*-(liftoff|turbofan|none)$")

@@ -73,8 +73,9 @@ def test_perf_reads_the_result():
 def test_kernel_frames_lie_below_their_system_call():
     summary = jitsnoop("profile", *FOLD, "-F", "1000", "--", "dd", "if=/dev/urandom",
                        "of=/dev/null", "bs=1M", "count=40").stderr
-    through = [stack for stack in folded() if "vfs_read" in stack]
-    assert through and all(stack[0] == "dd" for stack in through), summary
+    # The child is sampled before its exec too, as it reads the word to go on.
+    through = [stack for stack in folded() if "vfs_read" in stack and stack[0] == "dd"]
+    assert any("__libc_start_main" in stack[:stack.index("vfs_read")] for stack in through), summary
     assert any(frame.symbol == "vfs_read" for stack in perf_stacks() for frame in stack)
 
 

@@ -133,7 +133,7 @@ static void add_program(struct tracker *tracker, struct program *program, const 
 
 	evict_idle_programs(tracker);
 	*vec_add(&tracker->programs) = program;
-	tracker->files_met++;
+	add_shared(tracker->files_met, 1);
 	for (size_t i = 0; i < NR_COPIED_PARTS; i++) {
 		file.parts[i].start = program->layout.sections[i].address - program->code_address;
 		file.parts[i].size = program->layout.sections[i].size;
