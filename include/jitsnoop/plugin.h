@@ -97,6 +97,8 @@ enum jit_code_flags {
 	JIT_CODE_PENDING = 1 << 0,
 	/* The name is a placeholder. It never replaces a real one, and samples count as unnamed. */
 	JIT_CODE_UNNAMED = 1 << 1,
+	/* It has the member `inlining`, which the structure of an earlier header ends before. */
+	JIT_CODE_INLINING = 1 << 2,
 };
 
 /* A function. Only start, size and name are required, and jit_load() copies everything. */
@@ -118,6 +120,7 @@ struct jit_code {
 	const void *cfi;
 	size_t cfi_size;
 	uint32_t entry_offset; /* of the instruction that every call comes to, and `calls` counts */
+	const struct jit_inlining *inlining; /* see frames.h */
 };
 
 enum jit_detection {
