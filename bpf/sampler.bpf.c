@@ -1,7 +1,9 @@
 // SPDX-License-Identifier: BSD-2-Clause
-/* Copies the registers and the used part of the stack: at a tick of cpu-clock, or as a thread
- * blocks. */
-#include "samples.h"
+/*
+ * Copies the registers, the used part of the stack and a runtime's list of frames: at a tick of
+ * cpu-clock, or as a thread blocks.
+ */
+#include "list_walk.h"
 #include "scope.h"
 
 /* A stack's end is believed if it lies no further than this above the stack pointer. */
@@ -9,6 +11,9 @@
 /* Of a stack with no known end, such as a coroutine's. */
 #define UNBOUNDED_COPY_BYTES (64U << 10)
 #define MAX_PAGES (MAX_STACK_COPY_BYTES / PAGE_SIZE)
+#define MAX_COPY_BYTES (MAX_STACK_COPY_BYTES + JIT_MAX_NODES * sizeof(struct jit_node))
+/* From this length on, every other tick is given up each time that a list doubles. */
+#define LONG_LIST_NODES 512
 #define MAX_THREADS 65536
 /*
  * Past this many waits of a thread in a window, the Nth is copied with a chance of about this in N.
@@ -19,7 +24,7 @@
 
 struct staging {
 	struct sample_record record;
-	__u8 stack[MAX_STACK_COPY_BYTES];
+	__u8 stack[MAX_COPY_BYTES];
 };
 
 /* By CPU: a per-CPU map takes no value of this size, and the ring reserves only constant sizes. */
@@ -58,6 +63,7 @@ struct {
 } threads SEC(".maps");
 
 const volatile bool with_stacks;
+const volatile bool with_leaves;
 const volatile __u64 pidns_ino;
 const volatile __u64 wakeup_bytes;
 
@@ -68,9 +74,22 @@ __s64 untold_waits;
 struct copy {
 	struct staging *out;
 	__u64 start;
-	__u32 pages;
 	bool has_end;
+	bool is_given_up;
+	struct list_walk walk;
 };
+
+LIST_INLINE long list_read(const struct list_walk *walk, void *buffer, __u32 size, __u64 address)
+{
+	return bpf_probe_read_user(buffer, size, (void *)address);
+}
+
+static __always_inline struct slot *slot_of(struct task_struct *task)
+{
+	struct source src = {};
+
+	return source_identify(&src, task) && source_lookup(&src) ? src.slot : NULL;
+}
 
 static __always_inline void identify(struct sample_header *header, struct task_struct *task,
 				     enum sample_type type)
@@ -108,28 +127,33 @@ static __always_inline __u64 find_stack_end(struct task_struct *task, __u64 sp)
 
 /* Fills in the user registers, and how much of the stack is to be copied. */
 static __always_inline void plan_copy(struct sample_record *record, struct task_struct *task,
-				      struct copy *copy)
+				      const struct slot *slot, struct copy *copy)
 {
 	struct pt_regs *regs = (void *)bpf_task_pt_regs(task);
-	__u64 sp = PT_REGS_SP(regs), end, size;
+	__u64 sp = PT_REGS_SP(regs), end, size, limit;
 
-	record->stack_bytes = 0;
+	record->stack_bytes = record->nr_nodes = 0;
+	record->header.flags = slot ? SAMPLE_IS_OBSERVED : 0;
 	/* The kernel's workers for io_uring belong to a process, but have no stack in it. */
 	if ((task->flags & PF_KTHREAD) || !task->mm || !sp)
 		return;
 	read_registers(record->registers, regs);
-	record->header.flags = SAMPLE_HAS_USER;
+	record->thread_pointer = thread_pointer(task);
+	record->header.flags |= SAMPLE_HAS_USER;
 	if (!in_64_bit_code(regs)) {
 		record->header.flags |= SAMPLE_IS_COMPAT;
 		return;
 	}
+	if (slot)
+		copy->walk.list = slot->frame_list;
 	copy->start = sp & ~(PAGE_SIZE - 1);
 	end = find_stack_end(task, sp);
 	copy->has_end = end;
 	size = end ? (end - copy->start + PAGE_SIZE - 1) & ~(PAGE_SIZE - 1) : UNBOUNDED_COPY_BYTES;
 	if (size > MAX_STACK_COPY_BYTES || !end)
 		record->header.flags |= SAMPLE_IS_CUT;
-	record->stack_bytes = size > MAX_STACK_COPY_BYTES ? MAX_STACK_COPY_BYTES : size;
+	limit = with_stacks ? MAX_STACK_COPY_BYTES : LEAF_COPY_BYTES;
+	record->stack_bytes = size > limit ? limit : size;
 }
 
 /*
@@ -154,15 +178,37 @@ static __always_inline void count_kernel_frames(struct sample_record *record, lo
 	record->nr_kernel_frames = size > 0 ? size / sizeof(__u64) : 0;
 }
 
+static long copy_node(__u32 n, struct copy *copy)
+{
+	struct sample_record *record = &copy->out->record;
+	__u64 at = record->stack_bytes + (__u64)n * sizeof(struct jit_node);
+
+	if (n >= LONG_LIST_NODES && !(n & (n - 1)) && record->header.type == SAMPLE_RUNNING) {
+		record->header.weight *= 2;
+		copy->is_given_up = bpf_get_prandom_u32() % 2;
+	}
+	barrier_var(at);
+	if (copy->is_given_up || at > MAX_COPY_BYTES - sizeof(struct jit_node) ||
+	    !list_walk__next(&copy->walk, (void *)(copy->out->stack + at)))
+		return 1;
+	record->nr_nodes = n + 1;
+	return 0;
+}
+
 static __always_inline bool copy_and_send(struct copy *copy)
 {
 	struct sample_record *record = &copy->out->record;
 	__u64 size;
 
 	bpf_loop(record->stack_bytes / PAGE_SIZE, copy_page, copy, 0);
-	size = record->stack_bytes;
+	if (copy->walk.list.size) {
+		list_walk__start(&copy->walk, record, record->registers[DWARF_FRAME_POINTER]);
+		bpf_loop(with_stacks ? JIT_MAX_NODES : LEAF_NODES, copy_node, copy, 0);
+	}
+	size = record->stack_bytes + record->nr_nodes * sizeof(struct jit_node);
 	barrier_var(size);
-	return size <= MAX_STACK_COPY_BYTES && send(record, sizeof(*record) + size);
+	return !*(volatile bool *)&copy->is_given_up && size <= MAX_COPY_BYTES &&
+	       send(record, sizeof(*record) + size);
 }
 
 /* Keeps one in `weight` at random, so that the weights add up to the true total on average. */
@@ -187,13 +233,16 @@ int on_tick(struct pt_regs *ctx)
 	struct sample_header header;
 	struct sample_record *record;
 	struct copy copy = {};
+	struct slot *slot;
 	long size = 0;
 
 	if (!started_ns)
 		return 0;
 	identify(&header, task, SAMPLE_RUNNING);
 	header.address = PT_REGS_IP(ctx);
-	if (!with_stacks) {
+	slot = slot_of(task);
+	if (!with_stacks &&
+	    !(with_leaves && slot && slot->reads_frames && (__s64)header.address > 0)) {
 		send(&header, sizeof(header));
 		return 0;
 	}
@@ -202,7 +251,7 @@ int on_tick(struct pt_regs *ctx)
 		return 0;
 	record = &copy.out->record;
 	record->header = header;
-	plan_copy(record, task, &copy);
+	plan_copy(record, task, slot, &copy);
 	if (!is_kept(&record->header,
 		     1 + (copy.has_end ? record->stack_bytes / BYTES_PER_TICK : 0)))
 		return 0;
@@ -251,7 +300,7 @@ static __always_inline void begin_wait(void *ctx, struct task_struct *task)
 		waits->window_ns = waits->blocked_ns;
 		waits->in_window = 0;
 	}
-	plan_copy(record, task, &copy);
+	plan_copy(record, task, slot_of(task), &copy);
 	weight = 1 + waits->in_window / WAITS_PER_WINDOW;
 	waits->in_window += 1 + record->stack_bytes / BYTES_PER_TICK;
 	if (is_kept(&record->header, weight)) {
@@ -322,7 +371,7 @@ int list_blocked(struct bpf_iter__task *ctx)
 	}
 	identify(&record->header, task, SAMPLE_STILL_BLOCKED);
 	record->header.time_ns = waits->blocked_ns;
-	plan_copy(record, task, &copy);
+	plan_copy(record, task, slot_of(task), &copy);
 	count_kernel_frames(record, bpf_get_task_stack(task, record->kernel_frames,
 						       sizeof(record->kernel_frames), 0));
 	/*

@@ -35,6 +35,7 @@ struct thread_info {
 #define PT_REGS_PARM7_ADDRESS(regs) (PT_REGS_SP(regs) + 8)
 
 #define PAGE_SIZE 4096ULL
+#define DWARF_FRAME_POINTER 6
 #define TS_COMPAT 0x0002
 #define USER_CODE_SEGMENT 0x33
 

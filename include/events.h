@@ -4,6 +4,7 @@
 #define JITSNOOP_EVENTS_H
 
 #include "jitsnoop/capture.h"
+#include "jitsnoop/frame_list.h"
 
 #define MAX_SLOTS 16384
 #define MAX_SITES 8192
@@ -81,6 +82,10 @@ struct slot {
 	 */
 	__u64 recent[MAX_RECENT];
 	__u64 next_recent;
+
+	/* For the sampler: a runtime reads source frames, and what it wants copied for that. */
+	__u64 reads_frames;
+	struct jit_frame_list frame_list;
 };
 
 /* The inode that really holds a file's pages, which on overlayfs is not what stat() shows. */
@@ -182,7 +187,7 @@ struct hit_event {
 };
 
 _Static_assert(sizeof(struct control) == 72, "padding in struct control");
-_Static_assert(sizeof(struct slot) == 360, "padding in struct slot");
+_Static_assert(sizeof(struct slot) == 424, "padding in struct slot");
 _Static_assert(sizeof(union site_config) == JIT_PROBE_CONFIG_BYTES, "a capture outgrew its site");
 _Static_assert(sizeof(struct event_header) == 24, "padding in struct event_header");
 _Static_assert(sizeof(struct task_event) == 48, "padding in struct task_event");

@@ -36,6 +36,7 @@ def test_install_and_uninstall(tmp_path):
     prefix = staged / "opt/j"
     assert files_in(prefix) >= {
         "bin/jitsnoop", "include/jitsnoop/plugin.h", "include/jitsnoop/capture.h",
+        "include/jitsnoop/frames.h", "include/jitsnoop/frame_list.h",
         "lib/jitsnoop/traceevent/plugin_jitsnoop.so", "lib/systemd/system/jitsnoop.service",
         "share/bash-completion/completions/jitsnoop", "share/man/man8/jitsnoop.8",
         "share/pkgconfig/jitsnoop.pc", "share/doc/jitsnoop/install.md"}

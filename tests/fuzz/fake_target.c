@@ -5,6 +5,7 @@
 #include <sys/mman.h>
 
 #include "base/files.h"
+#include "code/table.h"
 
 /* The input lies here. Its first word points to its symbols, which lead to everything else. */
 #define BASE 0x40000ULL
@@ -46,6 +47,18 @@ struct hit {
 	struct jit_symbol blobs[4];
 };
 
+/* The arrays "thread" and "frames" have these, and "nodes" has struct jit_node. */
+struct thread {
+	uint64_t pointer;
+	uint64_t loaded[JIT_MAX_LIST_LOADS];
+	uint64_t registers[17];
+};
+
+struct machine_frame {
+	uint64_t address, sp, fp, end, start;
+	uint64_t name, tier, runtime;
+};
+
 struct function {
 	struct jit_symbol range;
 	char *name;
@@ -55,7 +68,7 @@ const struct jit_module fake_module;
 
 static bytes_t memory;
 static VEC(struct function) functions;
-static size_t nr_reads;
+static size_t nr_reads, nr_shown_frames;
 static uint64_t event_ns;
 
 static uint8_t *bytes_at(uint64_t address, size_t size)
@@ -275,6 +288,8 @@ int jit_load(struct jit *jit, const struct jit_code *code)
 		free(xmemdup(code->bytes, code->size));
 	for (size_t i = 0; i < code->nr_lines; i++)
 		free(xstrdup(code->lines[i].file ?: ""));
+	if (code->flags & JIT_CODE_INLINING)
+		free(code__hold(code));
 	if (fake_target__check)
 		fake_target__check(code);
 	if (functions.count == MAX_FUNCTIONS)
@@ -300,6 +315,62 @@ void jit_warn(struct jit *jit, const char *format, ...)
 
 void jit_describe(struct jit *jit, const char *format, ...)
 {
+}
+
+int jit_follow_list(struct jit *jit, const struct jit_frame_list *list)
+{
+	return 0;
+}
+
+int jit_read_stack(struct jit *jit, uint64_t address, void *buffer, size_t size)
+{
+	return copy(address, buffer, size);
+}
+
+int jit_replace_frame(struct jit *jit, size_t index, const struct jit_source_frame *frames,
+		      size_t count)
+{
+	if (index >= nr_shown_frames)
+		abort();
+	for (size_t i = 0; i < count; i++)
+		printf("%s %s:%u\n", frames[i].name ?: "?", frames[i].file ?: "?", frames[i].line);
+	return 0;
+}
+
+void fake_target__read_frames(const struct jit_frames *callbacks, struct jit *jit)
+{
+	struct jit_machine_frame frames[MAX_ITEMS];
+	struct jit_node nodes[MAX_ITEMS];
+	struct thread thread = {};
+	struct jit_sample sample = { .registers = thread.registers,
+				     .frames = frames,
+				     .nodes = nodes };
+	struct machine_frame given;
+
+	get_item("thread", 0, &thread, sizeof(thread));
+	sample.time_ns = now_ns();
+	sample.thread_pointer = thread.pointer;
+	memcpy(sample.loaded, thread.loaded, sizeof(thread.loaded));
+	while (get_item("nodes", sample.nr_nodes, &nodes[sample.nr_nodes], sizeof(*nodes)))
+		sample.nr_nodes++;
+	for (; get_item("frames", sample.nr_frames, &given, sizeof(given)); sample.nr_frames++)
+		frames[sample.nr_frames] =
+			(struct jit_machine_frame){ given.address,
+						    given.sp,
+						    given.fp,
+						    given.end,
+						    !sample.nr_frames,
+						    given.start,
+						    string_at(given.name),
+						    string_at(given.tier),
+						    given.runtime ? string_at(given.runtime)
+								  : NULL };
+	nr_shown_frames = sample.nr_frames;
+	for (int tries = 0; sample.nr_frames && tries < 2; tries++) {
+		event_ns = now_ns();
+		if (callbacks->read(jit, &sample) != -EAGAIN)
+			break;
+	}
 }
 
 static void walk(const struct jit_runtime *runtime, struct jit *jit)
@@ -423,6 +494,8 @@ void fake_target__run(const struct jit_runtime *runtime, const uint8_t *data, si
 		play(runtime, &jit, &event);
 		for (size_t i = 0; get_item("events", i, &event, sizeof(event)); i++)
 			play(runtime, &jit, &event);
+		if (&fake_target__frames)
+			fake_target__read_frames(fake_target__frames, &jit);
 	}
 	if (jit.state)
 		runtime->free(&jit);

@@ -73,7 +73,7 @@ static int tear_down(void **state)
 {
 	free(infos[SIZED].rule);
 	free(infos[ROOT].rule);
-	vec_free(&stack.frames);
+	stack__free(&stack);
 	return 0;
 }
 

@@ -25,15 +25,21 @@ struct stack_copy {
 	size_t size;
 };
 
-/* -ERANGE if the word lies above the copy, -EFAULT if below. */
-static inline int stack_copy__read(const struct stack_copy *stack, uint64_t address, uint64_t *word)
+/* -ERANGE if the bytes lie above the copy, -EFAULT if below. */
+static inline int stack_copy__read_bytes(const struct stack_copy *stack, uint64_t address,
+					 void *buffer, size_t size)
 {
 	if (address < stack->start)
 		return -EFAULT;
-	if (stack->size < sizeof(*word) || address - stack->start > stack->size - sizeof(*word))
+	if (!stack->size || stack->size < size || address - stack->start > stack->size - size)
 		return -ERANGE;
-	memcpy(word, (const char *)stack->bytes + (address - stack->start), sizeof(*word));
+	memcpy(buffer, (const char *)stack->bytes + (address - stack->start), size);
 	return 0;
+}
+
+static inline int stack_copy__read(const struct stack_copy *stack, uint64_t address, uint64_t *word)
+{
+	return stack_copy__read_bytes(stack, address, word, sizeof(*word));
 }
 
 /* The kernel's number for each register in a perf event's sample. */
@@ -60,6 +66,24 @@ struct code_cursor {
 	size_t size;
 	uint64_t address;
 };
+
+/* Where an instruction leads. */
+struct flow {
+	enum flow_kind {
+		FLOW_NEXT,
+		FLOW_BRANCH, /* to `target`, or on */
+		FLOW_JUMP,
+		FLOW_CALL,
+		FLOW_RETURN,
+		FLOW_END, /* nowhere that is known: a halt, or bytes that are no instruction */
+	} kind;
+	uint64_t target; /* or 0 if the code does not tell */
+};
+
+/* Decodes one instruction, or passes over one byte. False at the end of the code. */
+bool arch__decode_flow(struct code_cursor *cursor, struct flow *flow);
+/* What the call at the end of the code calls, or 0. `end` is its return address. */
+uint64_t arch__last_callee(const uint8_t *code, size_t size, uint64_t end);
 
 /* A 64-bit operand that an instruction reads. */
 struct reference {

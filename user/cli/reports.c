@@ -6,6 +6,9 @@
 enum {
 	OPT_FIRST_REPORT = 0x300,
 	OPT_NAMES = OPT_FIRST_REPORT + NR_REPORT_FORMATS,
+	OPT_FRAMES,
+	OPT_INLINED,
+	OPT_LINES,
 	OPT_ARCHIVE,
 	OPT_KEEP_DUMPS
 };
@@ -16,6 +19,12 @@ static const struct argp_option options[] = {
 #undef REPORT
 	{ "names", OPT_NAMES, "STYLE", 0,
 	  "full (the default), or stable: without what changes between runs", 0 },
+	{ "frames", OPT_FRAMES, "KIND", 0,
+	  "source (the default): with interpreted and inlined calls; or machine", 0 },
+	{ "inlined", OPT_INLINED, "HOW", 0,
+	  "For the inlined call at a sample, which is estimated: likely (the default), or sure",
+	  0 },
+	{ "lines", OPT_LINES, NULL, 0, "Tell a function's source lines apart in the reports", 0 },
 	{ "archive", OPT_ARCHIVE, "FILE", 0,
 	  "Also write a tar file with all that perf needs on another machine", 0 },
 	{ "keep-dumps", OPT_KEEP_DUMPS, NULL, 0,
@@ -28,6 +37,15 @@ static const char *parse_path(struct argp_state *state, const char *option, cons
 	if (!*path)
 		argp_error(state, "--%s takes the name of a file", option);
 	return path;
+}
+
+/* Is it the one that is not the default? */
+static bool parse_choice(struct argp_state *state, const char *option, const char *given,
+			 const char *usual, const char *other)
+{
+	if (strcmp(given, usual) != 0 && strcmp(given, other) != 0)
+		argp_error(state, "--%s takes %s or %s, not '%s'", option, usual, other, given);
+	return !strcmp(given, other);
 }
 
 static void check_distinct(struct argp_state *state, const struct export_options *export)
@@ -59,9 +77,17 @@ static error_t parse(int key, char *arg, struct argp_state *state)
 		export->archive = parse_path(state, "archive", strcmp(arg, "-") != 0 ? arg : "");
 		break;
 	case OPT_NAMES:
-		export->stable_names = !strcmp(arg, "stable");
-		if (!export->stable_names && strcmp(arg, "full") != 0)
-			argp_error(state, "--names takes full or stable, not '%s'", arg);
+		export->stable_names = parse_choice(state, "names", arg, "full", "stable");
+		break;
+	case OPT_FRAMES:
+		export->frames.machine_only =
+			parse_choice(state, "frames", arg, "source", "machine");
+		break;
+	case OPT_INLINED:
+		export->frames.only_sure = parse_choice(state, "inlined", arg, "likely", "sure");
+		break;
+	case OPT_LINES:
+		export->with_lines = true;
 		break;
 	case OPT_KEEP_DUMPS:
 		export->keep_dumps = true;

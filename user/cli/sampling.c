@@ -131,9 +131,9 @@ int sampling__prepare(struct sampling *sampling, struct observer *observer)
 	return sampler__new(&(struct sampler_options){ .frequency = choose_frequency(perf),
 						       .with_stacks = perf->call_graph,
 						       .off_cpu = sampling->off_cpu,
-						       .recording = sampling->export->recording,
+						       .runtimes = sampling->export->runtimes,
 						       .output = sampling->export->input },
-			    observer__kernel(observer), &sampling->own);
+			    observer, &sampling->own);
 }
 
 static int start_perf(struct sampling *sampling, struct observer *observer,

@@ -4,7 +4,7 @@
 #define JITSNOOP_JIT_SOURCE_H
 
 #include "code/span.h"
-#include "jitsnoop/plugin.h"
+#include "jitsnoop/frames.h"
 
 struct jit_source {
 	struct place (*find)(struct jit_source *source, uint32_t pid, uint64_t time_ns,
@@ -13,10 +13,11 @@ struct jit_source {
 	int (*read)(struct jit_source *source, const struct span *function, struct jit_code *code);
 };
 
-/* The runtimes whose `stacks` fields apply to recorded code. */
+/* The runtimes whose `stacks` fields and source frames apply to recorded code. */
 struct runtime_table {
 	const struct jit_runtime *const *items;
 	size_t count;
+	const struct jit_frames *(*frames_of)(const struct jit_runtime *runtime);
 };
 
 #endif

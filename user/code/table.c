@@ -41,10 +41,15 @@ static bool starts_new_file(const struct jit_code *code, size_t i)
 
 size_t code__held_bytes(const struct jit_code *code)
 {
+	const struct jit_inlining *inlining = code->inlining;
 	size_t size = sizeof(*code) + code->nr_lines * sizeof(*code->lines) + code->cfi_size;
 
 	for (size_t i = 0; i < code->nr_lines; i++)
 		size += starts_new_file(code, i) ? strlen(code->lines[i].file) + 1 : 0;
+	if (inlining)
+		size += sizeof(*inlining) + inlining->nr_scopes * sizeof(*inlining->scopes) +
+			inlining->nr_positions * sizeof(*inlining->positions) +
+			inlining->nr_faults * sizeof(*inlining->faults) + inlining->texts_size;
 	return size + (code->bytes ? code->size : 0);
 }
 
@@ -56,6 +61,20 @@ static const void *place(char **end, const void *data, size_t size)
 	return memcpy(*end - size, data, size);
 }
 
+static const struct jit_inlining *place_inlining(char **end, const struct jit_inlining *from)
+{
+	struct jit_inlining *copy = (void *)place(end, from, sizeof(*from));
+
+	if (!copy)
+		return NULL;
+	copy->scopes = place(end, from->scopes, from->nr_scopes * sizeof(*from->scopes));
+	copy->positions =
+		place(end, from->positions, from->nr_positions * sizeof(*from->positions));
+	copy->faults = place(end, from->faults, from->nr_faults * sizeof(*from->faults));
+	copy->texts = place(end, from->texts, from->texts_size);
+	return copy;
+}
+
 struct jit_code *code__hold(const struct jit_code *code)
 {
 	struct jit_code *copy = xrealloc(NULL, code__held_bytes(code));
@@ -65,6 +84,7 @@ struct jit_code *code__hold(const struct jit_code *code)
 	*copy = *code;
 	copy->name = copy->tier = NULL;
 	copy->lines = lines;
+	copy->inlining = place_inlining(&end, code->inlining);
 	for (size_t i = 0; i < code->nr_lines; i++) {
 		const char *file = code->lines[i].file;
 

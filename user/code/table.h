@@ -4,7 +4,7 @@
 #define JITSNOOP_TABLE_H
 
 #include "base/ranges.h"
-#include "jitsnoop/plugin.h"
+#include "jitsnoop/frames.h"
 
 #define MAX_FUNCTIONS 4000000
 #define MAX_TABLE_NAME_BYTES (256U << 20)

@@ -79,7 +79,8 @@ int export_main(int argc, char **argv)
 	int err;
 
 	argp_parse(&argp, argc, argv, 0, NULL, &command);
-	export->runtimes = (struct runtime_table){ command.runtimes.items, command.runtimes.count };
+	export->runtimes = (struct runtime_table){ command.runtimes.items, command.runtimes.count,
+						   runtime__frames };
 	/* A reader of standard output that ends early must not leave the other files half made. */
 	signal(SIGPIPE, SIG_IGN);
 	/* Each sampled binary stays open. */

@@ -101,9 +101,7 @@ static int on_tick(struct session *session)
 
 static int on_sampler(struct session *session)
 {
-	struct command *command = command_of(session);
-
-	return sampler__check(command->sampling.own) ?: recorder__tick(command->recorder);
+	return sampler__error(command_of(session)->sampling.own);
 }
 
 static int on_interval(struct session *session)
@@ -139,7 +137,6 @@ static int keep_samples(const struct export_options *export, int err)
 
 static int export_profile(struct command *command)
 {
-	const runtimes_t *runtimes = &command->target.observer.runtimes;
 	struct survey_result result;
 	int err;
 
@@ -149,7 +146,6 @@ static int export_profile(struct command *command)
 	else
 		command->export.could_own = programs__sudo_caller();
 	command->export.prints_hottest = !report_paths__include(&command->export.reports, "-");
-	command->export.runtimes = (struct runtime_table){ runtimes->items, runtimes->count };
 	if (command->sampling.own)
 		command->export.natives = sampler__natives(command->sampling.own);
 	err = export__run(&command->export, &result);
@@ -170,15 +166,21 @@ static int run(struct command *command)
 		.input = on_sampler,
 		.ending = on_ending,
 	};
-	/* A mistyped event must not cost the earlier recording its place. */
-	int err = sampling__prepare(&command->sampling, command->session.observer);
+	const runtimes_t *runtimes = &command->target.observer.runtimes;
+	int err;
 
+	command->export.runtimes =
+		(struct runtime_table){ runtimes->items, runtimes->count, runtime__frames };
+	/* A mistyped event must not cost the earlier recording its place. */
+	err = sampling__prepare(&command->sampling, command->session.observer);
 	err = err ?: recorder__new(&command->record, command->session.observer, &command->recorder);
 	if (err)
 		return err;
 	command->session.interval_ns = command->record.interval_ns;
-	if (command->sampling.own)
-		command->session.input_fd = sampler__notify_fd(command->sampling.own);
+	if (command->sampling.own) {
+		sampler__use_recorder(command->sampling.own, command->recorder);
+		command->session.input_fd = sampler__error_fd(command->sampling.own);
+	}
 	err = session__run(&command->session, &ops);
 	err = recorder__finish(command->recorder) ?: err;
 	err = sampling__finish(&command->sampling) ?: err;

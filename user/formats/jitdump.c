@@ -7,6 +7,7 @@
 #include "arch/arch.h"
 #include "base/files.h"
 #include "formats/eh_frame.h"
+#include "formats/inlining.h"
 
 #define JITDUMP_MAGIC 0x4a695444
 #define JITDUMP_VERSION 1
@@ -15,6 +16,7 @@
 #define READ_AHEAD_BYTES 4096
 /* Early perf wanted line addresses past the ELF header of its files. V8 and LLVM still add that. */
 #define LINE_BIAS 0x40
+#define INLINING_ALIGNMENT 4
 #define V8_PADDING 0xdeadbeef
 
 enum record_id {
@@ -68,6 +70,7 @@ struct jitdump {
 	bytes_t debug; /* the bodies of the records that wait for their load */
 	bytes_t unwind;
 	VEC(struct jit_line) lines;
+	struct jit_inlining inlining;
 };
 
 void jitdump__put_header(bytes_t *out, uint32_t pid, uint64_t time_ns)
@@ -100,6 +103,7 @@ static void put_line(bytes_t *out, uint64_t address, const struct jit_line *line
 	bytes__append(out, line->file, strlen(line->file) + 1);
 }
 
+/* Inlined calls follow the entries, where other readers do not look. They warn of new records. */
 static void put_lines(bytes_t *out, const struct jit_code *code)
 {
 	size_t at = bytes__append(out, NULL, sizeof(struct prefix) + sizeof(struct debug_body));
@@ -109,7 +113,12 @@ static void put_lines(bytes_t *out, const struct jit_code *code)
 		put_line(out, code->start + code->lines[body.count].offset,
 			 &code->lines[body.count]);
 	/* For perf, the last entry only marks where the one before it ends. */
-	put_line(out, code->start + code->size, &code->lines[body.count++ - 1]);
+	if (body.count)
+		put_line(out, code->start + code->size, &code->lines[body.count++ - 1]);
+	if (code->inlining) {
+		bytes__append(out, NULL, -(out->count - at) % INLINING_ALIGNMENT);
+		inlining__put(out, code->inlining);
+	}
 	memcpy(out->items + at + sizeof(struct prefix), &body, sizeof(body));
 	end_record(out, at, RECORD_DEBUG_INFO, code);
 }
@@ -152,7 +161,7 @@ void jitdump__put_load(bytes_t *out, const struct jitdump_load *load)
 		put_move(out, load);
 		return;
 	}
-	if (code->nr_lines)
+	if (code->nr_lines || code->inlining)
 		put_lines(out, code);
 	if (code->cfi)
 		put_unwind(out, code);
@@ -280,6 +289,10 @@ static void attach_lines(struct jitdump *dump, struct jit_code *code)
 		code->nr_lines += line->offset < code->size;
 	}
 	code->lines = dump->lines.items;
+	at = roundup(at, INLINING_ALIGNMENT);
+	if (body.start == code->start && at < dump->debug.count &&
+	    inlining__parse(&dump->inlining, dump->debug.items + at, dump->debug.count - at))
+		code->inlining = &dump->inlining;
 }
 
 static int parse_load(struct jitdump *dump, const uint8_t *data, size_t size,

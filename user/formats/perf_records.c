@@ -301,11 +301,14 @@ void perf_record__write_unwound(FILE *out, const struct perf_record *record,
 				const struct perf_sample *sample, const uint64_t *chain,
 				size_t length)
 {
+	bool drops_dump = perf_attr__has_dumps(sample->attr);
 	struct perf_event_header header = load_as(struct perf_event_header, record->bytes);
 	const uint64_t *first = body_of(record).at, *end = first + body_of(record).left;
 	const uint64_t *middle = sample->callchain + sample->callchain_length;
-	const uint64_t *last = sample->stack + sample->stack_room + !!sample->stack_room;
-	size_t before = sample->callchain - 1 - first, between = sample->stack - 1 - middle;
+	const uint64_t *dump = drops_dump ? sample->stack - 1 : end;
+	const uint64_t *last =
+		drops_dump ? sample->stack + sample->stack_room + !!sample->stack_room : end;
+	size_t before = sample->callchain - 1 - first, between = dump - middle;
 	size_t others = 2 + before + between + (end - last);
 	uint64_t kept = MIN(length, UINT16_MAX / 8 - others);
 

@@ -77,7 +77,7 @@ int perf_record__parse_build_id(const struct perf_record *record, struct perf_bu
 bool perf_path__is_anonymous(const char *path);
 /* By the kernel's number for it, or 0 if it was not sampled. */
 uint64_t perf_sample__register(const struct perf_sample *sample, unsigned int number);
-/* Writes a sample that has a dump: without that, and with as much of `chain` as fits. */
+/* Writes a sample that has a call chain: with as much of `chain` as fits, and with no dump. */
 void perf_record__write_unwound(FILE *out, const struct perf_record *record,
 				const struct perf_sample *sample, const uint64_t *chain,
 				size_t length);

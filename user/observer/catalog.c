@@ -25,6 +25,7 @@ struct catalog {
 
 	pthread_mutex_t lock;
 	struct ordinary *ordinary;
+	bool reports_incidental;
 	struct file *files;
 };
 
@@ -240,9 +241,15 @@ int catalog__look_up(struct catalog *catalog, int path_fd, const char *name, str
 		add_ordinary(catalog, &seen, true);
 	/* Machine-wide, a process is looked at anyway when it makes JIT memory. */
 	if (catalog->kernel &&
-	    (!*result || ((*result)->incidental && catalog->kernel->control->scope == SCOPE_ALL)))
+	    (!*result || ((*result)->incidental && !catalog->reports_incidental &&
+			  catalog->kernel->control->scope == SCOPE_ALL)))
 		kernel__mark_quiet(catalog->kernel, &real);
 	return 0;
+}
+
+void catalog__report_incidental(struct catalog *catalog)
+{
+	catalog->reports_incidental = true;
 }
 
 struct file *catalog__find_site(struct catalog *catalog, uint32_t site)

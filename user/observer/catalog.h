@@ -29,6 +29,8 @@ struct catalog *catalog__new(struct kernel *kernel, const runtimes_t *runtimes,
 void catalog__free(struct catalog *catalog);
 /* Gives a reference, or NULL for an ordinary binary. -ENOEXEC if the file is not ELF. */
 int catalog__look_up(struct catalog *catalog, int path_fd, const char *name, struct file **result);
+/* Machine-wide, has a process be looked at also when it maps a file that is incidental. */
+void catalog__report_incidental(struct catalog *catalog);
 /* Gives a reference to the file that has this probe site, or NULL. */
 struct file *catalog__find_site(struct catalog *catalog, uint32_t site);
 /* Frees files that have long been unused. True if some file has lost its probes. */

@@ -29,4 +29,8 @@ void context__add_sink(struct context *context, struct sink *sink)
 	assert(context->nr_sinks < MAX_SINKS);
 	sink->index = context->nr_sinks;
 	context->sinks[context->nr_sinks++] = sink;
+	if (sink->reads_frames) {
+		context->reads_frames = true;
+		catalog__report_incidental(context->catalog);
+	}
 }

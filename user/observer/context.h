@@ -12,6 +12,7 @@ struct context {
 	runtimes_t runtimes; /* borrowed */
 	struct sink *sinks[MAX_SINKS];
 	size_t nr_sinks;
+	bool reads_frames; /* a sink shows samples to the runtimes */
 	uint64_t stop_ns; /* when BPF stopped reporting, or 0 */
 };
 

@@ -13,11 +13,6 @@
 #define MAX_MESSAGE_BYTES 512
 #define USER_SPACE_END (1ULL << 56)
 
-static struct instance *instance_of(struct jit *jit)
-{
-	return container_of(jit, struct instance, jit);
-}
-
 /* Every read of a walk fails once it has taken too long, so no target can keep a worker. */
 static int check_walk(struct instance *instance)
 {
@@ -125,6 +120,17 @@ static const void *bytes_in_hit(const struct jit_hit *hit, uint64_t start, uint6
 	return NULL;
 }
 
+/* What the tables hold is checked as they are looked up. */
+static bool is_bounded(const struct jit_inlining *inlining)
+{
+	size_t limit = JIT_MAX_INLINING_BYTES;
+
+	return inlining &&
+	       (inlining->nr_scopes | inlining->nr_positions | inlining->nr_faults |
+		inlining->texts_size) < limit &&
+	       code__held_bytes(&(struct jit_code){ .inlining = inlining }) <= limit;
+}
+
 int jit_load(struct jit *jit, const struct jit_code *given)
 {
 	struct instance *instance = instance_of(jit);
@@ -132,10 +138,11 @@ int jit_load(struct jit *jit, const struct jit_code *given)
 	__cleanup_strings strings_t files = {};
 	__cleanup_free struct jit_line *lines = NULL;
 	__cleanup_free char *name = NULL;
-	struct jit_code code = *given;
+	struct jit_code code = {};
 	const struct kind *kind;
 	int err;
 
+	memcpy(&code, given, offsetof(struct jit_code, inlining));
 	if (!code.name || !*code.name || !code.start || code.start >= USER_SPACE_END ||
 	    !code.size || code.size > JIT_MAX_CODE_BYTES)
 		return -EINVAL;
@@ -146,6 +153,8 @@ int jit_load(struct jit *jit, const struct jit_code *given)
 		code.cfi = NULL;
 		code.cfi_size = 0;
 	}
+	if ((code.flags & JIT_CODE_INLINING) && is_bounded(given->inlining))
+		code.inlining = given->inlining;
 	if (code.time_ns)
 		code.time_ns = MAX(code.time_ns, process->names_from_ns);
 	instance->listed = process->is_jit = true;

@@ -27,11 +27,12 @@ struct jit *instance__at(struct instance *instance, uint64_t time_ns)
 bool instance__lacks_probes(const struct instance *instance)
 {
 	return instance->process->context->kernel && instance->runtime->nr_probes &&
+	       !instance->only_reads_frames &&
 	       (!instance->jit.probed || audit__has_failed(&instance->audit));
 }
 
 void instance__request_walk(struct instance *instance)
 {
-	if (instance->runtime->walk && !instance->failed)
+	if (instance->runtime->walk && !instance->failed && !instance->only_reads_frames)
 		instance->walk_at_ns = MIN(instance->walk_at_ns, instance->rested_ns);
 }

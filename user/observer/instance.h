@@ -15,12 +15,15 @@ struct instance {
 	struct process *process;
 	bool listed; /* it is there in its own right, or has found code */
 	bool failed;
+	bool only_reads_frames; /* the process has no JIT code yet, so it is not walked */
+	bool follows_list; /* the process's list of frames is this one's */
 	char *description;
 	VEC(const char *) warned;
 
 	/* For the callback that is running. */
 	uint64_t time_ns; /* of its event, or its start */
 	const struct jit_hit *hit; /* the one being decoded, or NULL */
+	struct frame_reading *reading; /* of the sample being shown, or NULL */
 	bool is_walking;
 	uint64_t found_from_ns; /* what the walk finds is valid from then */
 	uint64_t reads;
@@ -34,6 +37,11 @@ struct instance {
 	struct audit audit;
 	unsigned int walk_retries;
 };
+
+static inline struct instance *instance_of(struct jit *jit)
+{
+	return container_of(jit, struct instance, jit);
+}
 
 /* NULL if the process has no such runtime. instance__find() also passes over one that failed. */
 struct instance *instance__find_any(const struct process *process,

@@ -19,9 +19,16 @@ static void free_instance(struct instance *instance)
 {
 	if (instance->runtime->free && instance->jit.state)
 		instance->runtime->free(&instance->jit);
+	if (instance->follows_list)
+		instance->process->slot->frame_list.size = 0;
 	vec_free(&instance->warned);
 	free(instance->description);
 	free(instance);
+}
+
+static bool reads_frames(const struct process *process, const struct jit_runtime *runtime)
+{
+	return process->context->reads_frames && runtime__frames(runtime)->read;
 }
 
 static void bind_runtime(struct process *process, const struct module *module, size_t index,
@@ -34,11 +41,14 @@ static void bind_runtime(struct process *process, const struct module *module, s
 	instance->listed |= module->file->detections[index] == JIT_PRESENT;
 	if (instance->failed)
 		return;
+	instance->only_reads_frames = !module->bound;
+	if (reads_frames(process, runtime))
+		process->slot->reads_frames = true;
 	instance->jit.probed |= attach__is_live(process, module->file);
 	if (runtime->bind && runtime->bind(instance__at(instance, since_ns), &module->public)) {
 		instance->failed = true;
 		instance->walk_at_ns = NEVER;
-	} else if (runtime->walk) {
+	} else if (runtime->walk && module->bound) {
 		instance->first_walk_from_ns = instance->first_walk_from_ns ?: since_ns;
 		instance->walk_at_ns = 0;
 		instance->walk_retries = 0;
@@ -48,7 +58,8 @@ static void bind_runtime(struct process *process, const struct module *module, s
 void instances__bind(struct process *process, const struct module *module, uint64_t since_ns)
 {
 	for (size_t i = 0; i < process->context->runtimes.count; i++) {
-		if (module->file->detections[i] != JIT_ABSENT)
+		if (module->file->detections[i] != JIT_ABSENT &&
+		    (module->bound || reads_frames(process, process->context->runtimes.items[i])))
 			bind_runtime(process, module, i, since_ns);
 	}
 }
@@ -108,7 +119,7 @@ void instances__fork(struct process *parent, struct process *child, uint64_t tim
 			*vec_add(&instance->warned) = *format;
 	}
 	vec_for_each(module, &child->modules) {
-		if ((*module)->bound)
+		if ((*module)->bound || (*module)->bound_for_frames)
 			instances__bind(child, *module, time_ns);
 	}
 	vec_for_each(each, &child->instances) {
@@ -128,6 +139,7 @@ void instances__clear(struct process *process)
 	vec_for_each(instance, &process->instances)
 		free_instance(*instance);
 	vec_free(&process->instances);
+	process->slot->reads_frames = false;
 }
 
 void instances__tell_executable(struct process *process, uint64_t start, uint64_t size,
@@ -139,7 +151,8 @@ void instances__tell_executable(struct process *process, uint64_t start, uint64_
 		if (instance__lacks_probes(instance))
 			instance__request_walk(instance);
 		audit__note_memory(&instance->audit, time_ns);
-		if (!instance->failed && instance->runtime->executable)
+		if (!instance->failed && !instance->only_reads_frames &&
+		    instance->runtime->executable)
 			instance->runtime->executable(instance__at(instance, time_ns), start, size);
 	}
 }

@@ -6,7 +6,10 @@
 #include "observer/instance.h"
 #include "observer/module.h"
 
-/* Binds the module to each runtime that was detected in it. Its code is valid from `since_ns`. */
+/*
+ * Binds the module to each runtime that was detected in it. Its code is valid from `since_ns`.
+ * While the module itself is not `bound`, that is only for the runtimes that read source frames.
+ */
 void instances__bind(struct process *process, const struct module *module, uint64_t since_ns);
 /* Ends the runtimes that were detected in the module, with their functions. */
 void instances__unbind(struct process *process, const struct module *module, uint64_t time_ns);

@@ -11,6 +11,7 @@ struct module {
 	uint64_t code_start;
 	uint64_t seen_ns;
 	bool bound; /* an incidental one waits until the process has JIT code */
+	bool bound_for_frames; /* meanwhile, to the runtimes that read source frames */
 };
 
 #endif

@@ -58,6 +58,9 @@ void modules__bind_all(struct process *process, uint64_t since_ns)
 	vec_for_each(module, &process->modules) {
 		if (!(*module)->bound && process->is_jit)
 			bind_module(process, *module, since_ns);
+		if (!(*module)->bound && process->context->reads_frames &&
+		    !take((*module)->bound_for_frames, true))
+			instances__bind(process, *module, since_ns);
 	}
 }
 
@@ -90,12 +93,12 @@ static void remove_module(struct process *process, size_t index, uint64_t time_n
 {
 	struct module *module = process->modules.items[index];
 
-	if (module->bound) {
+	if (module->bound || module->bound_for_frames)
 		instances__unbind(process, module, time_ns);
+	if (module->bound)
 		process__report(
 			process, time_ns,
 			(struct change){ .type = CHANGE_MODULE_END, .module = &module->public });
-	}
 	file__put(module->file);
 	free(module);
 	process->modules.items[index] = process->modules.items[--process->modules.count];
@@ -163,6 +166,7 @@ void modules__fork(struct process *parent, struct process *child, uint64_t time_
 			modules__add(child, (*each)->file, (*each)->public.bias, time_ns);
 
 		module->bound = (*each)->bound;
+		module->bound_for_frames = (*each)->bound_for_frames;
 		if (module->bound)
 			process__report(child, time_ns,
 					(struct change){ .type = CHANGE_MODULE,

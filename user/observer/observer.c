@@ -139,6 +139,11 @@ void observer__poke(struct observer *observer)
 	scheduler__poke_all(observer->scheduler);
 }
 
+void observer__poke_one(struct observer *observer, uint32_t slot_index)
+{
+	scheduler__poke(observer->scheduler, slot_index);
+}
+
 void observer__reach(struct observer *observer, struct reach *reach)
 {
 	scheduler__reach(observer->scheduler, reach);

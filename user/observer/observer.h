@@ -32,6 +32,8 @@ bool observer__is_empty(struct observer *observer);
 void observer__maintain(struct observer *observer);
 /* Has every sink's flush() called for every process. */
 void observer__poke(struct observer *observer);
+/* The same for one. Any thread may call it. */
+void observer__poke_one(struct observer *observer, uint32_t slot_index);
 /* How far the sinks have been told of everything, and been flushed. */
 void observer__reach(struct observer *observer, struct reach *reach);
 /* The caller frees stats->processes. */

@@ -347,6 +347,14 @@ void scheduler__sweep(struct scheduler *scheduler)
 	pthread_mutex_unlock(&scheduler->lock);
 }
 
+void scheduler__poke(struct scheduler *scheduler, uint32_t slot)
+{
+	pthread_mutex_lock(&scheduler->lock);
+	if (scheduler->by_slot[slot])
+		give_turn(scheduler, scheduler->by_slot[slot]);
+	pthread_mutex_unlock(&scheduler->lock);
+}
+
 void scheduler__poke_all(struct scheduler *scheduler)
 {
 	struct mailbox *box;

@@ -32,6 +32,7 @@ void scheduler__sweep(struct scheduler *scheduler);
 
 /* Gives every process a turn. */
 void scheduler__poke_all(struct scheduler *scheduler);
+void scheduler__poke(struct scheduler *scheduler, uint32_t slot);
 /* Adds a worker if all are stuck while others wait. */
 void scheduler__maintain(struct scheduler *scheduler);
 /* How many turns have had events. */

@@ -88,6 +88,7 @@ struct sink {
 	bool (*wants)(struct sink *sink, struct jit_binary *binary);
 	/* Its own probes for this file, or NULL. A file that has some is wanted. */
 	struct extra_probes *(*probes)(struct sink *sink, const struct probes *probes);
+	bool reads_frames; /* it shows samples to the runtimes */
 
 	size_t index; /* of its own pointer in each process's `sink_state`; set by the observer */
 };

@@ -58,7 +58,7 @@ static bool erases_names(struct export_job *job, const struct perf_record *recor
 	if ((record->type != PERF_RECORD_MMAP && record->type != PERF_RECORD_MMAP2) ||
 	    perf_record__parse_mapping(&job->input.data, record, &mapping))
 		return false;
-	if (is_own_dump(job, &mapping))
+	if (is_own_dump(job, &mapping) || source_image__holds(mapping.start))
 		return true;
 	if (!mapping.time_ns)
 		return false;
@@ -76,19 +76,21 @@ static int copy_record(void *context, const struct perf_record *record)
 	struct export_job *job = context;
 	const chain_t *chain = &job->survey.chain;
 	struct perf_sample sample;
+	int has_new_chain = 0;
 
 	job->copied_samples += record->type == PERF_RECORD_SAMPLE;
 	progress__show("writing sample %" PRIu64 " of %" PRIu64, job->copied_samples,
 		       job->survey.result->samples);
 	if (record->type == PERF_RECORD_SAMPLE &&
-	    !perf_record__parse_sample(&job->input.data, record, &sample) &&
-	    survey__has_chain(&job->survey, &sample)) {
-		if (survey__read_chain(&job->survey))
-			return -EIO;
+	    !perf_record__parse_sample(&job->input.data, record, &sample))
+		has_new_chain = survey__next_chain(&job->survey, &sample);
+	if (has_new_chain < 0)
+		return has_new_chain;
+	if (has_new_chain)
 		perf_record__write_unwound(job->out, record, &sample, chain->items, chain->count);
-	} else if (record->type != PERF_RECORD_FINISHED_ROUND && !erases_names(job, record)) {
+	else if (record->type != PERF_RECORD_FINISHED_ROUND &&
+		 !perf_record__is_replacement(record) && !erases_names(job, record))
 		perf_data__write_record(job->out, record, job->edits);
-	}
 	return ferror(job->out) ? -errno : 0;
 }
 
@@ -125,7 +127,7 @@ static int write_samples(struct export_job *job, struct companion *companion)
 	FILE *chains = job->survey.chains;
 	int err = perf_data__write_head(&job->input.data, job->out);
 
-	if (chains && (fseeko(chains, 0, SEEK_SET) || ferror(chains)))
+	if (fseeko(chains, 0, SEEK_SET) || ferror(chains))
 		err = -errno;
 	err = err ?: perf_data__each_record(&job->input.data, copy_record, job);
 	if (err)
@@ -133,6 +135,7 @@ static int write_samples(struct export_job *job, struct companion *companion)
 	err = add_names(job, companion);
 	if (err)
 		return err;
+	source_image__write_mappings(&job->survey.image, &job->input.data, job->out);
 	vec_for_each(text, &job->survey.texts)
 		perf_record__write_mapping(&job->input.data, job->out, text);
 	err = perf_data__write_tail(&job->input.data, job->out, job->edits);
@@ -180,6 +183,7 @@ static int write_output(struct export_job *job)
 		return output_error(job, err);
 	job->out = file.stream;
 	err = companion__open(&companion, options->output, options->stable_names);
+	err = err ?: source_image__write(&job->survey.image, &companion);
 	err = err ?: write_samples(job, &companion);
 	err = err ?: write_others(job, &companion);
 	if (!err && (err = new_file__commit(&file)))
@@ -196,19 +200,13 @@ static unsigned int choose_edits(const struct export_options *options)
 
 static int open_chains(struct export_job *job)
 {
-	int err = 0;
+	int err = new_file__open(&job->chains, AT_FDCWD, job->options->output);
 
-	vec_for_each(attr, &job->input.data.attrs) {
-		if ((job->edits & PERF_CLAIM_UNWOUND) && perf_attr__has_dumps(attr) &&
-		    !job->chains.stream)
-			err = new_file__open(&job->chains, AT_FDCWD, job->options->output);
-	}
 	if (err)
 		return output_error(job, err);
 	job->survey.chains = job->chains.stream;
 	/* Nothing is left of it, however the export ends. */
-	if (job->chains.stream)
-		unlink(job->chains.temporary);
+	unlink(job->chains.temporary);
 	return 0;
 }
 
@@ -216,11 +214,13 @@ int export__run(const struct export_options *options, struct survey_result *resu
 {
 	struct export_job job = {
 		.options = options,
-		.survey = { &job.input, result,
+		.survey = { &job.input, result, .keeps_dumps = options->keep_dumps,
+			    .frame_options = options->frames,
 			    .resolver = { .runtimes = options->runtimes,
 					  .stable_names = options->stable_names },
 			    .profile = { .keeps_tree = report_paths__any(&options->reports),
-					 .keeps_hottest = options->prints_hottest } },
+					 .keeps_hottest = options->prints_hottest,
+					 .with_lines = options->with_lines } },
 		.edits = choose_edits(options),
 	};
 	int err;

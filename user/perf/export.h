@@ -13,6 +13,8 @@ struct export_options {
 	bool marker;
 	bool keep_dumps;
 	bool stable_names;
+	struct frame_options frames;
+	bool with_lines;
 	bool prints_hottest;
 	bool keeps_earlier; /* an output that exists stays as OUTPUT.old */
 	struct runtime_table runtimes;

@@ -27,6 +27,7 @@ static int write_layer(const struct route *route, struct life_index *life,
 	/* Most versions of perf reject a load without its bytes. */
 	if (!load.code.bytes)
 		load.code.bytes = zeros = xcalloc(load.code.size, 1);
+	load.code.inlining = NULL;
 	load.pid = load.tid = life->replay.life->pid;
 	load.index = index;
 	load.code.time_ns = route__time(route, life->replay.life, layer);

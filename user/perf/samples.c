@@ -68,8 +68,23 @@ void sample__from_perf(struct sample *sample, const struct perf_sample *parsed,
 		take_chain(sample, parsed, mark);
 }
 
+static bool needs_image(const struct frame *frame)
+{
+	return frame->is_source || source_image__holds(frame->address);
+}
+
+bool stack__has_source_frames(const struct stack *stack)
+{
+	vec_for_each(frame, &stack->frames) {
+		if (needs_image(frame))
+			return true;
+	}
+	return false;
+}
+
 /* The kernel's part keeps its own marks, which may tell of a guest or a hypervisor. */
-void chain__from_stack(chain_t *chain, const struct perf_sample *parsed, const struct stack *stack)
+void chain__from_stack(chain_t *chain, const struct perf_sample *parsed, const struct stack *stack,
+		       struct source_image *image)
 {
 	const uint64_t *given = parsed->callchain;
 	size_t mark = count_before_user(parsed);
@@ -78,10 +93,12 @@ void chain__from_stack(chain_t *chain, const struct perf_sample *parsed, const s
 	for (size_t i = 0; i < mark; i++)
 		*vec_add(chain) = given[i] - (i && !is_context_mark(given[i]) &&
 					      !is_context_mark(given[i - 1]));
-	if (parsed->nr_registers)
+	if (parsed->nr_registers || mark < parsed->callchain_length)
 		*vec_add(chain) = PERF_CONTEXT_USER;
 	for (size_t i = stack->user_from; i < stack->frames.count; i++) {
-		if (!stack->frames.items[i].is_inlined)
-			*vec_add(chain) = stack->frames.items[i].address;
+		const struct frame *frame = &stack->frames.items[i];
+
+		*vec_add(chain) =
+			needs_image(frame) ? source_image__add(image, frame) : frame->address;
 	}
 }

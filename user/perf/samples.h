@@ -4,8 +4,7 @@
 #define JITSNOOP_PERF_SAMPLES_H
 
 #include "formats/perf_records.h"
-#include "stacks/sample.h"
-#include "stacks/stack.h"
+#include "perf/source_image.h"
 
 typedef VEC(uint64_t) chain_t;
 
@@ -15,7 +14,10 @@ typedef VEC(uint64_t) chain_t;
  */
 void sample__from_perf(struct sample *sample, const struct perf_sample *parsed,
 		       chain_t *kernel_chain);
-/* The call chain that takes the place of a sample's stack dump. */
-void chain__from_stack(chain_t *chain, const struct perf_sample *parsed, const struct stack *stack);
+/* Has it a frame that perf can be told of only through a source image? */
+bool stack__has_source_frames(const struct stack *stack);
+/* The call chain that a sample gets. Its source frames are the image's stand-ins. */
+void chain__from_stack(chain_t *chain, const struct perf_sample *parsed, const struct stack *stack,
+		       struct source_image *image);
 
 #endif

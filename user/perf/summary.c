@@ -79,6 +79,23 @@ static void summarize_stacks(const struct survey_result *result)
 			 explain(worst, result));
 }
 
+static void summarize_frames(const struct export_options *options, const struct stack_stats *stats)
+{
+	__cleanup_free char *estimated = NULL;
+
+	if (options->frames.machine_only || !stats->managed_frames)
+		return;
+	if (stats->estimated_leaves)
+		estimated = xasprintf(
+			"; in %.1f%% of the samples the innermost function is an estimate%s",
+			percent(stats->estimated_leaves, stats->leaves),
+			options->frames.only_sure ? "" : " (see --inlined)");
+	log_info(
+		"%.1f%% of the runtimes' frames have no source name%s",
+		100 - percent(stats->managed_frames - stats->unnamed_frames, stats->managed_frames),
+		estimated ?: "");
+}
+
 static void summarize_names(const struct survey_result *result)
 {
 	if (result->unobserved_samples)
@@ -152,6 +169,7 @@ void outputs__summarize(const struct export_options *options, const struct surve
 
 	summarize_names(result);
 	summarize_stacks(result);
+	summarize_frames(options, &result->stacks);
 	if (options->archive)
 		log_info("on another machine: %s", unpack);
 	if (options->could_own)

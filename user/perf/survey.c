@@ -9,30 +9,56 @@
 #include "perf/unobserved_children.h"
 #include "stacks/unwind.h"
 
-bool survey__has_chain(const struct survey *survey, const struct perf_sample *sample)
+/* Is perf to be given the stack in place of what the sample has? */
+static bool gets_chain(const struct survey *survey, const struct sample *sample,
+		       const struct perf_sample *parsed)
 {
-	return survey->chains && perf_attr__has_dumps(sample->attr);
+	if (perf_attr__has_dumps(parsed->attr))
+		return !survey->keeps_dumps;
+	return (sample->user == USER_CHAIN || sample->user == USER_UNWOUND) &&
+	       (sample->nr_replacements || stack__has_source_frames(&survey->stack));
 }
 
-static void write_chain(struct survey *survey, const struct perf_sample *parsed)
+/* Each sample that has a call chain gets a count, which is 0 if it is to keep that chain. */
+static void write_chain(struct survey *survey, const struct sample *sample,
+			const struct perf_sample *parsed)
 {
 	chain_t *chain = &survey->chain;
+	size_t count = 0;
 
-	chain__from_stack(chain, parsed, &survey->stack);
-	fwrite(&chain->count, sizeof(chain->count), 1, survey->chains);
-	fwrite(chain->items, sizeof(*chain->items), chain->count, survey->chains);
+	if (gets_chain(survey, sample, parsed)) {
+		chain__from_stack(chain, parsed, &survey->stack, &survey->image);
+		if (stack__has_source_frames(&survey->stack))
+			source_image__add_user(&survey->image, &survey->tasks, &sample->context);
+		count = chain->count + 1;
+	}
+	fwrite(&count, sizeof(count), 1, survey->chains);
+	if (count > 1)
+		fwrite(chain->items, sizeof(*chain->items), chain->count, survey->chains);
 }
 
-int survey__read_chain(struct survey *survey)
+static bool has_chain(const struct perf_sample *sample)
+{
+	return sample->callchain_length || perf_attr__has_dumps(sample->attr);
+}
+
+int survey__next_chain(struct survey *survey, const struct perf_sample *sample)
 {
 	size_t count;
 
+	if (!has_chain(sample))
+		return 0;
 	survey->chain.count = 0;
-	if (fread(&count, sizeof(count), 1, survey->chains) != 1 ||
-	    fread(vec_grow(&survey->chain, count), sizeof(uint64_t), count, survey->chains) !=
-		    count)
+	if (fread(&count, sizeof(count), 1, survey->chains) != 1)
 		return -EIO;
-	return 0;
+	if (!count--)
+		return 0;
+	if (fread(vec_grow(&survey->chain, count), sizeof(uint64_t), count, survey->chains) !=
+	    count)
+		return -EIO;
+	vec_for_each(entry, &survey->chain)
+		*entry = source_image__address(&survey->image, *entry);
+	return 1;
 }
 
 static void add_stack(struct survey *survey, struct sample *sample,
@@ -44,7 +70,7 @@ static void add_stack(struct survey *survey, struct sample *sample,
 
 	result->other_events += is_reported && !is_counted;
 	/* With no call chain and no report, there is nothing to count and no name to look up. */
-	if (!is_reported && sample->user == USER_NOT_RECORDED && !sample->kernel_chain.count) {
+	if (!is_reported && !has_chain(parsed)) {
 		symbolizer__note(&survey->symbolizer, &sample->context, sample->address);
 		return;
 	}
@@ -56,8 +82,8 @@ static void add_stack(struct survey *survey, struct sample *sample,
 			tasks__comm(&survey->tasks, sample->tid, sample->context.task_ns);
 	if (is_counted)
 		profile__add(&survey->profile, sample, &survey->stack);
-	if (survey__has_chain(survey, parsed))
-		write_chain(survey, parsed);
+	if (has_chain(parsed))
+		write_chain(survey, sample, parsed);
 }
 
 /* A return address may be the first byte after its function. */
@@ -111,6 +137,8 @@ static void add_sample(struct survey *survey, const struct perf_sample *parsed)
 		time_ns < survey->timebase.from_ns || time_ns > survey->timebase.to_ns;
 	sample__from_perf(&sample, parsed, &survey->chain);
 	sample.context.time_ns = time_ns;
+	sample.replacements = survey->replacements.next.items;
+	sample.nr_replacements = take(survey->replacements.next.count, 0);
 	add_stack(survey, &sample, parsed);
 	if (!life)
 		return;
@@ -118,7 +146,8 @@ static void add_sample(struct survey *survey, const struct perf_sample *parsed)
 	result->jit_samples += place.function || place.region;
 	if (place.function)
 		count_name(result, life->replay.life, place.function);
-	use_stacks(life, parsed, time_ns, survey__has_chain(survey, parsed));
+	use_stacks(life, parsed, time_ns,
+		   perf_attr__has_dumps(parsed->attr) && !survey->keeps_dumps);
 }
 
 static int add_record(void *context, const struct perf_record *record)
@@ -126,6 +155,8 @@ static int add_record(void *context, const struct perf_record *record)
 	struct survey *survey = context;
 	struct perf_sample parsed;
 
+	if (perf_record__is_replacement(record) && !survey->frame_options.machine_only)
+		return replacement_reader__add(&survey->replacements, record);
 	if (record->type == PERF_RECORD_LOST)
 		survey->result->lost_by_perf += perf_record__lost(record);
 	else if (record->type == PERF_RECORD_LOST_SAMPLES)
@@ -179,6 +210,9 @@ int survey__run(struct survey *survey, const char *recording)
 	resolver__init(&survey->resolver, &survey->history, survey->timebase.boot_id);
 	symbolizer__init(&survey->symbolizer, &survey->resolver.source, &survey->tasks,
 			 survey->resolver.runtimes);
+	survey->symbolizer.options = survey->frame_options;
+	survey->symbolizer.namer.stable_names = survey->resolver.stable_names;
+	survey->replacements.namer = &survey->symbolizer.namer;
 	survey->symbolizer.names_kernel =
 		survey->profile.keeps_tree || survey->profile.keeps_hottest;
 	vec_for_each(attr, &input->data.attrs)
@@ -208,7 +242,9 @@ int survey__run(struct survey *survey, const char *recording)
 void survey__free(struct survey *survey)
 {
 	profile__free(&survey->profile);
-	vec_free(&survey->stack.frames);
+	stack__free(&survey->stack);
+	replacement_reader__free(&survey->replacements);
+	source_image__free(&survey->image);
 	vec_free(&survey->chain);
 	vec_free(&survey->texts);
 	symbolizer__free(&survey->symbolizer);

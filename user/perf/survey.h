@@ -8,6 +8,7 @@
 
 #include "perf/input.h"
 #include "perf/missing_texts.h"
+#include "perf/replacements.h"
 #include "perf/samples.h"
 #include "reports/profile.h"
 #include "stacks/stats.h"
@@ -35,11 +36,12 @@ struct survey_result {
 };
 
 struct survey {
-	/* The owner sets these, the resolver's two options, what the profile keeps, and any
-	 * natives. */
+	/* The owner sets these, the resolver's options, what the profile keeps, and any natives. */
 	struct input *input;
 	struct survey_result *result;
-	FILE *chains; /* takes the call chains of the samples that have a stack dump, or is NULL */
+	FILE *chains; /* takes the call chains that samples are to get */
+	bool keeps_dumps;
+	struct frame_options frame_options;
 
 	struct history history;
 	struct timebase timebase;
@@ -48,21 +50,24 @@ struct survey {
 	struct tasks tasks;
 	struct symbolizer symbolizer;
 	struct profile profile;
+	struct source_image image;
 	perf_mappings_t texts; /* that the perf.data lacks */
 
 	const struct perf_event_attr *event; /* the one that the profile counts */
 	/* perf's closing count, which repeats most of its PERF_RECORD_LOST. */
 	uint64_t lost_samples;
+	struct replacement_reader replacements;
 	struct stack stack;
 	chain_t chain;
 };
 
 /* Logs its errors. Those of writing `chains` are left in the stream. */
 int survey__run(struct survey *survey, const char *recording);
-/* Does the sample have a chain in `chains`? */
-bool survey__has_chain(const struct survey *survey, const struct perf_sample *sample);
-/* Reads the next of them into `chain`, once the stream has been rewound. */
-int survey__read_chain(struct survey *survey);
+/*
+ * Call it for each sample, once `chains` has been rewound and the image written. Gives 1 with the
+ * sample's new call chain in `chain`, or 0 if it stays as it is.
+ */
+int survey__next_chain(struct survey *survey, const struct perf_sample *sample);
 void survey__free(struct survey *survey);
 
 #endif

@@ -155,6 +155,7 @@ static void copy_code(struct life *life)
 	__cleanup_close int source = open_dump(life);
 	__cleanup_jitdump struct jitdump *reader = NULL;
 
+	jitdump__free(take(life->reader, NULL));
 	life->owns_dump = true;
 	life->dump_id.pid = life->process->pid;
 	life->dump = segment__create_dump(life->segment, &life->dump_id,
@@ -203,16 +204,21 @@ void life__store(struct life *life, struct function *function, const struct jit_
 	put(life, function, &load);
 }
 
+void life__read(struct life *life, const struct function *function, struct jitdump_load *load)
+{
+	if (function->stored_at >= life->dump_bytes || !life->reader)
+		write_records(life);
+	if (!life->reader)
+		jitdump__open(open_dump(life), &life->reader);
+	read_back(life->reader, function, load);
+}
+
 void life__store_moved(struct life *life, struct function *function, uint64_t start,
 		       uint64_t time_ns, const void *bytes)
 {
 	struct jitdump_load load;
 
-	if (function->stored_at >= life->dump_bytes || !life->reader)
-		write_records(life);
-	if (!life->reader)
-		jitdump__open(open_dump(life), &life->reader);
-	read_back(life->reader, function, &load);
+	life__read(life, function, &load);
 	load.code.start = start;
 	load.code.time_ns = time_ns;
 	load.code.bytes = bytes ?: load.code.bytes;
@@ -221,11 +227,11 @@ void life__store_moved(struct life *life, struct function *function, uint64_t st
 
 void life__flush(struct life *life)
 {
+	jitdump__free(take(life->reader, NULL));
 	if (!life->segment)
 		return;
 	write_records(life);
 	vec_free(&life->records);
-	jitdump__free(take(life->reader, NULL));
 	if (!life->process->keeps_descriptors) {
 		close_pointer(&life->dump);
 		life->dump = -1;
@@ -244,6 +250,7 @@ void life__end(struct life *life, uint64_t time_ns, const char *reason)
 		timeline__add(&life->lines, line);
 		life__flush(life);
 	}
+	jitdump__free(take(life->reader, NULL));
 	count_code(life, 0);
 	segment__put(life->segment);
 	segment__put(life->ancestor_segment);

@@ -48,6 +48,8 @@ void life__add_text(struct life *life, const struct native_text *text, uint64_t 
 /* `detail` gives the bytes, lines and unwind data. */
 void life__store(struct life *life, struct function *function, const struct jit_code *detail,
 		 uint32_t tid);
+/* Reads a stored function back, up to the next call on the life. All zeros if that fails. */
+void life__read(struct life *life, const struct function *function, struct jitdump_load *load);
 /* Stores a function again at a new address, with `bytes` unless they are NULL. */
 void life__store_moved(struct life *life, struct function *function, uint64_t start,
 		       uint64_t time_ns, const void *bytes);

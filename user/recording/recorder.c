@@ -345,6 +345,22 @@ int recorder__new(const struct record_options *options, struct observer *observe
 	return 0;
 }
 
+void recorder__read(struct recorder *recorder, struct process *process,
+		    const struct function *function, struct jit_code *code)
+{
+	struct recorded *recorded = process->sink_state[recorder->sink.index];
+	struct jitdump_load load = {};
+
+	if (function->held)
+		load.code = *function->held;
+	else if (function->stored_at)
+		life__read(&recorded->life, function, &load);
+	*code = load.code;
+	code->start = function->range.start;
+	code->size = range__size(&function->range);
+	code->name = function->name;
+}
+
 int recorder__folder(const struct recorder *recorder)
 {
 	return recorder->store.dir;

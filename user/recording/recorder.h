@@ -11,6 +11,12 @@ struct recorder;
 /* Claims the folder and adds the sink to the observer. */
 int recorder__new(const struct record_options *options, struct observer *observer,
 		  struct recorder **result);
+/*
+ * For a sink that was added before the recorder, within its callback for the process: all that is
+ * recorded of a live function. That is valid until the next call, or the callback's end.
+ */
+void recorder__read(struct recorder *recorder, struct process *process,
+		    const struct function *function, struct jit_code *code);
 /* The folder's descriptor. */
 int recorder__folder(const struct recorder *recorder);
 /* Call it once a second: a reader knows from its mark how far a recording goes. */

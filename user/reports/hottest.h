@@ -12,7 +12,9 @@ struct hottest {
 };
 
 /* Functions of one name count as one. */
-void hottest__add(struct hottest *hottest, const char *name, bool in_kernel, uint64_t weight);
+/* The names of one key make one row, under the heaviest of them. */
+void hottest__add(struct hottest *hottest, const char *key, const char *name, bool in_kernel,
+		  uint64_t weight);
 void hottest__print(struct hottest *hottest, FILE *out);
 void hottest__free(struct hottest *hottest);
 

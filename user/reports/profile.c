@@ -13,17 +13,38 @@ static const char *name_thread(const struct sample *sample)
 	return sample->context.pid ? "[unknown]" : "swapper";
 }
 
-static void add_to_tree(struct call_tree *tree, const struct sample *sample,
+/* NULL if the name is to stand as it is. */
+static char *add_line(const struct profile *profile, const char *name, const struct frame *frame)
+{
+	return profile->with_lines && frame->line
+		       ? xasprintf("%s (%s:%u)", name, frame->file, frame->line)
+		       : NULL;
+}
+
+static void add_to_table(struct profile *profile, const struct frame *frame, uint64_t weight)
+{
+	__cleanup_free char *function = add_line(profile, frame->function, frame);
+	__cleanup_free char *name = add_line(profile, frame->name, frame);
+
+	hottest__add(&profile->hottest, function ?: frame->function, name ?: frame->name,
+		     frame->kind == FRAME_KERNEL, weight);
+}
+
+static void add_to_tree(struct profile *profile, const struct sample *sample,
 			const struct stack *stack)
 {
+	struct call_tree *tree = &profile->tree;
 	struct call_node *node = call_tree__begin(tree, sample->weight);
 
 	node = call_tree__enter(tree, node, name_thread(sample), NULL);
 	if (stack->end != STACK_COMPLETE && stack->end != STACK_NOT_RECORDED)
 		node = call_tree__enter(tree, node, INCOMPLETE_FRAME, NULL);
-	for (size_t i = stack->frames.count; i--;)
-		node = call_tree__enter(tree, node, stack->frames.items[i].name,
-					stack->frames.items[i].tier);
+	for (size_t i = stack->frames.count; i--;) {
+		const struct frame *frame = &stack->frames.items[i];
+		__cleanup_free char *name = add_line(profile, frame->name, frame);
+
+		node = call_tree__enter(tree, node, name ?: frame->name, frame->tier);
+	}
 	call_tree__end(tree, node);
 }
 
@@ -34,16 +55,17 @@ void profile__weigh_waits(struct profile *profile)
 
 static bool is_users_function(const struct frame *frame)
 {
-	return frame->kind == FRAME_COMPILED && strcmp(frame->tier, JIT_TIER_STUB) != 0 &&
-	       frame->name[0] != '[';
+	return (frame->kind == FRAME_COMPILED || frame->kind == FRAME_INTERPRETED) &&
+	       !frame->is_unnamed && strcmp(frame->tier, JIT_TIER_STUB) != 0 &&
+	       strcmp(frame->tier, JIT_TIER_BARRIER) != 0;
 }
 
 /*
- * Every wait ends in the scheduler, so its row is the innermost compiled function. Failing that it
- * is the innermost one outside the C library, with the thread's name: a runtime's idle threads
+ * Every wait ends in the scheduler, so its row is the innermost function of a runtime. Failing that
+ * it is the innermost one outside the C library, with the thread's name: a runtime's idle threads
  * would otherwise add up to the first row.
  */
-static void add_wait(struct hottest *hottest, const struct sample *sample,
+static void add_wait(struct profile *profile, const struct sample *sample,
 		     const struct stack *stack)
 {
 	const struct frame *native = NULL;
@@ -51,25 +73,24 @@ static void add_wait(struct hottest *hottest, const struct sample *sample,
 
 	vec_for_each(frame, &stack->frames) {
 		if (is_users_function(frame)) {
-			hottest__add(hottest, frame->name, false, sample->weight);
+			add_to_table(profile, frame, sample->weight);
 			return;
 		}
 		if (!native && frame->kind != FRAME_KERNEL && !frame->in_c_library)
 			native = frame;
 	}
 	name = xasprintf("%s [%s]", (native ?: &stack->leaf)->name, name_thread(sample));
-	hottest__add(hottest, name, false, sample->weight);
+	hottest__add(&profile->hottest, name, name, false, sample->weight);
 }
 
 void profile__add(struct profile *profile, const struct sample *sample, const struct stack *stack)
 {
 	if (profile->keeps_hottest && profile->is_of_waits)
-		add_wait(&profile->hottest, sample, stack);
+		add_wait(profile, sample, stack);
 	else if (profile->keeps_hottest)
-		hottest__add(&profile->hottest, stack->leaf.name, stack->leaf.kind == FRAME_KERNEL,
-			     sample->weight);
+		add_to_table(profile, &stack->leaf, sample->weight);
 	if (profile->keeps_tree)
-		add_to_tree(&profile->tree, sample, stack);
+		add_to_tree(profile, sample, stack);
 }
 
 void profile__free(struct profile *profile)

@@ -12,6 +12,7 @@
 struct profile {
 	bool keeps_tree;
 	bool keeps_hottest;
+	bool with_lines;
 	bool is_of_waits;
 	struct call_tree tree;
 	struct hottest hottest;

@@ -12,6 +12,7 @@
 #include "target/binary.h"
 
 #define ENTRY_SYMBOL "jit_plugin"
+#define FRAMES_SYMBOL "jit_plugin_frames"
 #define MAX_NAME_BYTES 32
 #define NAME_CHARACTERS "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789_-."
 
@@ -112,11 +113,21 @@ static char *check_runtime(const struct jit_runtime *runtime, const runtimes_t *
 	return NULL;
 }
 
-static char *load(const char *folder, const char *path, const runtimes_t *others,
+static char *check_frames(const struct jit_frames *frames)
+{
+	if (!frames || frames->version == JIT_FRAMES_VERSION)
+		return NULL;
+	return xasprintf("its " FRAMES_SYMBOL
+			 " is for version %u, not %d; rebuild it with this jitsnoop's header",
+			 frames->version, JIT_FRAMES_VERSION);
+}
+
+static char *load(const char *folder, const char *path, runtimes_t *runtimes,
 		  const struct jit_runtime **result)
 {
 	__cleanup_free char *real = realpath(path, NULL);
 	const struct jit_runtime *runtime;
+	const struct jit_frames *frames;
 	char *refusal;
 	void *handle;
 
@@ -127,9 +138,11 @@ static char *load(const char *folder, const char *path, const runtimes_t *others
 		return refusal;
 	handle = dlopen(real, RTLD_NOW | RTLD_LOCAL);
 	runtime = handle ? dlsym(handle, ENTRY_SYMBOL) : NULL;
-	refusal = runtime ? check_runtime(runtime, others) : xasprintf("%s", dlerror());
+	refusal = runtime ? check_runtime(runtime, runtimes) : xasprintf("%s", dlerror());
+	frames = refusal ? NULL : dlsym(handle, FRAMES_SYMBOL);
+	refusal = refusal ?: check_frames(frames);
 	if (!refusal)
-		*result = runtime;
+		runtimes__add(runtimes, *result = runtime, frames);
 	else if (handle)
 		dlclose(handle);
 	return refusal;
@@ -151,8 +164,6 @@ static void add(const char *folder, const char *name, runtimes_t *runtimes)
 	if (refusal) {
 		plugin.refusal = text__clean(refusal, PATH_MAX);
 		log_warn("the plugin %s is refused: %s", path, refusal);
-	} else {
-		*vec_add(runtimes) = plugin.runtime;
 	}
 	*vec_add(&plugins) = plugin;
 }

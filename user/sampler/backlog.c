@@ -1,52 +1,52 @@
 // SPDX-License-Identifier: BSD-2-Clause
 #include "sampler/backlog.h"
 
-#include "perf/missing_texts.h"
+#include <utlist.h>
+
 #include "stacks/unwind.h"
 
-/* From the first size a batch is due. From the second, no more samples are taken in. */
-#define BATCH_BYTES (12U << 20)
-#define MAX_BYTES (40U << 20)
-/* A full backlog waits this long for the recording, which one flooding process can hold back. */
-#define MAX_WAIT_NS (2 * NS_PER_SEC)
-#define SAMPLES_PER_PAUSE 64
-/* Reading the recording takes longer as that grows, so batches are spaced by what it has cost. */
-#define MIN_REST_NS (2 * NS_PER_SEC)
-#define REST_PER_READING_TIME 2000
+/* From the first size no sample waits for long. From the second, no more are taken in. */
+#define FILLING_BYTES (12U << 20)
+#define MAX_BYTES (24U << 20)
+/* For the observer to hear of a new process, and in a filling backlog for a busy worker. */
+#define MAX_WAIT_NS NS_PER_SEC
+/* For a name that only a walk will find, and how often it is looked for meanwhile. */
+#define MAX_NAME_WAIT_NS (3 * NS_PER_SEC)
+#define NAME_RETRY_NS (50 * NS_PER_MS)
 
-static size_t size_of(const struct raw_sample *sample)
+void backlog__init(struct backlog *backlog, struct processes *processes, bool with_stacks,
+		   struct runtime_table runtimes)
 {
-	return sizeof(*sample) + sample->record.stack_bytes;
+	*backlog = (struct backlog){ processes, with_stacks };
+	live_code__init(&backlog->code);
+	symbolizer__init(&backlog->symbolizer, &backlog->code.source, &processes->tasks, runtimes);
+	backlog->symbolizer.finds_rules = backlog->symbolizer.options.machine_only = true;
 }
 
-struct raw_sample *raw_sample__new(const struct sample_record *record, const void *stack)
+struct queue *backlog__queue(struct backlog *backlog, uint32_t pid)
 {
-	struct raw_sample *sample = xrealloc(NULL, sizeof(*sample) + record->stack_bytes);
+	struct queue *queue;
 
-	sample->weight = record->header.weight;
-	sample->record = *record;
-	if (stack)
-		memcpy(sample->stack, stack, record->stack_bytes);
-	return sample;
+	HASH_FIND(hh, backlog->queues, &pid, sizeof(pid), queue);
+	if (!queue) {
+		queue = xcalloc(1, sizeof(*queue));
+		queue->pid = pid;
+		HASH_ADD(hh, backlog->queues, pid, sizeof(pid), queue);
+	}
+	return queue;
 }
 
-void backlog__init(struct backlog *backlog, struct processes *processes, const char *recording)
+static size_t size_of(const struct taken_sample *sample)
 {
-	*backlog = (struct backlog){ processes, recording, .due_ns = now_ns() + MIN_REST_NS };
-	symbolizer__init(&backlog->symbolizer, &backlog->resolver.source, &processes->tasks,
-			 (struct runtime_table){});
-	backlog->symbolizer.finds_rules = true;
+	return sizeof(*sample) + sample_record__copy_bytes(&sample->record);
 }
 
-void backlog__add(struct backlog *backlog, struct raw_sample *sample)
+void backlog__add(struct backlog *backlog, struct taken_sample *sample)
 {
-	*vec_add(&backlog->samples) = sample;
+	struct queue *queue = backlog__queue(backlog, sample->record.header.pid);
+
+	DL_APPEND(queue->samples, sample);
 	backlog->bytes += size_of(sample);
-}
-
-bool backlog__is_filling(const struct backlog *backlog)
-{
-	return backlog->bytes > BATCH_BYTES;
 }
 
 bool backlog__is_full(const struct backlog *backlog)
@@ -54,112 +54,144 @@ bool backlog__is_full(const struct backlog *backlog)
 	return backlog->bytes > MAX_BYTES;
 }
 
-/* The chain of a wait begins in the BPF program and the tracepoint. */
-static struct call_chain kernel_chain_of(const struct processes *processes,
-					 const struct sample_record *record)
+static uint64_t age_ns(const struct taken_sample *sample)
 {
-	const uint64_t *frames = (const uint64_t *)record->kernel_frames;
-	size_t count = MIN(record->nr_kernel_frames, MAX_KERNEL_FRAMES);
-
-	for (size_t i = 0; record->header.type == SAMPLE_BLOCKED && i < count; i++) {
-		if (frames[i] >= processes->scheduler_start && frames[i] < processes->scheduler_end)
-			return (struct call_chain){ frames + i, count - i };
-	}
-	return (struct call_chain){ frames, count };
+	return now_ns() - sample->record.header.time_ns;
 }
 
-static void unwind(struct backlog *backlog, const struct raw_sample *raw)
+static void unwind(struct backlog *backlog, const struct taken_sample *taken)
 {
-	const struct sample_record *record = &raw->record;
+	const struct sample_record *record = &taken->record;
 	const struct sample_header *header = &record->header;
-	uint64_t sp = record->registers[ARCH_SP];
-	size_t below_sp = MIN(sp % PAGE_BYTES, record->stack_bytes);
 	struct sample sample = {
 		.context = { header->pid, header->time_ns, header->time_ns },
-		.tid = header->tid,
-		.weight = raw->weight,
-		.address = header->address,
-		.kernel_chain = kernel_chain_of(backlog->processes, record),
+		.address = record->registers[ARCH_RETURN],
 		.user = header->flags & SAMPLE_HAS_USER ? USER_COPY : USER_NONE,
 		.is_cut = header->flags & SAMPLE_IS_CUT,
 		.registers.interrupted = true,
-		.stack_copy = { sp, raw->stack + below_sp, record->stack_bytes - below_sp },
+		.stack_copy = taken_sample__stack(taken),
+		/* The second tells where the first ends. */
+		.max_frames = backlog->with_stacks ? 0 : 2,
 	};
 
 	_Static_assert(sizeof(record->registers) == sizeof(sample.registers.values), "");
 	memcpy(sample.registers.values, record->registers, sizeof(record->registers));
-	/* A wait is charged to where the thread has entered the kernel. */
-	if (header->type != SAMPLE_RUNNING)
-		sample.address = record->registers[ARCH_RETURN];
+	backlog->code.met_label = false;
 	stack__unwind(&backlog->stack, &backlog->symbolizer.map, &sample);
-	sample_file__add(backlog->processes->file, &sample, &backlog->stack);
 }
 
-static uint64_t cpu_ns(void)
+bool backlog__unwind(struct backlog *backlog, struct queue *queue, struct taken_sample *sample,
+		     bool may_wait)
 {
-	return kernel_clock_ns(CLOCK_THREAD_CPUTIME_ID);
-}
+	const struct stack *stack = &backlog->stack;
 
-/* Has the code of the batch's processes indexed. */
-static void read_lives(struct backlog *backlog, const struct history *history)
-{
-	const char *boot_id = history->segments.items[history->segments.count - 1]->boot_id;
-	struct tasks *tasks = &backlog->processes->tasks;
-	__cleanup_vec perf_mappings_t texts = {};
-
-	resolver__init(&backlog->resolver, history, boot_id);
-	tasks__sort(tasks);
-	missing_texts__add(&backlog->resolver, tasks, &(struct timebase){}, 0, &texts);
-	vec_for_each(sample, &backlog->samples)
-		resolver__index_at(&backlog->resolver, (*sample)->record.header.pid,
-				   (*sample)->record.header.time_ns);
-}
-
-int backlog__unwind(struct backlog *backlog, bool all, void (*pause)(void *), void *context)
-{
-	uint64_t began_ns = cpu_ns(), until_ns;
-	size_t count = backlog->samples.count, kept = 0;
-	struct history history;
-	int err;
-
-	if (!count || !(all || backlog__is_filling(backlog) || now_ns() >= backlog->due_ns))
-		return 0;
-	err = history__peek(&history, backlog->recording);
-	if (err) {
-		history__close(&history);
-		return err;
+	unwind(backlog, sample);
+	if (may_wait && backlog->with_stacks && stack->end != STACK_COMPLETE &&
+	    backlog->code.met_label && backlog->bytes < FILLING_BYTES &&
+	    age_ns(sample) < MAX_NAME_WAIT_NS) {
+		sample->due_ns = now_ns() + NAME_RETRY_NS + age_ns(sample) / 2;
+		return false;
 	}
-	until_ns = all ? NEVER : history.complete_ns;
-	if (backlog__is_full(backlog))
-		until_ns = MAX(until_ns, now_ns() - MAX_WAIT_NS);
-	read_lives(backlog, &history);
-	backlog->due_ns =
-		now_ns() + MAX(MIN_REST_NS, (cpu_ns() - began_ns) * REST_PER_READING_TIME);
-	for (size_t i = 0; i < backlog->samples.count; i++) {
-		struct raw_sample *sample = backlog->samples.items[i];
+	DL_DELETE(queue->samples, sample);
+	sample->end = stack->end;
+	vec_for_each(frame, &stack->machine) {
+		if (sample->frames.count)
+			sample->frames.items[sample->frames.count - 1].end = frame->sp;
+		if (backlog->with_stacks || !sample->frames.count)
+			*vec_add(&sample->frames) = *frame;
+	}
+	return true;
+}
 
-		if (i >= count || sample->record.header.time_ns >= until_ns) {
-			backlog->samples.items[kept++] = sample;
-			continue;
+static void write_if_done(struct backlog *backlog, struct taken_sample *sample)
+{
+	if (sample->is_open || !sample->is_read)
+		return;
+	if (sample->is_outdated) {
+		sample->frames.count = MIN(sample->frames.count, 1);
+		sample->calls.count = 0;
+		sample->end = STACK_COPY_CUT;
+	}
+	sample_file__add(backlog->processes->file, sample);
+	taken_sample__free(sample);
+}
+
+static void store_calls(struct sample_file *file, struct taken_sample *sample,
+			const struct frame_reading *reading)
+{
+	const char *texts = (const char *)reading->texts.items;
+
+	vec_for_each(frame, &reading->frames) {
+		struct stored_call call = { frame->index, .line = frame->line };
+		size_t at = sample->calls.count;
+
+		if (!frame->is_removal)
+			call.function = replacement_writer__number(
+				&file->functions, file->stream, frame->runtime,
+				&(struct jit_source_frame){ texts + frame->name,
+							    texts + frame->file,
+							    .tier = texts + frame->tier });
+		/* Runtimes as a rule go from the innermost frame outwards, so little is moved. */
+		for (vec_add(&sample->calls); at && sample->calls.items[at - 1].index > call.index;
+		     at--)
+			sample->calls.items[at] = sample->calls.items[at - 1];
+		sample->calls.items[at] = call;
+	}
+}
+
+void backlog__finish(struct backlog *backlog, struct taken_sample *sample,
+		     const struct frame_reading *reading)
+{
+	if (reading)
+		store_calls(backlog->processes->file, sample, reading);
+	backlog->bytes -= size_of(sample);
+	free(take(sample->copy, NULL));
+	sample->is_read = true;
+	write_if_done(backlog, sample);
+}
+
+void backlog__close(struct backlog *backlog, struct taken_sample *sample)
+{
+	sample->is_open = false;
+	write_if_done(backlog, sample);
+}
+
+static bool is_abandoned(const struct backlog *backlog, const struct queue *queue,
+			 const struct taken_sample *sample)
+{
+	if (!queue->process && !(sample->record.header.flags & SAMPLE_IS_OBSERVED))
+		return true;
+	return (!queue->process || backlog->bytes > FILLING_BYTES) && age_ns(sample) > MAX_WAIT_NS;
+}
+
+void backlog__sweep(struct backlog *backlog, bool all)
+{
+	struct queue *queue, *next;
+
+	HASH_ITER(hh, backlog->queues, queue, next) {
+		while (queue->samples && (all || is_abandoned(backlog, queue, queue->samples))) {
+			struct taken_sample *sample = queue->samples;
+
+			backlog__unwind(backlog, queue, sample, false);
+			backlog__finish(backlog, sample, NULL);
 		}
-		unwind(backlog, sample);
-		backlog->bytes -= size_of(sample);
-		free(sample);
-		if (i % SAMPLES_PER_PAUSE == 0)
-			pause(context);
+		if (queue->samples || queue->process)
+			continue;
+		HASH_DEL(backlog->queues, queue);
+		free(queue);
 	}
-	backlog->samples.count = kept;
-	resolver__free(&backlog->resolver);
-	backlog->resolver = (struct resolver){};
-	history__close(&history);
-	return 0;
+}
+
+static void free_queue(struct queue *queue)
+{
+	while (queue->samples)
+		taken_sample__free(take(queue->samples, queue->samples->next));
+	free(queue);
 }
 
 void backlog__free(struct backlog *backlog)
 {
-	vec_for_each(sample, &backlog->samples)
-		free(*sample);
-	vec_free(&backlog->samples);
-	vec_free(&backlog->stack.frames);
+	hash_free(backlog->queues, free_queue);
+	stack__free(&backlog->stack);
 	symbolizer__free(&backlog->symbolizer);
 }

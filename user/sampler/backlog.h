@@ -1,49 +1,60 @@
 /* SPDX-License-Identifier: BSD-2-Clause */
 /*
- * Samples that wait to be unwound. The names and unwind rules of JIT code reach the recording some
- * time after the code has run, so samples are unwound in batches, against the recording as it is
- * then. That is how an export looks code up, so the two agree.
+ * The samples that are not in the file yet. Each waits in the queue of its process, is unwound, is
+ * shown to the process's runtimes, and is written. All of it is under the sampler's lock.
  */
 #ifndef JITSNOOP_SAMPLER_BACKLOG_H
 #define JITSNOOP_SAMPLER_BACKLOG_H
 
-#include "recording/resolver.h"
+#include "observer/frames.h"
+#include "sampler/live_code.h"
 #include "sampler/processes.h"
-#include "samples.h"
 #include "stacks/symbolizer.h"
 
-/* A record of BPF's, and then its stack, in one allocation. */
-struct raw_sample {
-	uint64_t weight;
-	struct sample_record record;
-	uint8_t stack[];
+struct queue {
+	UT_hash_handle hh;
+	uint32_t pid;
+	struct taken_sample *samples; /* that are not unwound yet, oldest first */
+	/* Set while the observer has the process. Its worker then unwinds the samples. */
+	const struct process *process;
+	uint32_t slot_index;
 };
 
 struct backlog {
 	struct processes *processes;
-	const char *recording;
-	VEC(struct raw_sample *) samples;
-	size_t bytes;
-	uint64_t due_ns;
-	struct resolver resolver;
+	bool with_stacks;
+	struct queue *queues;
+	size_t bytes; /* of the copies */
+	struct live_code code;
 	struct symbolizer symbolizer;
 	struct stack stack;
 };
 
-/* Copies a record. `stack` is NULL if the caller is going to fill that in. */
-struct raw_sample *raw_sample__new(const struct sample_record *record, const void *stack);
-
-void backlog__init(struct backlog *backlog, struct processes *processes, const char *recording);
+void backlog__init(struct backlog *backlog, struct processes *processes, bool with_stacks,
+		   struct runtime_table runtimes);
+/* Makes it if need be. */
+struct queue *backlog__queue(struct backlog *backlog, uint32_t pid);
 /* Takes over the sample. */
-void backlog__add(struct backlog *backlog, struct raw_sample *sample);
-/* Would it help if the recorder marked its progress now, and not at its next second? */
-bool backlog__is_filling(const struct backlog *backlog);
+void backlog__add(struct backlog *backlog, struct taken_sample *sample);
+/* No more samples should be taken in. */
 bool backlog__is_full(const struct backlog *backlog);
+
 /*
- * Unwinds and writes the samples that the recording has caught up with, if a batch is due. With
- * `all`, the recording is finished. `pause` is called now and then, and may add samples.
+ * Unwinds a sample against `code`, and takes it out of the queue. With `may_wait`, it stays if its
+ * stack ends in code whose name may yet come; the result is then false.
  */
-int backlog__unwind(struct backlog *backlog, bool all, void (*pause)(void *), void *context);
+bool backlog__unwind(struct backlog *backlog, struct queue *queue, struct taken_sample *sample,
+		     bool may_wait);
+/* Gives an unwound sample its source frames, or none for NULL. It is written unless it is open. */
+void backlog__finish(struct backlog *backlog, struct taken_sample *sample,
+		     const struct frame_reading *reading);
+/* An open sample has got its weight. */
+void backlog__close(struct backlog *backlog, struct taken_sample *sample);
+/*
+ * Finishes, without JIT code, the samples that no worker is going to take: with `all`, every one.
+ * Frees the queues that are of no more use.
+ */
+void backlog__sweep(struct backlog *backlog, bool all);
 void backlog__free(struct backlog *backlog);
 
 #endif

@@ -4,7 +4,6 @@
 #include <fcntl.h>
 #include <sys/utsname.h>
 
-#include "samples.h"
 #include "stacks/unwind.h"
 
 /* The features that perf and samply ask for, by their bits in the header. */
@@ -87,45 +86,63 @@ int sample_file__create(struct sample_file *file, const char *path, uint64_t per
 	return sample_file__flush(file);
 }
 
-static void make_chain(bytes_t *chain, const struct sample *sample, const struct stack *stack)
+/* The chain of a wait begins in the BPF program and the tracepoint. */
+static struct call_chain kernel_chain_of(const struct sample_file *file,
+					 const struct sample_record *record)
 {
+	const uint64_t *frames = (const uint64_t *)record->kernel_frames;
+	size_t count = MIN(record->nr_kernel_frames, MAX_KERNEL_FRAMES);
+
+	for (size_t i = 0; record->header.type == SAMPLE_BLOCKED && i < count; i++) {
+		if (frames[i] >= file->scheduler_start && frames[i] < file->scheduler_end)
+			return (struct call_chain){ frames + i, count - i };
+	}
+	return (struct call_chain){ frames, count };
+}
+
+static void make_chain(bytes_t *chain, const struct sample_file *file,
+		       const struct taken_sample *sample)
+{
+	struct call_chain kernel = kernel_chain_of(file, &sample->record);
+
 	bytes__put(chain, uint64_t, 0);
-	if (sample->kernel_chain.count) {
+	if (kernel.count) {
 		bytes__put(chain, uint64_t, PERF_CONTEXT_KERNEL);
-		bytes__append(chain, sample->kernel_chain.addresses,
-			      sample->kernel_chain.count * sizeof(uint64_t));
+		bytes__append(chain, kernel.addresses, kernel.count * sizeof(uint64_t));
 	}
-	if (sample->user != USER_NONE)
+	if (sample->frames.count)
 		bytes__put(chain, uint64_t, PERF_CONTEXT_USER);
-	for (size_t i = stack->user_from; sample->user != USER_NONE && i < stack->frames.count;
-	     i++) {
-		if (!stack->frames.items[i].is_inlined)
-			bytes__put(chain, uint64_t, stack->frames.items[i].address);
-	}
+	for (size_t i = 0; i < MIN(sample->frames.count, MAX_STACK_FRAMES); i++)
+		bytes__put(chain, uint64_t, sample->frames.items[i].address);
 	memcpy(chain->items, &(uint64_t){ chain->count / sizeof(uint64_t) - 1 }, sizeof(uint64_t));
 }
 
-void sample_file__add(struct sample_file *file, const struct sample *sample,
-		      const struct stack *stack)
+void sample_file__add(struct sample_file *file, const struct taken_sample *sample)
 {
+	const struct sample_header *header = &sample->record.header;
+	const struct perf_event_attr *attr = file->data.attrs.items;
+	/* A wait is charged to where the thread has entered the kernel. */
+	uint64_t address = header->type == SAMPLE_RUNNING ? header->address
+							  : sample->record.registers[ARCH_RETURN];
 	struct sample_head head = {
 		{ PERF_RECORD_SAMPLE,
-		  (int64_t)sample->address < 0 ? PERF_RECORD_MISC_KERNEL : PERF_RECORD_MISC_USER },
-		sample->address,
-		sample->context.pid,
-		sample->tid,
-		sample->context.time_ns,
-		sample->weight * file->data.attrs.items[0].sample_period,
+		  (int64_t)address < 0 ? PERF_RECORD_MISC_KERNEL : PERF_RECORD_MISC_USER },
+		address,
+		header->pid,
+		header->tid,
+		header->time_ns,
+		sample->weight * attr->sample_period,
 	};
 	__cleanup_vec bytes_t chain = {};
 
-	if (stack) {
-		make_chain(&chain, sample, stack);
-		head.header.misc |= stack->end << PERF_MISC_END_SHIFT;
+	if (attr->sample_type & PERF_SAMPLE_CALLCHAIN) {
+		make_chain(&chain, file, sample);
+		head.header.misc |= sample->end << PERF_MISC_END_SHIFT;
 	}
 	head.header.size = sizeof(head) + chain.count;
+	stored_calls__write(&sample->calls, file->stream);
 	fwrite(&head, sizeof(head), 1, file->stream);
-	if (stack)
+	if (chain.count)
 		fwrite(chain.items, chain.count, 1, file->stream);
 }
 
@@ -178,4 +195,5 @@ void sample_file__close(struct sample_file *file)
 {
 	fclose_pointer(&file->stream);
 	vec_free(&file->data.attrs);
+	replacement_writer__free(&file->functions);
 }

@@ -57,15 +57,15 @@ static void find_kernel_symbols(const char *const *names, uint64_t *addresses, s
 }
 
 /* perf places the kernel by the symbol that this mapping is named after. */
-static void add_kernel(struct processes *processes, bool finds_scheduler)
+void processes__add_kernel(struct processes *processes, bool finds_scheduler)
 {
 	static const char *const names[] = { "_text", "__sched_text_start", "__sched_text_end" };
 	struct build_id id = read_kernel_id();
 	uint64_t addresses[ARRAY_SIZE(names)] = {};
 
 	find_kernel_symbols(names, addresses, finds_scheduler ? ARRAY_SIZE(names) : 1);
-	processes->scheduler_start = addresses[1];
-	processes->scheduler_end = addresses[2];
+	processes->file->scheduler_start = addresses[1];
+	processes->file->scheduler_end = addresses[2];
 	perf_record__write_mapping(
 		&processes->file->data, processes->file->stream,
 		&(struct perf_mapping){ .pid = PERF_KERNEL_PID,
@@ -77,7 +77,7 @@ static void add_kernel(struct processes *processes, bool finds_scheduler)
 					.build_id_size = id.size });
 }
 
-void processes__init(struct processes *processes, struct sample_file *file, bool finds_scheduler)
+void processes__init(struct processes *processes, struct sample_file *file)
 {
 	*processes = (struct processes){
 		.file = file,
@@ -88,7 +88,6 @@ void processes__init(struct processes *processes, struct sample_file *file, bool
 		.known = xcalloc(PID_LIMIT / NBBY, 1),
 		.ended = xcalloc(PID_LIMIT / NBBY, 1),
 	};
-	add_kernel(processes, finds_scheduler);
 }
 
 static struct build_id read_id(const struct target *target, const struct jit_mapping *mapping)

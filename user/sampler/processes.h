@@ -17,10 +17,11 @@ struct processes {
 	uint8_t *known, *ended;
 	size_t opened; /* binaries, ahead of their first samples */
 	const struct native *last_opened;
-	uint64_t scheduler_start, scheduler_end; /* the kernel's code for it, if that was wanted */
 };
 
-void processes__init(struct processes *processes, struct sample_file *file, bool finds_scheduler);
+void processes__init(struct processes *processes, struct sample_file *file);
+/* This and those that follow write to the file. */
+void processes__add_kernel(struct processes *processes, bool finds_scheduler);
 bool processes__know(const struct processes *processes, pid_t pid);
 /* Reads a process from /proc, unless it is known by now. It has been running since before
  * `time_ns`. */

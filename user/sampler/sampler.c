@@ -11,15 +11,20 @@
 #include "sampler.skel.h"
 #include "sampler/events.h"
 #include "sampler/support.h"
+#include "sampler/turns.h"
 #include "sampler/waits.h"
 
 #define RING_BYTES (8U << 20)
-#define FLAT_RING_BYTES (2U << 20)
 #define ROUND_MS 100
 
 struct sampler {
 	struct sampler_options options;
+	struct observer *observer;
 	struct sampler_bpf *bpf;
+	struct turns turns;
+
+	/* The sampler's thread and the observer's workers share what is under this. */
+	pthread_mutex_t lock;
 	struct ring_buffer *ring;
 	struct events events;
 	struct sample_file file;
@@ -28,21 +33,17 @@ struct sampler {
 	struct waits waits;
 	/* Samples of processes that are not known, as when one is moved into the cgroup. */
 	VEC(struct sample_header) strangers;
+	uint64_t drained_ns; /* every earlier sample has been taken in. NEVER while none come */
 
 	pthread_t thread;
 	bool is_running;
 	/* Readable when BPF asks for it; the ring itself is whenever it is not empty. */
 	int wakeup_fd;
 	int stop_fd;
-	int notify_fd;
+	int error_fd;
 	int error; /* these two are for read_shared() */
 	uint64_t count;
 };
-
-static size_t ring_bytes(const struct sampler_options *options)
-{
-	return options->with_stacks ? RING_BYTES : FLAT_RING_BYTES;
-}
 
 static int load_programs(struct sampler *sampler, struct kernel *kernel, bool ticks, bool waits)
 {
@@ -53,10 +54,10 @@ static int load_programs(struct sampler *sampler, struct kernel *kernel, bool ti
 		return -errno;
 	bpf->rodata->with_stacks = options->with_stacks;
 	bpf->rodata->pidns_ino = kernel->control->pidns_ino;
-	bpf->rodata->wakeup_bytes = ring_bytes(options) / 4;
-	bpf_map__set_max_entries(bpf->maps.samples, ring_bytes(options));
-	if (options->with_stacks)
-		bpf_map__set_max_entries(bpf->maps.staging, libbpf_num_possible_cpus());
+	bpf->rodata->wakeup_bytes = RING_BYTES / 4;
+	bpf->rodata->with_leaves = kernel__may_copy_stacks();
+	bpf_map__set_max_entries(bpf->maps.samples, RING_BYTES);
+	bpf_map__set_max_entries(bpf->maps.staging, libbpf_num_possible_cpus());
 	if (!waits)
 		bpf_map__set_max_entries(bpf->maps.threads, 1);
 	bpf_program__set_autoload(bpf->progs.on_tick, ticks);
@@ -89,51 +90,81 @@ static int take_record(void *context, void *data, size_t size)
 		*vec_add(&sampler->strangers) = *header;
 	if (header->type != SAMPLE_RUNNING)
 		waits__begin(&sampler->waits, record);
-	else if (sampler->options.with_stacks)
-		backlog__add(&sampler->backlog, raw_sample__new(record, record + 1));
+	else if (size > sizeof(*header))
+		backlog__add(
+			&sampler->backlog,
+			taken_sample__new(record, xmemdup(record + 1, size - sizeof(*record))));
 	else
 		sample_file__add(&sampler->file,
-				 &(struct sample){ { header->pid, header->time_ns },
-						   header->tid,
-						   .weight = 1,
-						   header->address },
-				 NULL);
+				 &(struct taken_sample){ .record.header = *header, .weight = 1 });
 	return 0;
 }
 
-int sampler__new(const struct sampler_options *options, struct kernel *kernel,
+/*
+ * Samples go first, so that the records of their forks and mappings have been written by then.
+ * While the backlog is full the ring fills, and then BPF drops samples and counts them.
+ */
+static void drain(struct sampler *sampler, bool is_last)
+{
+	sampler->drained_ns = now_ns();
+	if (is_last || !backlog__is_full(&sampler->backlog))
+		ring_buffer__consume(sampler->ring);
+	events__drain(&sampler->events, processes__add_record, &sampler->processes);
+	vec_for_each(sample, &sampler->strangers)
+		processes__add_running(&sampler->processes, (pid_t)sample->pid, sample->time_ns);
+	sampler->strangers.count = 0;
+	processes__open_binaries(&sampler->processes);
+	tasks__sort(&sampler->processes.tasks);
+}
+
+static void catch_up(struct turns *turns, uint64_t time_ns)
+{
+	struct sampler *sampler = container_of(turns, struct sampler, turns);
+
+	if (time_ns > sampler->drained_ns)
+		drain(sampler, false);
+}
+
+int sampler__new(const struct sampler_options *options, struct observer *observer,
 		 struct sampler **result)
 {
 	struct sampler *sampler = *result = xcalloc(1, sizeof(*sampler));
 	int err = options->with_stacks ? kernel__check_for_sampling() : 0;
 
-	sampler->options = *options;
-	sampler->wakeup_fd = epoll_create1(EPOLL_CLOEXEC);
-	sampler->stop_fd = eventfd(0, EFD_CLOEXEC);
-	sampler->notify_fd = eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK);
-	sampler->waits.backlog = &sampler->backlog;
+	*sampler = (struct sampler){
+		.options = *options,
+		.observer = observer,
+		.turns = { .lock = &sampler->lock, &sampler->backlog, catch_up },
+		.lock = PTHREAD_MUTEX_INITIALIZER,
+		.waits = { &sampler->backlog, observer__kernel(observer) },
+		.drained_ns = NEVER,
+		.wakeup_fd = epoll_create1(EPOLL_CLOEXEC),
+		.stop_fd = eventfd(0, EFD_CLOEXEC),
+		.error_fd = eventfd(0, EFD_CLOEXEC),
+	};
+	processes__init(&sampler->processes, &sampler->file);
+	backlog__init(&sampler->backlog, &sampler->processes, options->with_stacks,
+		      options->runtimes);
 	if (err)
 		return err;
-	err = load_programs(sampler, kernel, !options->off_cpu, options->off_cpu);
+	err = load_programs(sampler, observer__kernel(observer), !options->off_cpu,
+			    options->off_cpu);
 	if (!err)
 		sampler->ring = ring_buffer__new(bpf_map__fd(sampler->bpf->maps.samples),
 						 take_record, sampler, NULL);
-	if (!sampler->ring || sampler->stop_fd < 0 || sampler->notify_fd < 0 ||
+	if (!sampler->ring || sampler->stop_fd < 0 || sampler->error_fd < 0 ||
 	    epoll_ctl(sampler->wakeup_fd, EPOLL_CTL_ADD, bpf_map__fd(sampler->bpf->maps.samples),
 		      &(struct epoll_event){ EPOLLIN | EPOLLET }))
 		return log_error(
 			err ?: -errno,
 			"cannot load the BPF programs for sampling: %m; -v tells the details, and --sampler perf does without");
+	turns__add_sink(&sampler->turns, observer);
 	return 0;
 }
 
-/* While the backlog is full the ring fills, and then BPF drops samples and counts them. */
-static void drain_ring(void *context)
+void sampler__use_recorder(struct sampler *sampler, struct recorder *recorder)
 {
-	struct sampler *sampler = context;
-
-	if (!sampler->is_running || !backlog__is_full(&sampler->backlog))
-		ring_buffer__consume(sampler->ring);
+	sampler->backlog.code.recorder = recorder;
 }
 
 static void list_blocked(struct sampler *sampler)
@@ -143,17 +174,6 @@ static void list_blocked(struct sampler *sampler)
 
 	while (fd >= 0 && read(fd, &nothing, 1) < 0 && errno == EAGAIN)
 		continue;
-}
-
-/* Samples go first, so that the records of their forks and mappings have been written by then. */
-static void drain(struct sampler *sampler)
-{
-	drain_ring(sampler);
-	events__drain(&sampler->events, processes__add_record, &sampler->processes);
-	vec_for_each(sample, &sampler->strangers)
-		processes__add_running(&sampler->processes, (pid_t)sample->pid, sample->time_ns);
-	sampler->strangers.count = 0;
-	processes__open_binaries(&sampler->processes);
 }
 
 static int output_error(const struct sampler *sampler, int err)
@@ -169,9 +189,16 @@ static int run_round(struct sampler *sampler)
 
 	if (read_shared(sampler->bpf->bss->untold_waits) > 0)
 		list_blocked(sampler);
-	drain(sampler);
-	err = backlog__unwind(&sampler->backlog, false, drain_ring, sampler);
-	return err ?: output_error(sampler, sample_file__flush(&sampler->file));
+	pthread_mutex_lock(&sampler->lock);
+	drain(sampler, false);
+	backlog__sweep(&sampler->backlog, false);
+	for (const struct queue *queue = sampler->backlog.queues; queue; queue = queue->hh.next) {
+		if (queue->samples && queue->process)
+			observer__poke_one(sampler->observer, queue->slot_index);
+	}
+	err = sample_file__flush(&sampler->file);
+	pthread_mutex_unlock(&sampler->lock);
+	return output_error(sampler, err);
 }
 
 static void *run(void *argument)
@@ -187,10 +214,10 @@ static void *run(void *argument)
 	while (!err && (poll(fds.items, fds.count, ROUND_MS) < 0 || !fds.items[0].revents)) {
 		epoll_wait(sampler->wakeup_fd, &(struct epoll_event){}, 1, 0);
 		err = run_round(sampler);
-		write_shared(sampler->error, err);
-		if (err || backlog__is_filling(&sampler->backlog))
-			eventfd_write(sampler->notify_fd, 1);
 	}
+	write_shared(sampler->error, err);
+	if (err)
+		eventfd_write(sampler->error_fd, 1);
 	return NULL;
 }
 
@@ -210,10 +237,8 @@ static int attach_to_scheduler(struct sampler *sampler)
 				       : log_error(-errno, "cannot attach to the scheduler: %m");
 }
 
-/*
- * The events come first, so that no mapping falls between the reading of /proc and their records.
- */
-int sampler__start(struct sampler *sampler, const struct scope *scope)
+/* The events come first, so that no mapping falls between /proc and their records. */
+static int start_events(struct sampler *sampler, const struct scope *scope)
 {
 	const struct sampler_options *options = &sampler->options;
 	uint64_t period_ns = options->off_cpu ? 0 : NS_PER_SEC / options->frequency;
@@ -222,8 +247,7 @@ int sampler__start(struct sampler *sampler, const struct scope *scope)
 
 	if (err)
 		return output_error(sampler, err);
-	processes__init(&sampler->processes, &sampler->file, options->off_cpu);
-	backlog__init(&sampler->backlog, &sampler->processes, options->recording);
+	processes__add_kernel(&sampler->processes, options->off_cpu);
 	err = events__open(&sampler->events, scope, period_ns,
 			   bpf_program__fd(sampler->bpf->progs.on_tick));
 	if (!err && options->off_cpu)
@@ -237,7 +261,19 @@ int sampler__start(struct sampler *sampler, const struct scope *scope)
 	write_shared(sampler->bpf->bss->started_ns, now_ns());
 	if (options->off_cpu)
 		list_blocked(sampler);
-	drain(sampler);
+	drain(sampler, false);
+	return 0;
+}
+
+int sampler__start(struct sampler *sampler, const struct scope *scope)
+{
+	int err;
+
+	pthread_mutex_lock(&sampler->lock);
+	err = start_events(sampler, scope);
+	pthread_mutex_unlock(&sampler->lock);
+	if (err)
+		return err;
 	sampler->is_running = true;
 	err = -pthread_create(&sampler->thread, NULL, run, sampler);
 	if (!err)
@@ -246,14 +282,13 @@ int sampler__start(struct sampler *sampler, const struct scope *scope)
 	return log_error(err, "cannot start the sampler's thread: %m");
 }
 
-int sampler__notify_fd(const struct sampler *sampler)
+int sampler__error_fd(const struct sampler *sampler)
 {
-	return sampler->notify_fd;
+	return sampler->error_fd;
 }
 
-int sampler__check(struct sampler *sampler)
+int sampler__error(const struct sampler *sampler)
 {
-	eventfd_read(sampler->notify_fd, &(eventfd_t){ 0 });
 	return read_shared(sampler->error);
 }
 
@@ -273,22 +308,25 @@ void sampler__stop(struct sampler *sampler)
 	sampler->is_running = false;
 	if (sampler->options.off_cpu)
 		list_blocked(sampler);
-	drain(sampler);
+	pthread_mutex_lock(&sampler->lock);
+	drain(sampler, true);
 	stop_ns = now_ns();
 	write_shared(sampler->bpf->bss->started_ns, 0);
 	sampler_bpf__detach(sampler->bpf);
 	events__stop(&sampler->events);
-	drain(sampler);
+	drain(sampler, true);
 	waits__end_all(&sampler->waits, stop_ns);
+	sampler->drained_ns = NEVER;
+	pthread_mutex_unlock(&sampler->lock);
 }
 
 int sampler__finish(struct sampler *sampler)
 {
-	int err = sampler->error ?: backlog__unwind(&sampler->backlog, true, drain_ring, sampler);
-
-	return err
-		       ?: output_error(sampler, sample_file__finish(&sampler->file,
-								    sampler->bpf->bss->dropped));
+	if (sampler->error)
+		return sampler->error;
+	backlog__sweep(&sampler->backlog, true);
+	return output_error(sampler,
+			    sample_file__finish(&sampler->file, sampler->bpf->bss->dropped));
 }
 
 struct natives *sampler__natives(struct sampler *sampler)
@@ -310,7 +348,7 @@ void sampler__free(struct sampler *sampler)
 	sampler_bpf__destroy(sampler->bpf);
 	vec_free(&sampler->strangers);
 	close_pointer(&sampler->stop_fd);
-	close_pointer(&sampler->notify_fd);
+	close_pointer(&sampler->error_fd);
 	close_pointer(&sampler->wakeup_fd);
 	free(sampler);
 }

@@ -36,12 +36,20 @@ bool kernel__can_deadlock(const char *release, const char *version)
 	       (code >= VERSION_CODE(6, 2, 0) && code < FIXED_6_3);
 }
 
+bool kernel__may_copy_stacks(void)
+{
+	struct utsname system;
+
+	uname(&system);
+	return !kernel__can_deadlock(system.release, system.version);
+}
+
 int kernel__check_for_sampling(void)
 {
 	struct utsname system;
 
 	uname(&system);
-	if (!kernel__can_deadlock(system.release, system.version))
+	if (kernel__may_copy_stacks())
 		return 0;
 	return log_error(
 		-ENOTSUP,

@@ -10,6 +10,7 @@
  * CONFIG_HARDENED_USERCOPY, up to the fix of June 2023. The two are as uname has them.
  */
 bool kernel__can_deadlock(const char *release, const char *version);
+bool kernel__may_copy_stacks(void);
 /* Logs why this kernel's stacks are not to be copied, if so. */
 int kernel__check_for_sampling(void);
 

@@ -1,13 +1,13 @@
 /* SPDX-License-Identifier: BSD-2-Clause */
-/* The waits that have begun: each becomes a sample, weighted by its length, as it ends. */
+/* The waits that have begun: each is a sample at once, and gets its length as its weight. */
 #ifndef JITSNOOP_SAMPLER_WAITS_H
 #define JITSNOOP_SAMPLER_WAITS_H
 
 #include "sampler/backlog.h"
 
-/* Only `backlog` needs to be set. */
 struct waits {
-	struct backlog *backlog;
+	struct backlog *backlog; /* the owner sets these two */
+	const struct kernel *kernel;
 	struct wait *by_thread;
 };
 

@@ -28,6 +28,12 @@ enum user_stack {
 	USER_UNWOUND, /* the chain has the addresses of a stack's frames, and `end` its end */
 };
 
+/* A call that a runtime has put in place of a machine frame. */
+struct replacement {
+	uint32_t index; /* of that frame, among the user frames */
+	struct frame frame; /* with no name if the machine frame is only left out */
+};
+
 struct sample {
 	struct sample_context context;
 	uint32_t tid;
@@ -42,6 +48,10 @@ struct sample {
 	struct stack_copy stack_copy;
 	struct call_chain user_chain;
 	enum stack_end end;
+	size_t max_frames; /* to unwind, or 0 for the most that a stack can have */
+	/* By ascending index, and then innermost first. */
+	const struct replacement *replacements;
+	size_t nr_replacements;
 };
 
 #endif

@@ -4,6 +4,7 @@
 #define JITSNOOP_STACK_H
 
 #include "base/util.h"
+#include "jitsnoop/frames.h"
 
 /* What stands for a tier where there is none. */
 #define TIER_NATIVE "native"
@@ -17,15 +18,24 @@ enum frame_kind {
 	FRAME_INTERPRETED,
 };
 
-/* One call. A machine frame gives several if calls were inlined into its function. */
+/* One call. A machine frame gives several if it interprets them, or has them inlined. */
 struct frame {
 	enum frame_kind kind;
 	bool in_c_library; /* or in the dynamic loader */
-	bool is_inlined; /* into the next frame, whose address it shares */
+	bool is_inlined; /* it shares its machine frame, and its address, with the next */
+	bool is_source; /* its address does not tell it: perf would find another name there */
+	bool is_estimated; /* from the positions around its address */
+	bool is_unnamed; /* it is a runtime's call, and `name` is only a label or the interpreter's
+			  */
+	uint32_t line; /* or 0 */
 	/* A caller's is the last byte of its call, as the next byte may be another function's. */
 	uint64_t address;
-	const char *name; /* clean text. Both last as long as the code map */
+	/* Clean text, which lasts as long as the code map. Equal texts are equal pointers. */
+	const char *name;
+	const char *function; /* what the name has in common with those of its other tiers */
 	const char *tier;
+	const char *file; /* or NULL */
+	const char *runtime; /* or NULL */
 };
 
 /* Why the outermost frame is the last. */
@@ -49,6 +59,20 @@ struct stack {
 	struct frame leaf; /* the innermost at the sample's own address */
 	bool in_jit_code; /* that address */
 	enum stack_end end;
+	/* The user frames, if they were unwound from a copy. Only their `end` is not set. */
+	VEC(struct jit_machine_frame) machine;
 };
+
+/* Which frames a stack has. All zeros is the default. */
+struct frame_options {
+	bool machine_only;
+	bool only_sure; /* of the inlined calls that are estimated */
+};
+
+static inline void stack__free(struct stack *stack)
+{
+	vec_free(&stack->frames);
+	vec_free(&stack->machine);
+}
 
 #endif

@@ -11,6 +11,8 @@ struct stack_stats {
 	uint64_t complete_jit_stacks;
 	uint64_t managed_frames; /* compiled or interpreted */
 	uint64_t interpreted_frames;
+	uint64_t unnamed_frames; /* of the managed ones */
+	uint64_t leaves, estimated_leaves;
 	size_t deepest;
 };
 

@@ -4,19 +4,33 @@
 #include <fnmatch.h>
 
 #include "base/files.h"
-#include "base/text.h"
+#include "base/search.h"
+#include "code/table.h"
 #include "formats/demangle.h"
+#include "stacks/inlined.h"
 
 #define CACHE_BITS 16
-#define MAX_NAME_BYTES 1024
+#define ESTIMATES_BITS 9
 #define CODE_WINDOW_BYTES 4096
+#define BARRIER_NAME "[callers off the stack]"
 
 struct cached_info {
 	/* With the offset, the key: a function, a label, a binary or the kernel. */
 	uint64_t owner[2];
 	uint64_t offset;
 	struct code_info info;
-	struct frame frame;
+};
+
+struct cached_estimates {
+	uint64_t function[2];
+	estimates_t estimates;
+};
+
+/* What is needed to look at the callees of a function. */
+struct caller {
+	struct symbolizer *symbolizer;
+	const struct sample_context *context;
+	const struct jit_frames *frames;
 };
 
 /* What holds an address. At most one of the three is set. */
@@ -26,29 +40,23 @@ struct holder {
 	const struct task_change *mapping;
 };
 
-static const struct frame unknown_frame = { .name = "[unknown]", .tier = TIER_NATIVE };
+static const struct frame unknown_frame = { .name = "[unknown]",
+					    .function = "[unknown]",
+					    .tier = TIER_NATIVE };
 static const struct code_info unknown = { .frames = &unknown_frame, .nr_frames = 1 };
 
-static enum frame_kind kind_of(enum code_type type, const char *tier)
+static uint64_t hash_of(const uint64_t owner[2], uint64_t offset, unsigned int bits)
 {
-	if (!strcmp(tier, JIT_TIER_INTERPRETER))
-		return FRAME_INTERPRETED;
-	if (type == CODE_JIT)
-		return FRAME_COMPILED;
-	return type == CODE_KERNEL ? FRAME_KERNEL : FRAME_NATIVE;
+	return ((owner[0] ^ owner[1] << 20) * 0x9e3779b1 + offset) * 0x9e3779b97f4a7c15ULL >>
+	       (64 - bits);
 }
 
-static void describe(struct symbolizer *symbolizer, struct cached_info *cached, enum code_type type,
-		     const char *tier, const char *name)
+static void set_frames(struct code_info *info, enum code_type type, const struct frame *frames,
+		       size_t count)
 {
-	__cleanup_free char *clean = text__clean(name, MAX_NAME_BYTES);
-
-	cached->frame = (struct frame){ kind_of(type, tier),
-					.name = string_pool__add(&symbolizer->names, clean),
-					.tier = string_pool__add(&symbolizer->names, tier) };
-	cached->info.type = type;
-	cached->info.frames = &cached->frame;
-	cached->info.nr_frames = 1;
+	info->type = type;
+	info->frames = xmemdup(frames, count * sizeof(*frames));
+	info->nr_frames = count;
 }
 
 /* The code comes up to and including the byte that is asked about. */
@@ -61,28 +69,125 @@ static void study_code(struct code_info *info, const uint8_t *code, size_t size)
 		info->locals_bytes = arch__locals_bytes(code + size - window, window);
 }
 
-static void describe_function(struct symbolizer *symbolizer, struct cached_info *cached,
-			      const struct span *function)
+static const char *tier_of(const struct span *function)
 {
-	const char *tier = function->kind && function->kind->tier ? function->kind->tier : TIER_JIT;
-	struct jit_code code;
-
-	if (symbolizer->jit->read(symbolizer->jit, function, &code)) {
-		cached->info = unknown;
-		return;
-	}
-	describe(symbolizer, cached, CODE_JIT, tier, code.name);
-	if (!symbolizer->finds_rules)
-		return;
-	cached->info.rule = cfi_rule__from_code(&code, cached->offset);
-	if (code.bytes)
-		study_code(&cached->info, code.bytes, cached->offset + 1);
+	return function->kind && function->kind->tier ? function->kind->tier : TIER_JIT;
 }
 
-static bool is_interpreter(const struct symbolizer *symbolizer, const char *symbol)
+static enum jit_callee classify(void *context, uint64_t callee)
 {
-	for (size_t i = 0; i < symbolizer->runtimes.count; i++) {
-		const char *interpreter = symbolizer->runtimes.items[i]->stacks.interpreter;
+	const struct caller *caller = context;
+	struct jit_source *jit = caller->symbolizer->jit;
+	const struct span *function =
+		jit->find(jit, caller->context->pid, caller->context->time_ns, callee).function;
+	struct jit_code code;
+
+	if (!function || !caller->frames->classify || jit->read(jit, function, &code))
+		return JIT_CALLEE_FUNCTION;
+	return caller->frames->classify(code.name, tier_of(function));
+}
+
+/* Looking at the callees ends the life of `given`, so it is copied. */
+static void add_estimate(frames_t *frames, struct caller *caller, const struct cached_info *cached,
+			 const struct frame *outer, const struct jit_code *given)
+{
+	struct symbolizer *symbolizer = caller->symbolizer;
+	__cleanup_free struct jit_code *code = code__hold(given);
+	const struct estimate *estimate;
+	struct cached_estimates *known;
+
+	symbolizer->estimates =
+		symbolizer->estimates ?: xcalloc(1U << ESTIMATES_BITS, sizeof(*known));
+	known = &symbolizer->estimates[hash_of(cached->owner, 0, ESTIMATES_BITS)];
+	if (memcmp(known->function, cached->owner, sizeof(known->function)) != 0) {
+		memcpy(known->function, cached->owner, sizeof(known->function));
+		vec_free(&known->estimates);
+		estimates__make(&known->estimates, code, classify, caller);
+	}
+	estimate = estimates__find(&known->estimates, cached->offset);
+	inlined__add_estimate(frames, &symbolizer->namer, outer, code->inlining,
+			      estimate ?: &(struct estimate){}, symbolizer->options.only_sure);
+}
+
+static void add_line(struct namer *namer, struct frame *frame, const struct jit_code *code,
+		     uint64_t offset)
+{
+	const struct {
+		const struct jit_line *items;
+		size_t count;
+	} lines = { code->lines, code->nr_lines };
+	size_t count = vec_count_leading(line, &lines, line->offset <= offset);
+
+	if (count)
+		namer__set_line(namer, frame, lines.items[count - 1].file,
+				lines.items[count - 1].line);
+}
+
+static void find_rule(struct code_info *info, const struct jit_code *code, uint64_t offset)
+{
+	const struct jit_inlining *inlining = code->inlining;
+
+	info->rule = cfi_rule__from_code(code, offset);
+	if (code->bytes) {
+		study_code(info, code->bytes, offset + 1);
+		info->callee = arch__last_callee(code->bytes, offset + 1, code->start + offset + 1);
+	}
+	for (size_t i = 0; inlining && i < ARRAY_SIZE(inlining->diversions); i++) {
+		info->is_diverted |= inlining->diversions[i] == offset + 1;
+		info->saved_at = inlining->saved_at;
+	}
+}
+
+static void describe_function(struct symbolizer *symbolizer, const struct sample_context *context,
+			      struct cached_info *cached, const struct span *function)
+{
+	const char *runtime = function->kind ? function->kind->runtime : "";
+	bool wants_source = !symbolizer->options.machine_only;
+	struct namer *namer = &symbolizer->namer;
+	struct code_info *info = &cached->info;
+	__cleanup_vec frames_t frames = {};
+	struct jit_code code;
+	struct frame outer;
+	uint32_t scope;
+
+	if (symbolizer->jit->read(symbolizer->jit, function, &code)) {
+		set_frames(info, CODE_UNKNOWN, &unknown_frame, 1);
+		return;
+	}
+	info->start = function->start;
+	info->is_barrier = !cached->offset && !strcmp(tier_of(function), JIT_TIER_BARRIER);
+	if (symbolizer->finds_rules)
+		find_rule(info, &code, cached->offset);
+	outer = namer__frame(namer, runtime, tier_of(function),
+			     info->is_barrier && wants_source ? BARRIER_NAME : code.name);
+	outer.is_source = info->is_barrier && wants_source;
+	outer.is_unnamed = span__is_unnamed(function) || outer.kind == FRAME_INTERPRETED;
+	if (!wants_source || !code.inlining) {
+		add_line(namer, &outer, &code, cached->offset);
+		*vec_add(&frames) = outer;
+	} else if (inlined__find_scope(&code, cached->offset, &scope)) {
+		inlined__add_frames(&frames, namer, &outer, code.inlining, scope);
+	} else {
+		add_estimate(&frames,
+			     &(struct caller){ symbolizer, context, namer__frames(namer, runtime) },
+			     cached, &outer, &code);
+	}
+	set_frames(info, CODE_JIT, frames.items, frames.count);
+}
+
+static void describe_region(struct symbolizer *symbolizer, struct cached_info *cached,
+			    const char *label)
+{
+	struct frame frame = namer__frame(&symbolizer->namer, "", TIER_JIT, label);
+
+	frame.is_unnamed = true;
+	set_frames(&cached->info, CODE_JIT, &frame, 1);
+}
+
+static bool is_interpreter(const struct runtime_table *runtimes, const char *symbol)
+{
+	for (size_t i = 0; i < runtimes->count; i++) {
+		const char *interpreter = runtimes->items[i]->stacks.interpreter;
 
 		if (interpreter && !strcmp(interpreter, symbol))
 			return true;
@@ -126,6 +231,8 @@ static void describe_native(struct symbolizer *symbolizer, struct cached_info *c
 	uint8_t code[CODE_WINDOW_BYTES];
 	const char *symbol = NULL;
 	uint64_t address, start;
+	struct frame frame;
+	bool interprets;
 
 	if (native->binary && !binary__code_address(native->binary, cached->offset, &address)) {
 		symbol = native__symbol(native, address, &start);
@@ -136,34 +243,42 @@ static void describe_native(struct symbolizer *symbolizer, struct cached_info *c
 			study_code(&cached->info, code, size);
 	}
 	name = symbol ? name_by_symbol(symbol) : name_by_file(native->path);
-	describe(symbolizer, cached, native->binary ? CODE_NATIVE : CODE_MISSING,
-		 symbol && is_interpreter(symbolizer, symbol) ? JIT_TIER_INTERPRETER : TIER_NATIVE,
-		 name);
-	cached->frame.in_c_library = cached->info.starts_threads =
-		starts_threads(native->path, name);
+	interprets = symbol && is_interpreter(&symbolizer->namer.runtimes, symbol);
+	frame = namer__frame(&symbolizer->namer, NULL,
+			     interprets ? JIT_TIER_INTERPRETER : TIER_NATIVE, name);
+	frame.is_unnamed = interprets;
+	frame.in_c_library = cached->info.starts_threads = starts_threads(native->path, name);
+	set_frames(&cached->info, native->binary ? CODE_NATIVE : CODE_MISSING, &frame, 1);
 }
 
 static void describe_kernel(struct symbolizer *symbolizer, struct cached_info *cached)
 {
 	const char *symbol = NULL;
+	struct frame frame;
 
 	if (symbolizer->names_kernel)
 		symbol = natives__kernel_symbol(symbolizer->tasks->natives, cached->offset);
-	describe(symbolizer, cached, CODE_KERNEL, TIER_KERNEL, symbol ?: "[kernel]");
+	frame = namer__frame(&symbolizer->namer, NULL, TIER_KERNEL, symbol ?: "[kernel]");
+	set_frames(&cached->info, CODE_KERNEL, &frame, 1);
+}
+
+static void free_info(struct code_info *info)
+{
+	free(info->rule);
+	free((void *)info->frames);
 }
 
 /* Gives the key's place in the cache, emptied if it held another. */
 static struct cached_info *claim(struct symbolizer *symbolizer, const uint64_t owner[2],
 				 uint64_t offset)
 {
-	uint64_t hash = ((owner[0] ^ owner[1] << 20) * 0x9e3779b1 + offset) * 0x9e3779b97f4a7c15ULL;
 	struct cached_info *cached;
 
 	symbolizer->cache = symbolizer->cache ?: xcalloc(1U << CACHE_BITS, sizeof(*cached));
-	cached = &symbolizer->cache[hash >> (64 - CACHE_BITS)];
+	cached = &symbolizer->cache[hash_of(owner, offset, CACHE_BITS)];
 	if (cached->owner[0] != owner[0] || cached->owner[1] != owner[1] ||
 	    cached->offset != offset) {
-		free(cached->info.rule);
+		free_info(&cached->info);
 		*cached = (struct cached_info){ { owner[0], owner[1] }, offset };
 	}
 	return cached;
@@ -204,12 +319,13 @@ static const struct code_info *find(struct code_map *map, const struct sample_co
 	if (place.function) {
 		cached = claim(symbolizer, place.id, address - place.function->start);
 		if (!cached->info.frames)
-			describe_function(symbolizer, cached, place.function);
+			describe_function(symbolizer, context, cached, place.function);
 	} else if (place.region) {
 		cached = claim_for(symbolizer,
-				   string_pool__add(&symbolizer->names, place.region->label), 0);
+				   string_pool__add(&symbolizer->namer.texts, place.region->label),
+				   0);
 		if (!cached->info.frames)
-			describe(symbolizer, cached, CODE_JIT, TIER_JIT, place.region->label);
+			describe_region(symbolizer, cached, place.region->label);
 	} else if (holder.is_kernel) {
 		cached = claim_for(symbolizer, symbolizer, address);
 		if (!cached->info.frames)
@@ -228,7 +344,7 @@ static const struct code_info *find(struct code_map *map, const struct sample_co
 void symbolizer__init(struct symbolizer *symbolizer, struct jit_source *jit,
 		      const struct tasks *tasks, struct runtime_table runtimes)
 {
-	*symbolizer = (struct symbolizer){ { find }, jit, tasks, runtimes };
+	*symbolizer = (struct symbolizer){ { find }, jit, tasks, { runtimes } };
 }
 
 void symbolizer__note(struct symbolizer *symbolizer, const struct sample_context *context,
@@ -240,7 +356,10 @@ void symbolizer__note(struct symbolizer *symbolizer, const struct sample_context
 void symbolizer__free(struct symbolizer *symbolizer)
 {
 	for (size_t i = 0; symbolizer->cache && i < 1U << CACHE_BITS; i++)
-		free(symbolizer->cache[i].info.rule);
+		free_info(&symbolizer->cache[i].info);
+	for (size_t i = 0; symbolizer->estimates && i < 1U << ESTIMATES_BITS; i++)
+		vec_free(&symbolizer->estimates[i].estimates);
 	free(symbolizer->cache);
-	string_pool__free(&symbolizer->names);
+	free(symbolizer->estimates);
+	namer__free(&symbolizer->namer);
 }

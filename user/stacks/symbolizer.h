@@ -1,24 +1,24 @@
 /* SPDX-License-Identifier: BSD-2-Clause */
-/* The code map of sampled processes: caches the name and the unwind rule of each code address. */
+/* The code map of sampled processes: caches the frames and the unwind rule of each address. */
 #ifndef JITSNOOP_SYMBOLIZER_H
 #define JITSNOOP_SYMBOLIZER_H
 
-#include "base/intern.h"
-#include "code/jit_source.h"
 #include "stacks/code_map.h"
+#include "stacks/namer.h"
 #include "stacks/tasks.h"
 
 struct symbolizer {
 	struct code_map map;
 	struct jit_source *jit;
 	const struct tasks *tasks;
-	struct runtime_table runtimes;
-	/* The owner sets these two, as both have a cost: the kernel takes 0.1 s to list its
-	 * symbols. */
+	struct namer namer;
+	/* The owner sets these three. Each has a cost: the kernel takes 0.1 s to list its symbols.
+	 */
+	struct frame_options options;
 	bool names_kernel;
 	bool finds_rules;
-	struct cached_info *cache; /* of a fixed size */
-	struct string_pool names;
+	struct cached_info *cache; /* both are of a fixed size */
+	struct cached_estimates *estimates;
 };
 
 void symbolizer__init(struct symbolizer *symbolizer, struct jit_source *jit,

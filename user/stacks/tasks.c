@@ -129,11 +129,45 @@ static void drop_idle_mappings(task_changes_t *changes)
 	vec_free(&files);
 }
 
+/* Merges the new changes in from the back. They are few, and as a rule belong near the end. */
+static void sort_new(task_changes_t *changes, size_t sorted)
+{
+	size_t left = changes->count - sorted, size = sizeof(*changes->items);
+	__cleanup_free struct task_change *fresh =
+		left ? xmemdup(changes->items + sorted, left * size) : NULL;
+
+	if (left)
+		qsort(fresh, left, size, compare_changes);
+	for (size_t at = changes->count; left;) {
+		if (sorted && compare_changes(&changes->items[sorted - 1], &fresh[left - 1]) > 0)
+			changes->items[--at] = changes->items[--sorted];
+		else
+			changes->items[--at] = fresh[--left];
+	}
+}
+
 void tasks__sort(struct tasks *tasks)
 {
-	vec_sort(&tasks->processes, compare_changes);
-	vec_sort(&tasks->threads, compare_changes);
-	drop_idle_mappings(&tasks->processes);
+	sort_new(&tasks->processes, tasks->sorted_processes);
+	sort_new(&tasks->threads, tasks->sorted_threads);
+	if (tasks->processes.count > tasks->tidy_at) {
+		drop_idle_mappings(&tasks->processes);
+		tasks->tidy_at = tasks->processes.count + tasks->processes.count / 4;
+	}
+	tasks->sorted_processes = tasks->processes.count;
+	tasks->sorted_threads = tasks->threads.count;
+}
+
+uint64_t tasks__birth_ns(const struct tasks *tasks, uint32_t pid, uint64_t time_ns)
+{
+	const struct task_change *changes = tasks->processes.items;
+
+	for (size_t at = count_until(&tasks->processes, pid, time_ns);
+	     at-- && changes[at].id == pid;) {
+		if (changes[at].type != TASK_MAP)
+			return changes[at].time_ns;
+	}
+	return 0;
 }
 
 const struct task_change *tasks__mapping(const struct tasks *tasks, uint32_t pid, uint64_t time_ns,

@@ -36,6 +36,8 @@ struct tasks {
 	struct natives *natives;
 	task_changes_t processes;
 	task_changes_t threads;
+	size_t sorted_processes, sorted_threads; /* the others are new */
+	size_t tidy_at; /* the count of `processes` at which useless ones are dropped again */
 };
 
 /* These may come in any order of time. Call tasks__sort() before the next look-up. */
@@ -49,6 +51,8 @@ void tasks__sort(struct tasks *tasks);
 /* The TASK_MAP of the file that a process had at an address, or NULL. */
 const struct task_change *tasks__mapping(const struct tasks *tasks, uint32_t pid, uint64_t time_ns,
 					 uint64_t address);
+/* The time of the latest fork or exec that began a process, or 0. */
+uint64_t tasks__birth_ns(const struct tasks *tasks, uint32_t pid, uint64_t time_ns);
 /* The TASK_FORK that made a process, unless it had called exec by that time. Else NULL. */
 const struct task_change *tasks__fork(const struct tasks *tasks, uint32_t pid, uint64_t time_ns);
 /* When the child of that fork called exec, or its PID was used again. Else NEVER. */

@@ -1,6 +1,9 @@
 // SPDX-License-Identifier: BSD-2-Clause
 #include "stacks/unwind.h"
 
+/* How far above SP the return address of a stub that has lost its frame pointer is looked for. */
+#define MAX_SCANNED_BYTES 4096
+
 struct unwinder {
 	struct code_map *map;
 	const struct sample *sample;
@@ -20,6 +23,24 @@ static void add_frames(struct stack *stack, const struct code_info *info, uint64
 		*frame = info->frames[i];
 		frame->address = address;
 	}
+}
+
+static void add_machine_frame(struct stack *stack, const struct code_info *info, uint64_t address,
+			      const struct registers *registers)
+{
+	const struct frame *outermost = &info->frames[info->nr_frames - 1];
+
+	*vec_add(&stack->machine) = (struct jit_machine_frame){
+		.address = address,
+		.sp = registers->values[ARCH_SP],
+		.fp = registers->values[ARCH_FP],
+		.is_interrupted = registers->interrupted,
+		.start = info->start,
+		.name = outermost->name,
+		.tier = outermost->tier,
+		.runtime = outermost->runtime,
+	};
+	add_frames(stack, info, address);
 }
 
 static bool is_user_code(const struct code_info *info)
@@ -79,22 +100,40 @@ static enum stack_end blame(const struct code_info *info)
 	}
 }
 
+/* Gives the address that stands for a frame, and its code. A runtime may divert a return. */
+static const struct code_info *locate(const struct unwinder *unwinder, struct registers *registers,
+				      uint64_t *address)
+{
+	uint64_t *pc = &registers->values[ARCH_RETURN];
+	const struct code_info *info = find(unwinder, *address = *pc - !registers->interrupted);
+
+	if (registers->interrupted || info->type != CODE_JIT)
+		return info;
+	if (info->is_diverted)
+		stack_copy__read(&unwinder->sample->stack_copy,
+				 registers->values[ARCH_SP] + info->saved_at, pc);
+	else if (info->ends_call)
+		return info;
+	info = find(unwinder, *address = *pc);
+	return info->is_barrier ? info : find(unwinder, --*address);
+}
+
 /* Adds the frame and its callers. An address that is in no code is added only as the first. */
 static enum stack_end unwind_from(const struct unwinder *unwinder, struct registers registers,
 				  bool is_first)
 {
 	const struct sample *sample = unwinder->sample;
+	size_t limit = sample->max_frames ?: MAX_STACK_FRAMES;
 	enum stack_end cause = STACK_UNKNOWN_CODE;
 
-	for (; unwinder->stack->frames.count < MAX_STACK_FRAMES; is_first = false) {
-		uint64_t address = registers.values[ARCH_RETURN] - !registers.interrupted;
-		const struct code_info *info = find(unwinder, address);
-		uint64_t sp = registers.values[ARCH_SP];
+	for (; unwinder->stack->frames.count < limit; is_first = false) {
+		uint64_t sp = registers.values[ARCH_SP], address;
+		const struct code_info *info = locate(unwinder, &registers, &address);
 		int result;
 
 		if (!is_first && !is_user_code(info))
 			return cause;
-		add_frames(unwinder->stack, info, address);
+		add_machine_frame(unwinder->stack, info, address, &registers);
 		cause = blame(info);
 		/* Most native code has no frame pointer, and FP would skip callers unnoticed. */
 		if (info->type == CODE_MISSING)
@@ -118,44 +157,74 @@ static enum stack_end unwind_from(const struct unwinder *unwinder, struct regist
 	return STACK_TOO_DEEP;
 }
 
-/*
- * Tries the other ways out of the first frame, and takes one only if it leads to the root. A rule
- * that a runtime works out from a frame's size is wrong while the frame is being built or taken
- * down, and any rule is wrong just past a uprobe's breakpoint.
- */
-static bool retry(const struct unwinder *unwinder)
+/* If this caller of the first frame leads to the root, it takes the place of the present ones. */
+static bool try_caller(const struct unwinder *unwinder, struct registers caller)
 {
-	struct stack *stack = unwinder->stack, attempt = {};
+	__cleanup(stack__free) struct stack attempt = {};
 	struct unwinder other = { unwinder->map, unwinder->sample, &attempt };
+	struct stack *stack = unwinder->stack;
 	size_t kept = stack->user_from;
-	bool found = false;
 
-	for (enum frame_stage stage = 0; !found && stage < STAGE_FP_SET; stage++) {
-		struct registers caller = unwinder->sample->registers;
-
-		attempt.frames.count = 0;
-		found = !step(unwinder, &caller, stage) &&
-			unwind_from(&other, caller, false) == STACK_COMPLETE;
-	}
-	if (found) {
-		while (stack->frames.items[kept].is_inlined)
-			kept++;
-		stack->frames.count = kept + 1;
-		vec_for_each(frame, &attempt.frames)
-			*vec_add(&stack->frames) = *frame;
-	}
-	vec_free(&attempt.frames);
-	return found;
+	if (unwind_from(&other, caller, false) != STACK_COMPLETE)
+		return false;
+	while (stack->frames.items[kept].is_inlined)
+		kept++;
+	stack->frames.count = kept + 1;
+	stack->machine.count = 1;
+	vec_for_each(frame, &attempt.frames)
+		*vec_add(&stack->frames) = *frame;
+	vec_for_each(frame, &attempt.machine)
+		*vec_add(&stack->machine) = *frame;
+	return true;
 }
 
+/*
+ * A rule that a runtime works out from a frame's size is wrong while the frame is being built or
+ * taken down, and any rule is wrong just past a uprobe's breakpoint.
+ */
+static bool try_stages(const struct unwinder *unwinder)
+{
+	for (enum frame_stage stage = 0; stage < STAGE_FP_SET; stage++) {
+		struct registers caller = unwinder->sample->registers;
+
+		if (!step(unwinder, &caller, stage) && try_caller(unwinder, caller))
+			return true;
+	}
+	return false;
+}
+
+/*
+ * A hand-written stub may save FP and then use it for data, and align SP. Its return address is
+ * then the first word on the stack that follows a call to this very stub.
+ */
+static bool try_scan(const struct unwinder *unwinder)
+{
+	const struct jit_machine_frame first = unwinder->stack->machine.items[0];
+
+	if (!first.start || strcmp(first.tier, JIT_TIER_STUB) != 0)
+		return false;
+	for (size_t at = 0; at < MAX_SCANNED_BYTES; at += 8) {
+		struct registers caller = unwinder->sample->registers;
+		uint64_t callee;
+
+		caller.values[ARCH_SP] += at;
+		if (step(unwinder, &caller, STAGE_FP_SAVED))
+			break;
+		callee = find(unwinder, caller.values[ARCH_RETURN] - 1)->callee;
+		if (callee && find(unwinder, callee)->start == first.start)
+			return try_caller(unwinder, caller);
+	}
+	return false;
+}
+
+/* Other ways out of the first frame are taken only if they lead to the root. */
 static enum stack_end unwind_copy(const struct unwinder *unwinder)
 {
 	enum stack_end end = unwind_from(unwinder, unwinder->sample->registers, true);
 
-	if (end != STACK_COMPLETE && end != STACK_NO_BINARY &&
-	    unwinder->stack->frames.count > unwinder->stack->user_from && retry(unwinder))
-		return STACK_COMPLETE;
-	return end;
+	if (end == STACK_COMPLETE || end == STACK_NO_BINARY || end == STACK_TOO_DEEP)
+		return end;
+	return try_stages(unwinder) || try_scan(unwinder) ? STACK_COMPLETE : end;
 }
 
 static void add_chain(const struct unwinder *unwinder, const struct call_chain *chain,
@@ -207,19 +276,56 @@ static enum stack_end add_user_frames(const struct unwinder *unwinder)
 	}
 }
 
+static void replace_frames(struct stack *stack, const struct sample *sample)
+{
+	const struct replacement *next = sample->replacements,
+				 *end = next + sample->nr_replacements;
+	__cleanup_vec typeof(stack->frames) machine = take(stack->frames, (typeof(machine)){});
+	uint32_t index = -stack->user_from;
+
+	vec_for_each(frame, &machine) {
+		bool is_replaced = next < end && next->index == index;
+
+		if (!is_replaced)
+			*vec_add(&stack->frames) = *frame;
+		if (frame->is_inlined)
+			continue;
+		for (; next < end && next->index == index; next++) {
+			struct frame call = next->frame;
+
+			call.address = frame->address;
+			call.is_inlined = next + 1 < end && next[1].index == index;
+			if (call.name)
+				*vec_add(&stack->frames) = call;
+		}
+		index++;
+	}
+}
+
 void stack__unwind(struct stack *stack, struct code_map *map, const struct sample *sample)
 {
 	struct unwinder unwinder = { map, sample, stack };
 	const struct code_info *own;
 
-	stack->frames.count = 0;
+	stack->frames.count = stack->machine.count = 0;
 	add_chain(&unwinder, &sample->kernel_chain, true);
 	stack->user_from = stack->frames.count;
 	stack->end = add_user_frames(&unwinder);
 	own = find(&unwinder, sample->address);
+	if (!stack->frames.count)
+		add_frames(stack, own, sample->address);
+	if (sample->nr_replacements)
+		replace_frames(stack, sample);
 	stack->leaf = own->frames[0];
+	if (own->type != CODE_KERNEL && sample->nr_replacements && !sample->replacements->index &&
+	    stack->frames.count > stack->user_from)
+		stack->leaf = stack->frames.items[stack->user_from];
 	stack->leaf.address = sample->address;
 	stack->in_jit_code = own->type == CODE_JIT;
 	if (!stack->frames.count)
 		add_frames(stack, own, sample->address);
+	if (stack->frames.count > MAX_STACK_FRAMES) {
+		stack->frames.count = MAX_STACK_FRAMES;
+		stack->end = STACK_TOO_DEEP;
+	}
 }

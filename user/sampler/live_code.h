@@ -1,0 +1,25 @@
+/* SPDX-License-Identifier: BSD-2-Clause */
+/* The JIT code that one process has now, as a source for the symbolizer. */
+#ifndef JITSNOOP_SAMPLER_LIVE_CODE_H
+#define JITSNOOP_SAMPLER_LIVE_CODE_H
+
+#include "code/jit_source.h"
+#include "recording/recorder.h"
+
+struct live_code {
+	struct jit_source source;
+	/* The owner sets these. It may have a process only within a sink's callback for it. */
+	struct recorder *recorder;
+	struct process *process; /* or NULL, for no JIT code at all */
+	uint64_t life; /* tells this program of this process from all others */
+
+	/* What was found last. */
+	const struct function *function;
+	struct past_kind kind;
+	struct span span;
+	bool met_label; /* code without a name has been asked about; the owner clears it */
+};
+
+void live_code__init(struct live_code *live);
+
+#endif
