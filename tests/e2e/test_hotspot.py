@@ -10,34 +10,20 @@ import pytest
 from harness import (SOURCES, Observer, Process, conda, dump_records, final_names, jit_counts,
                      jitsnoop, named_share, run, stats, symbols, wait_until)
 from images import saved_image, walk_image
+from jvm import VERSIONS, Java, Jdk, compile_java
 
-DEBIAN = Path("/usr/lib/jvm/default-java")
 # These hold many routines, which jitsnoop names one by one.
 SPLIT = re.compile(r"Interpreter$|StubRoutines |MethodHandles adapters|VM_Version stub|"
                    r"flush_icache|getCPUID")
 OUTER = "int Cases.outer(int)"
 
 
-class Jdk:
-    def __init__(self, version):
-        self.version = version
-        self.home = DEBIAN if version == 17 else conda(f"jdk{version}", "java").resolve().parents[1]
-        self.library = (self.home / "lib/server/libjvm.so").resolve()
-
-
-class Jvm(Process):
-    """A program of tests/workloads/java. Calling it gives an order, and waits for its end."""
-
+class Jvm(Java):
     def __init__(self, jdk, classes, main, library=None):
         prefix = ["unshare", "-m", "sh", "-c", 'mount --bind "$0" "$1" && shift && exec "$@"',
                   library, jdk.library] if library else []
         super().__init__(*prefix, jdk.home / "bin/java", "-cp", classes, main)
         self.jdk = jdk
-        self("0")
-
-    def __call__(self, order):
-        self.send(order)
-        self.expect("done")
 
     def repeat_until(self, order, condition):
         """The JVM compiles in the background, and only what keeps being called."""
@@ -67,17 +53,14 @@ class Jvm(Process):
         return wait_until(attempt, "the compilers to rest")
 
 
-@pytest.fixture(params=[17, *(pytest.param(v, marks=pytest.mark.conda) for v in (21, 25))])
+@pytest.fixture(params=VERSIONS)
 def jdk(request):
     return Jdk(request.param)
 
 
 @pytest.fixture(scope="module")
 def classes(tmp_path_factory):
-    folder = tmp_path_factory.mktemp("classes")
-    run(DEBIAN / "bin/javac", "-J-XX:TieredStopAtLevel=1", "-d", folder,
-        SOURCES / "java/Cases.java", SOURCES / "java/Compile.java")
-    return folder
+    return compile_java(tmp_path_factory.mktemp("classes"), "Cases", "Compile")
 
 
 def read_map(path):

@@ -4,12 +4,13 @@ import math
 import os
 import re
 import shutil
+import time
 from pathlib import Path
 
 import pytest
 
 from harness import (JITSNOOP, SOURCES, TESTJIT, Jit, Observer, Process, fails, jit_counts,
-                     jitsnoop, run, samples, wait_until)
+                     jitsnoop, run, samples, timeline, wait_until)
 from nodejs import node, typecheck
 from stacks import folded, perf_stacks
 
@@ -156,6 +157,9 @@ def test_samples_reach_the_disk_while_it_runs():
     size = Path("perf.data.jit/samples.data").stat().st_size
     jit("run 0 300")
     wait_until(lambda: Path("perf.data.jit/samples.data").stat().st_size > size + 20000)
+    ran_ns = time.monotonic_ns()
+    wait_until(lambda: any(line["event"] == "clock" and line["time_ns"] > ran_ns
+                           for line in timeline("perf.data.jit")[1:]), "the recording to catch up")
     profile.kill()
     assert Path("perf.data.jit/samples.data").stat().st_size < size + 300 * 400
     jitsnoop("export", "--dir", "perf.data.jit", "-i", "perf.data.jit/samples.data", "-o",

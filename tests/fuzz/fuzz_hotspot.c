@@ -5,6 +5,9 @@
 #include "fake_target.h"
 
 extern const struct jit_runtime hotspot_runtime;
+extern const struct jit_frames hotspot_frames;
+
+const struct jit_frames *const fake_target__frames = &hotspot_frames;
 
 void fake_target__check(const struct jit_code *code)
 {

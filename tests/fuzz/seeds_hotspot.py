@@ -14,9 +14,10 @@ VARIABLES = [f"gHotSpotVM{name}" for name in """
     """.split()]
 COMMIT, FREE, VTABLE_STUB = range(3)
 SEGMENT_SHIFT = 9
-BLOCK, HEADER, CODE = 16, 192, 128
+POOL_CACHE = 0x1000
+BLOCK, HEADER, CODE = 16, 256, 128
 STATIC = {"VM_MAJOR_VERSION", "CODE_CACHE_HEAPS", "INTERPRETER_QUEUE"}
-SIZES = {"SIZEOF_BLOCK": BLOCK, "SIZEOF_POOL": 24, "SIZEOF_CONST": 40, "SIZEOF_PC": 16}
+SIZES = {"SIZEOF_BLOCK": BLOCK, "SIZEOF_POOL": 32, "SIZEOF_CONST": 40, "SIZEOF_PC": 16}
 LEFT_OUT = {17: {"NMETHOD_IMMUTABLE_DATA", "BLOB_CODE_OFFSET"},
             25: {"NMETHOD_SCOPES_BEGIN", "BLOB_CODE_BEGIN"}}
 COMPILED = bytes.fromhex("89842400c0feff 55 4883ec20 4883c420 5d 493b6728 0f8700000000 c3"
@@ -48,7 +49,8 @@ class Jvm(Memory):
     def method(self):
         symbols = [b"run\xed\xa0\xb5\xed\xb2\x9c", b"([[ILjava/lang/String;)V", b"A.java"]
         holder = self.put(words(self.symbol(b"a/A$$Lambda+0x800")))
-        pool = self.put(self.fields(POOL_LENGTH=4, POOL_HOLDER=holder, POOL_FILE_INDEX=3)
+        pool = self.put(self.fields(POOL_LENGTH=4, POOL_HOLDER=holder, POOL_FILE_INDEX=3,
+                                    POOL_CACHE=POOL_CACHE)
                         + words(0, *map(self.symbol, symbols)))
         constant = self.fields(CONST_POOL=pool, CONST_NAME_INDEX=1, CONST_SIGNATURE_INDEX=2,
                                CONST_FLAGS=1, CONST_CODE_SIZE=0)
@@ -109,6 +111,10 @@ def tiny_jvm(version):
         memory.hit(probe, blobs={0: (method - HEADER, 1 << SEGMENT_SHIFT)})
     memory.hit(VTABLE_STUB, 0, 0, method)
     memory.then(WALK)
+    slots = memory.put(words(0, 0, POOL_CACHE, 0, 0, memory.method(), 0, 0))
+    frame = words(interpreter, slots, slots + 64, slots + 80, interpreter,
+                  *map(memory.string, ("Interpreter: invoke", "interpreter", "hotspot")))
+    memory.define("frames", memory.put(frame), len(frame))
     return memory
 
 

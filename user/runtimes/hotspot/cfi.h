@@ -11,6 +11,7 @@ enum shape_kind {
 	SHAPE_ADAPTER, /* between the interpreter's calling convention and the compilers' */
 	SHAPE_INTERPRETED,
 	SHAPE_INTERPRETER_ENTRY, /* a codelet that builds the interpreter's frame, or needs none */
+	SHAPE_RETURN_BARRIER, /* a virtual thread returns into it, to get more of its frames */
 };
 
 /* Offsets count from the code's start. */

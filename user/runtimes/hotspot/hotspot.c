@@ -2,6 +2,7 @@
 /* HotSpot, the JVM of OpenJDK. */
 #include <sys/mman.h>
 
+#include "runtimes/hotspot/interpreter.h"
 #include "runtimes/hotspot/loader.h"
 #include "runtimes/hotspot/names.h"
 #include "runtimes/hotspot/walk.h"
@@ -10,6 +11,7 @@
 #define FREE "_ZN9CodeCache4freeEP8CodeBlob"
 /* The part of a blob that has its size, and that even the smallest blob has. */
 #define SHORT_HEADER_BYTES 96
+#define POOL_HEAD_BYTES 32
 #define STACK_COPY_BYTES 32768
 #define PLACEHOLDER "[jit hotspot]"
 
@@ -23,6 +25,8 @@ enum {
 	ON_FREE,
 	ON_VTABLE_STUB,
 	ON_METHOD_LOAD,
+	ON_CLASS_UNLOAD,
+	ON_OLD_VERSION_FREE,
 	NR_PROBES
 };
 
@@ -37,6 +41,8 @@ struct hotspot {
 	walked_methods_t walked;
 	struct loader loader; /* for the hits from before `loader_made_ns` */
 	uint64_t loader_made_ns;
+	struct interpreter interpreter;
+	bool was_walked; /* so a walk that has no last one follows a loss */
 	bool complete; /* the last walk of everything reached its end */
 	bool busy; /* a probe has fired since the last tick */
 };
@@ -69,6 +75,11 @@ static const struct jit_probe probes[NR_PROBES] = {
 	[ON_VTABLE_STUB] = { "_ZN11VtableStubs11bookkeepingEP14MacroAssemblerP12outputStreamP10VtableStub*",
 			     .configure = if_following },
 	[ON_METHOD_LOAD] = { .configure = find_method_load },
+	/* The first is passed the constant pool; the second, after a redefinition, its cache. */
+	[ON_CLASS_UNLOAD] = { "_ZN12ConstantPool25release_C_heap_structuresEv",
+			      BLOB_HEAD(POOL_HEAD_BYTES), .configure = if_following },
+	[ON_OLD_VERSION_FREE] = { "_ZN17ConstantPoolCache19deallocate_contentsEP15ClassLoaderData",
+				  .configure = if_following },
 };
 
 static enum jit_detection hotspot_detect(struct jit_binary *binary)
@@ -153,6 +164,7 @@ static void hotspot_free(struct jit *jit)
 	struct hotspot *vm = jit->state;
 
 	loader__free(&vm->loader);
+	interpreter__free(&vm->interpreter);
 	vec_free(&vm->walked);
 	free(vm);
 }
@@ -164,6 +176,8 @@ static int hotspot_walk(struct jit *jit)
 
 	if (err)
 		return err == -ENOTSUP ? 0 : err;
+	if (!jit->last_walk_ns && take(vm->was_walked, true))
+		interpreter__forget(&vm->interpreter, jit_event_time(jit));
 	/* The probes keep the methods up to date, until an event is lost. */
 	if (vm->complete && jit->last_walk_ns && is_following(jit))
 		return walk__stubs(jit, &vm->layout);
@@ -235,6 +249,20 @@ static void decode_vtable_stub(struct jit *jit, const struct layout *layout, uin
 		loader__load(&loader, &blob);
 }
 
+static int decode_class_end(struct hotspot *vm, const struct jit_hit *hit)
+{
+	const struct jit_blob *pool = &hit->blobs[0];
+	uint64_t cache = hit->args[0];
+
+	if (hit->probe == &probes[ON_CLASS_UNLOAD] && !pool->data)
+		return -EFAULT;
+	if (hit->probe == &probes[ON_CLASS_UNLOAD])
+		cache = layout__field(&vm->layout, pool->data, pool->size, POOL_CACHE);
+	if (cache)
+		interpreter__end_class(&vm->interpreter, cache, hit->time_ns);
+	return 0;
+}
+
 static int hotspot_decode(struct jit *jit, const struct jit_hit *hit)
 {
 	struct hotspot *vm = jit->state;
@@ -242,6 +270,8 @@ static int hotspot_decode(struct jit *jit, const struct jit_hit *hit)
 	/* With no layout nothing has been named, so nothing goes stale. */
 	if (hit->module != vm->module || need_layout(jit, vm))
 		return 0;
+	if (hit->probe == &probes[ON_CLASS_UNLOAD] || hit->probe == &probes[ON_OLD_VERSION_FREE])
+		return decode_class_end(vm, hit);
 	vm->busy = true;
 	if (hit->probe == &probes[ON_METHOD_LOAD]) {
 		jit_request_walk(jit);
@@ -270,4 +300,49 @@ const struct jit_runtime hotspot_runtime = {
 	.tick = hotspot_tick,
 	.free = hotspot_free,
 	.stacks = { .dump_bytes = STACK_COPY_BYTES, .stable_name = method__make_name_stable },
+};
+
+static int hotspot_read_frames(struct jit *jit, const struct jit_sample *sample)
+{
+	struct hotspot *vm = jit->state;
+	bool sees_ends = jit->last_walk_ns && jit_is_attached(jit, &probes[ON_CLASS_UNLOAD]) &&
+			 jit_is_attached(jit, &probes[ON_OLD_VERSION_FREE]);
+
+	if (vm->status != LAYOUT_KNOWN || !vm->layout.has_lines ||
+	    !layout__has(&vm->layout, POOL_CACHE))
+		return 0;
+	return interpreter__read_frames(&vm->interpreter, jit, &vm->layout, sample, sees_ends);
+}
+
+/* Calls that are not linked yet go through stubs too. The names change in 25. */
+static enum jit_callee hotspot_classify(const char *name, const char *tier)
+{
+	static const struct {
+		const char *part;
+		enum jit_callee callee;
+	} stubs[] = {
+		{ "resolve", JIT_CALLEE_FUNCTION },
+		{ "adapters", JIT_CALLEE_FUNCTION },
+		{ "vtable", JIT_CALLEE_FUNCTION },
+		{ "InlineCache", JIT_CALLEE_FUNCTION },
+		{ "UncommonTrap", JIT_CALLEE_TRAP },
+		{ "uncommon_trap", JIT_CALLEE_TRAP },
+		{ "throw", JIT_CALLEE_TRAP },
+		{ "deoptimize", JIT_CALLEE_TRAP },
+		{ "predicate_failed", JIT_CALLEE_TRAP },
+	};
+
+	if (strcmp(tier, JIT_TIER_STUB) != 0)
+		return JIT_CALLEE_FUNCTION;
+	for (size_t i = 0; i < ARRAY_SIZE(stubs); i++) {
+		if (strstr(name, stubs[i].part))
+			return stubs[i].callee;
+	}
+	return JIT_CALLEE_SLOW_PATH;
+}
+
+const struct jit_frames hotspot_frames = {
+	.version = JIT_FRAMES_VERSION,
+	.read = hotspot_read_frames,
+	.classify = hotspot_classify,
 };

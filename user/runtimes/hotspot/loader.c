@@ -1,11 +1,12 @@
 // SPDX-License-Identifier: BSD-2-Clause
 #include "runtimes/hotspot/loader.h"
 
-#include "runtimes/hotspot/lines.h"
 #include "runtimes/hotspot/names.h"
+#include "runtimes/hotspot/scopes.h"
 #include "runtimes/known.h"
 
 #define MAX_BLOB_NAME_BYTES 256
+#define MAX_METHODS_BYTES (4U << 20)
 #define MAX_FRAME_WORDS (1U << 20)
 /* Far above what the compilers accept. Larger code goes without unwind data. */
 #define MAX_SCANNED_BYTES (4U << 20)
@@ -84,7 +85,7 @@ static int load_method(struct loader *loader, const struct blob *blob)
 	__cleanup_free char *name = method__name(layout, &loader->reader, method);
 	struct jit_code code = { blob->code_start, blob->code_size, name };
 	__cleanup_vec bytes_t bytes = {}, cfi = {};
-	__cleanup_lines struct lines lines = {};
+	__cleanup_scopes struct scopes scopes = {};
 
 	if (!name)
 		return -ESTALE;
@@ -95,9 +96,12 @@ static int load_method(struct loader *loader, const struct blob *blob)
 		shape.call_stubs_begin = blob__get(blob, layout, NMETHOD_STUB_OFFSET) - code_offset;
 		shape.call_stubs_end =
 			blob__get(blob, layout, NMETHOD_EXCEPTION_OFFSET) - code_offset;
-		lines__read(&lines, layout, &loader->reader, blob);
-		code.lines = lines.entries.items;
-		code.nr_lines = lines.entries.count;
+		if (loader->methods.bytes > MAX_METHODS_BYTES)
+			methods__clear(&loader->methods);
+		scopes__read(&scopes, &loader->methods, layout, &loader->reader, blob);
+		code.lines = scopes.lines.items;
+		code.nr_lines = scopes.lines.count;
+		inlining_builder__attach(&scopes.inlining, &code);
 	}
 	read_code(loader, &code, &shape, &bytes, &cfi);
 	/* A class outlives its methods' code: if this is still there, all of that was its. */
@@ -106,13 +110,17 @@ static int load_method(struct loader *loader, const struct blob *blob)
 	return jit_load(loader->reader.jit, &code);
 }
 
+static const char *tier_of(enum shape_kind kind)
+{
+	if (kind == SHAPE_INTERPRETED || kind == SHAPE_INTERPRETER_ENTRY)
+		return JIT_TIER_INTERPRETER;
+	return kind == SHAPE_RETURN_BARRIER ? JIT_TIER_BARRIER : JIT_TIER_STUB;
+}
+
 static void load_stub(struct loader *loader, uint64_t start, uint64_t end, const char *name,
 		      const struct frame_shape *shape)
 {
-	bool interpreter =
-		shape->kind == SHAPE_INTERPRETED || shape->kind == SHAPE_INTERPRETER_ENTRY;
-	struct jit_code code = { start, end - start, name,
-				 interpreter ? JIT_TIER_INTERPRETER : JIT_TIER_STUB };
+	struct jit_code code = { start, end - start, name, tier_of(shape->kind) };
 	__cleanup_vec bytes_t bytes = {}, cfi = {};
 
 	if (start == end || (loader->walking && loader__confirm(loader, start, code.size, name)))

@@ -4,6 +4,7 @@
 #define JITSNOOP_HOTSPOT_LOADER_H
 
 #include "runtimes/hotspot/heap.h"
+#include "runtimes/hotspot/methods.h"
 #include "runtimes/hotspot/parts.h"
 
 /* Make it after the blobs' headers have been read: all that they point to was written by then. */
@@ -12,11 +13,13 @@ struct loader {
 	const struct layout *layout;
 	const struct parts *parts; /* NULL: no blob is split */
 	bool walking;
+	struct methods methods; /* those that its blobs have inlined */
 };
 
 static inline void loader__free(struct loader *loader)
 {
 	reader__free(&loader->reader);
+	methods__clear(&loader->methods);
 }
 
 #define __cleanup_loader __cleanup(loader__free)

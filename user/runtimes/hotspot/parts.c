@@ -43,6 +43,14 @@ static int read_codelets(struct parts *parts, const struct layout *layout, struc
 	return 0;
 }
 
+/* The names are those of 21 and of 25. */
+static enum shape_kind kind_of_routine(const char *name)
+{
+	return strcmp(name, "Cont thaw return barrier") && strcmp(name, "cont_returnBarrier")
+		       ? SHAPE_STUB
+		       : SHAPE_RETURN_BARRIER;
+}
+
 static void read_routines(struct parts *parts, const struct layout *layout, struct reader *reader)
 {
 	struct stub_code_desc desc = { .next = reader__pointer(reader, layout->stub_list) };
@@ -54,9 +62,9 @@ static void read_routines(struct parts *parts, const struct layout *layout, stru
 		if (desc.begin < desc.end &&
 		    *reader__string(reader, desc.name, name, sizeof(name)) &&
 		    *reader__string(reader, desc.group, group, sizeof(group)))
-			*vec_add(&parts->list) =
-				(struct part){ desc.begin, desc.end,
-					       xasprintf("%s::%s", group, name), SHAPE_STUB };
+			*vec_add(&parts->list) = (struct part){ desc.begin, desc.end,
+								xasprintf("%s::%s", group, name),
+								kind_of_routine(name) };
 	}
 	/* The blobs have names of their own. */
 	reader->err = 0;

@@ -6,6 +6,7 @@
 #include "runtimes/hotspot/cfi.h"
 
 #include "formats/x86_64.h"
+#include "runtimes/hotspot/interpreter.h"
 
 #define MAX_STEPS 6
 #define MAX_RETURN_INSTRUCTIONS 8
@@ -268,6 +269,12 @@ void frame_shape__put_cfi(const struct frame_shape *shape, const uint8_t *code, 
 		set_rule(&scan, 0, (struct cfi_row)INTERPRETED);
 	else if (shape->kind == SHAPE_INTERPRETER_ENTRY)
 		set_rule(&scan, 0, (struct cfi_row)ENTERING);
+	/* The lowest frame on the stack has the rbp of the carrier's call into the virtual thread.
+	 */
+	if (shape->kind == SHAPE_RETURN_BARRIER) {
+		set_rule(&scan, 0, (struct cfi_row)FRAME_POINTER);
+		return;
+	}
 	for (size_t at = 0; at < size; at++) {
 		if (shape->kind == SHAPE_COMPILED || shape->kind == SHAPE_STUB)
 			match_frame(&scan, at, shape);
@@ -278,4 +285,31 @@ void frame_shape__put_cfi(const struct frame_shape *shape, const uint8_t *code, 
 		if (shape->kind == SHAPE_STUB && !scan.has_prologue)
 			match_idioms(&scan, at, stub_idioms);
 	}
+}
+
+/* The JVM publishes only the first two slots of the frame, so these are taken from its sources. */
+enum {
+	SLOT_METHOD = -3,
+	SLOT_POOL_CACHE = -6,
+	SLOT_BYTECODE = -8,
+};
+
+bool interpreter_frame__read(struct interpreter_frame *frame, struct jit *jit,
+			     const struct jit_machine_frame *machine)
+{
+	uint64_t slots[-SLOT_BYTECODE], *fp = slots + ARRAY_SIZE(slots);
+
+	if (machine->fp - sizeof(slots) < machine->sp ||
+	    (machine->end && machine->fp >= machine->end) ||
+	    jit_read_stack(jit, machine->fp - sizeof(slots), slots, sizeof(slots)))
+		return false;
+	*frame = (struct interpreter_frame){ fp[SLOT_METHOD], fp[SLOT_POOL_CACHE],
+					     fp[SLOT_BYTECODE] };
+	return true;
+}
+
+struct interpreter_frame interpreter_frame__in_registers(const uint64_t *registers)
+{
+	return (struct interpreter_frame){ .method = registers[X86_RBX],
+					   .bytecode = registers[X86_R13] };
 }

@@ -1,0 +1,47 @@
+/* SPDX-License-Identifier: BSD-2-Clause */
+/*
+ * Names the interpreter's frames. A frame points to its Method, which is read some time after the
+ * sample. If the class has been unloaded or redefined by then, the next class may have the very
+ * same addresses. So the end of each class is probed, and a name counts only if none came in
+ * between.
+ */
+#ifndef JITSNOOP_HOTSPOT_INTERPRETER_H
+#define JITSNOOP_HOTSPOT_INTERPRETER_H
+
+#include "jitsnoop/frames.h"
+#include "runtimes/hotspot/methods.h"
+
+/* All zeros is a new one. */
+struct interpreter {
+	struct methods methods;
+	struct class_end *ends; /* by the address of the class's ConstantPoolCache */
+	uint64_t last_end_ns;
+	uint64_t unknown_until_ns; /* earlier ends may be missing */
+	struct reader reader;
+	uint64_t reader_made_ns;
+};
+
+/* `sees_ends` says that each end of a class so far has been passed on. */
+int interpreter__read_frames(struct interpreter *interpreter, struct jit *jit,
+			     const struct layout *layout, const struct jit_sample *sample,
+			     bool sees_ends);
+void interpreter__end_class(struct interpreter *interpreter, uint64_t pool_cache, uint64_t time_ns);
+/* Some ends before that time may have been missed. */
+void interpreter__forget(struct interpreter *interpreter, uint64_t time_ns);
+void interpreter__free(struct interpreter *interpreter);
+
+/* The rest is in the processor's file. */
+
+struct interpreter_frame {
+	uint64_t method;
+	uint64_t pool_cache; /* 0 if it is not known */
+	uint64_t bytecode; /* the address of the current one */
+};
+
+/* False if the codelet has no whole frame of its own. */
+bool interpreter_frame__read(struct interpreter_frame *frame, struct jit *jit,
+			     const struct jit_machine_frame *machine);
+/* Where the interpreter keeps a Method while it builds a frame, and the bytecode as it runs. */
+struct interpreter_frame interpreter_frame__in_registers(const uint64_t *registers);
+
+#endif
