@@ -112,7 +112,7 @@ enum jit_callee {
 
 /*
  * The tier of a routine that a function returns into, at its first byte, when its callers have
- * been moved off the stack. The routine's unwind rule there leads to what lies below them.
+ * been moved off the stack. The next saved FP and return address on the stack lie below them.
  */
 #define JIT_TIER_BARRIER "barrier"
 

@@ -6,7 +6,7 @@ import zipfile
 import pytest
 
 from harness import Observer, jitsnoop, run
-from jvm import OPEN_JAVAC, VERSIONS, Java, Jdk, compile_java
+from jvm import OPEN_JAVAC, VERSIONS, Java, Jdk, compile_java, leaf_scores, profile_for_scores
 from oracle import agreement, call_of
 from stacks import folded, perf_stacks
 
@@ -60,6 +60,16 @@ def test_javacs_callers_agree_under_gc_and_unloading(start, version):
 @pytest.mark.parametrize("version", VERSIONS)
 def test_javacs_callers_agree_in_the_interpreter(start, version, option):
     assert_callers_agree(start(version, "Traced", option, "-Xlog:disable", "-XX:-PrintWarnings"))
+
+
+@pytest.mark.conda
+def test_the_inlined_method_at_a_sample_is_estimated_well(classes):
+    profile_for_scores(Jdk(21), classes, 60, 40)
+    count, scores = leaf_scores("c2")
+    print(count, scores, leaf_scores("c1"))
+    right, false, distance = scores["likely"]
+    assert count > 2000 and right >= 70 and false <= 15 and distance <= 22, scores
+    assert scores["sure"][1] < false < scores["next"][1] and distance < scores["next"][2]
 
 
 def pairs_of_caller_and_guest(mark):

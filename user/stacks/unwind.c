@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: BSD-2-Clause
 #include "stacks/unwind.h"
 
-/* How far above SP the return address of a stub that has lost its frame pointer is looked for. */
+/* How far above SP a return address is looked for, where no rule leads to it. */
 #define MAX_SCANNED_BYTES 4096
 
 struct unwinder {
@@ -100,6 +100,28 @@ static enum stack_end blame(const struct code_info *info)
 	}
 }
 
+/* What lies between a barrier and the call below it has no fixed size, and no return address. */
+static int step_below_barrier(const struct unwinder *unwinder, struct registers *registers)
+{
+	for (size_t at = 0; at < MAX_SCANNED_BYTES; at += 8) {
+		struct registers caller = *registers;
+		const struct code_info *info;
+		int err;
+
+		caller.values[ARCH_SP] += at;
+		err = step(unwinder, &caller, STAGE_FP_SAVED);
+		if (err)
+			return err;
+		info = find(unwinder, caller.values[ARCH_RETURN] - 1);
+		if (info->type == CODE_JIT &&
+		    (info->ends_call || info->frames->kind == FRAME_INTERPRETED)) {
+			*registers = caller;
+			return 0;
+		}
+	}
+	return -ENOTSUP;
+}
+
 /* Gives the address that stands for a frame, and its code. A runtime may divert a return. */
 static const struct code_info *locate(const struct unwinder *unwinder, struct registers *registers,
 				      uint64_t *address)
@@ -141,7 +163,9 @@ static enum stack_end unwind_from(const struct unwinder *unwinder, struct regist
 		/* The dynamic loader's entry has no rule to say that it is the root. */
 		if (!info->rule && !registers.values[ARCH_FP] && info->starts_threads)
 			return STACK_COMPLETE;
-		if (info->rule)
+		if (info->is_barrier && !registers.interrupted)
+			result = step_below_barrier(unwinder, &registers);
+		else if (info->rule)
 			result = cfi_rule__apply(info->rule, &sample->stack_copy, &registers);
 		else
 			result = step(unwinder, &registers,
@@ -157,20 +181,19 @@ static enum stack_end unwind_from(const struct unwinder *unwinder, struct regist
 	return STACK_TOO_DEEP;
 }
 
-/* If this caller of the first frame leads to the root, it takes the place of the present ones. */
-static bool try_caller(const struct unwinder *unwinder, struct registers caller)
+/* If this caller of a machine frame leads to the root, it takes the place of the present ones. */
+static bool try_caller(const struct unwinder *unwinder, size_t index, struct registers caller)
 {
 	__cleanup(stack__free) struct stack attempt = {};
 	struct unwinder other = { unwinder->map, unwinder->sample, &attempt };
 	struct stack *stack = unwinder->stack;
-	size_t kept = stack->user_from;
 
 	if (unwind_from(&other, caller, false) != STACK_COMPLETE)
 		return false;
-	while (stack->frames.items[kept].is_inlined)
-		kept++;
-	stack->frames.count = kept + 1;
-	stack->machine.count = 1;
+	stack->machine.count = index + 1;
+	stack->frames.count = stack->user_from;
+	for (size_t kept = 0; kept <= index;)
+		kept += !stack->frames.items[stack->frames.count++].is_inlined;
 	vec_for_each(frame, &attempt.frames)
 		*vec_add(&stack->frames) = *frame;
 	vec_for_each(frame, &attempt.machine)
@@ -187,44 +210,48 @@ static bool try_stages(const struct unwinder *unwinder)
 	for (enum frame_stage stage = 0; stage < STAGE_FP_SET; stage++) {
 		struct registers caller = unwinder->sample->registers;
 
-		if (!step(unwinder, &caller, stage) && try_caller(unwinder, caller))
+		if (!step(unwinder, &caller, stage) && try_caller(unwinder, 0, caller))
 			return true;
 	}
 	return false;
 }
 
 /*
- * A hand-written stub may save FP and then use it for data, and align SP. Its return address is
- * then the first word on the stack that follows a call to this very stub.
+ * A hand-written stub may save FP and then use it for data, and push or align as it likes. Its
+ * return address is then the first word on the stack that follows a call to this very stub.
  */
-static bool try_scan(const struct unwinder *unwinder)
+static bool try_scan(const struct unwinder *unwinder, size_t index)
 {
-	const struct jit_machine_frame first = unwinder->stack->machine.items[0];
+	const struct jit_machine_frame stub = unwinder->stack->machine.items[index];
 
-	if (!first.start || strcmp(first.tier, JIT_TIER_STUB) != 0)
+	if (!stub.start || strcmp(stub.tier, JIT_TIER_STUB) != 0)
 		return false;
 	for (size_t at = 0; at < MAX_SCANNED_BYTES; at += 8) {
 		struct registers caller = unwinder->sample->registers;
 		uint64_t callee;
 
-		caller.values[ARCH_SP] += at;
+		caller.values[ARCH_SP] = stub.sp + at;
 		if (step(unwinder, &caller, STAGE_FP_SAVED))
 			break;
 		callee = find(unwinder, caller.values[ARCH_RETURN] - 1)->callee;
-		if (callee && find(unwinder, callee)->start == first.start)
-			return try_caller(unwinder, caller);
+		if (callee && find(unwinder, callee)->start == stub.start)
+			return try_caller(unwinder, index, caller);
 	}
 	return false;
 }
 
-/* Other ways out of the first frame are taken only if they lead to the root. */
+/* Other ways out of the first frame, or the last, are taken only if they lead to the root. */
 static enum stack_end unwind_copy(const struct unwinder *unwinder)
 {
 	enum stack_end end = unwind_from(unwinder, unwinder->sample->registers, true);
+	size_t last;
 
 	if (end == STACK_COMPLETE || end == STACK_NO_BINARY || end == STACK_TOO_DEEP)
 		return end;
-	return try_stages(unwinder) || try_scan(unwinder) ? STACK_COMPLETE : end;
+	last = unwinder->stack->machine.count - 1;
+	return try_stages(unwinder) || try_scan(unwinder, 0) || (last && try_scan(unwinder, last))
+		       ? STACK_COMPLETE
+		       : end;
 }
 
 static void add_chain(const struct unwinder *unwinder, const struct call_chain *chain,

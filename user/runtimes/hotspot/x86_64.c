@@ -269,14 +269,9 @@ void frame_shape__put_cfi(const struct frame_shape *shape, const uint8_t *code, 
 		set_rule(&scan, 0, (struct cfi_row)INTERPRETED);
 	else if (shape->kind == SHAPE_INTERPRETER_ENTRY)
 		set_rule(&scan, 0, (struct cfi_row)ENTERING);
-	/* The lowest frame on the stack has the rbp of the carrier's call into the virtual thread.
-	 */
-	if (shape->kind == SHAPE_RETURN_BARRIER) {
-		set_rule(&scan, 0, (struct cfi_row)FRAME_POINTER);
-		return;
-	}
 	for (size_t at = 0; at < size; at++) {
-		if (shape->kind == SHAPE_COMPILED || shape->kind == SHAPE_STUB)
+		if (shape->kind == SHAPE_COMPILED || shape->kind == SHAPE_STUB ||
+		    shape->kind == SHAPE_RETURN_BARRIER)
 			match_frame(&scan, at, shape);
 		else if (shape->kind == SHAPE_ADAPTER)
 			match_idioms(&scan, at, adapter_idioms);
