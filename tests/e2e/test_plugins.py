@@ -7,9 +7,11 @@ from pathlib import Path
 import pytest
 
 import harness
-from harness import JITSNOOP, ROOT, WORKLOADS, Jit, Observer, jitsnoop, json_lines, run
+from harness import JITSNOOP, ROOT, WORKLOADS, Jit, Observer, Process, jitsnoop, json_lines, run
+from stacks import folded, perf_stacks
 
 EXAMPLE = ROOT / "tools/plugins/tinyvm.c"
+FRAMES_EXAMPLE = ROOT / "tools/plugins/tinyscript.c"
 RELEASED = ROOT / "tests/pinned/plugin-1"
 TINYVM = WORKLOADS / "tinyvm"
 LOAD = "tinyvm_compiled:addr=arg1,size=arg2,name=arg3"
@@ -78,6 +80,37 @@ def test_example_plugin_makes_perf_name_a_private_jit(example):
     assert set(counts) == {"[jit tinyvm]"}
 
 
+def profile_script(order, *options):
+    """Gives the most sampled stack from the interpreter's caller on, and the summary."""
+    script = Process(WORKLOADS / "tinyscript")
+    observer = Observer("profile", "--plugin-dir", "plugins", "-p", script.pid, "-F", "499",
+                        "--folded", "stacks.folded", "--lines", *options)
+    script.send(order)
+    script.expect("done")
+    summary = observer.stop()
+    stack = folded().most_common(1)[0][0]
+    return stack[[name.split()[0] for name in stack].index("main") + 1:], summary
+
+
+def test_plugin_supplies_source_frames(prefix):
+    build(prefix, source=FRAMES_EXAMPLE.read_text())
+    stack, summary = profile_script("interpret 400 outer in\033ner")
+    assert stack == ("outer (main.tiny:10)", r"in\x1bner (main.tiny:20)")
+    assert "0.0% of the runtimes' frames have no source name" in summary
+    assert profile_script("compiled 400 outer")[0] == (
+        "outer (main.tiny:10)", "hot (main.tiny:7)", "repeat (main.tiny:2)")
+    assert ["repeat", "hot", "outer", "main"] in [
+        [frame.symbol for frame in stack[:4]] for stack in perf_stacks()]
+    stack, _ = profile_script("compiled 400 outer", "--frames", "machine")
+    assert stack == ("tinyscript_interpret", "hot")
+
+
+def test_frames_of_another_version_are_refused(prefix):
+    build(prefix, source=FRAMES_EXAMPLE.read_text().replace("= JIT_FRAMES_VERSION", "= 99"))
+    assert "jit_plugin_frames is for version 99" in jitsnoop("check", "--plugin-dir",
+                                                             "plugins").stderr
+
+
 def test_probe_option_makes_perf_name_a_private_jit():
     counts = profile(Jit(program=TINYVM), ["add 0 one", "run 0 200", "add 0 two", "run 0 200"],
                      "--probe", LOAD)
@@ -102,7 +135,7 @@ def test_installed_plugins_load_and_check_lists_them(prefix):
 
 
 def test_whole_interface_is_exported(prefix):
-    header = (prefix / "include/jitsnoop/plugin.h").read_text()
+    header = "".join(path.read_text() for path in prefix.glob("include/jitsnoop/*.h"))
     declared = set(re.findall(r"^\w[\w ]+ \*?(jit_\w+)\(", header, re.M))
     assert len(declared) > 15
     assert declared <= set(run("nm", "-D", "--defined-only", "-j", JITSNOOP).stdout.split())

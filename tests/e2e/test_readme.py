@@ -47,4 +47,5 @@ def test_demo_without_perf():
     output = run(ROOT / "tools/demo.sh", BUILD / "jitsnoop", "demo",
                  env=os.environ | {"PATH": f"{Path.cwd()}/bin"}).stdout
     assert "perf alone" not in output and re.search(r"%.* int Demo\.countPrimes", output)
+    assert re.search(r"%.* int Demo\.follow", output), "the inlined method has no row"
     assert "Demo.countPrimes" in Path("demo/flames.svg").read_text()

@@ -74,6 +74,15 @@ static size_t count_shared(const struct chain *a, const struct chain *b, bool *s
 	return shared;
 }
 
+static bool has_inlined_calls(const struct jit_inlining *inlining)
+{
+	for (size_t i = 0; i < inlining->nr_scopes; i++) {
+		if (inlining->scopes[i].caller)
+			return true;
+	}
+	return false;
+}
+
 void inlined__add_estimate(frames_t *frames, struct namer *namer, const struct frame *outer,
 			   const struct jit_inlining *inlining, const struct estimate *estimate,
 			   bool only_sure)
@@ -88,7 +97,7 @@ void inlined__add_estimate(frames_t *frames, struct namer *namer, const struct f
 	add_chain(frames, namer, outer, inlining, &likely, likely.depth - kept);
 	if (!same_line)
 		namer__set_line(namer, &frames->items[first], NULL, 0);
-	frames->items[first].is_estimated = !estimate->is_exact;
+	frames->items[first].is_estimated = !estimate->is_exact && has_inlined_calls(inlining);
 }
 
 bool inlined__find_scope(const struct jit_code *code, uint64_t offset, uint32_t *scope)
