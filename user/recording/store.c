@@ -105,8 +105,10 @@ void store__trim_code(struct store *store, struct jit_code *code)
 {
 	if (!store__keeps_code(store, code->size))
 		code->bytes = NULL;
-	if (store->options.no_lines)
+	if (store->options.no_lines) {
 		code->nr_lines = 0;
+		code->inlining = NULL;
+	}
 	if (store->options.no_unwind)
 		code->cfi = NULL;
 }

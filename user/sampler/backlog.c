@@ -21,6 +21,7 @@ void backlog__init(struct backlog *backlog, struct processes *processes, bool wi
 	live_code__init(&backlog->code);
 	symbolizer__init(&backlog->symbolizer, &backlog->code.source, &processes->tasks, runtimes);
 	backlog->symbolizer.finds_rules = backlog->symbolizer.options.machine_only = true;
+	recent_code__init(&backlog->recent, &backlog->symbolizer.map, processes, &backlog->code);
 }
 
 struct queue *backlog__queue(struct backlog *backlog, uint32_t pid)
@@ -76,18 +77,18 @@ static void unwind(struct backlog *backlog, const struct taken_sample *taken)
 
 	_Static_assert(sizeof(record->registers) == sizeof(sample.registers.values), "");
 	memcpy(sample.registers.values, record->registers, sizeof(record->registers));
-	backlog->code.met_label = false;
-	stack__unwind(&backlog->stack, &backlog->symbolizer.map, &sample);
+	stack__unwind(&backlog->stack, &backlog->recent.map, &sample);
 }
 
 bool backlog__unwind(struct backlog *backlog, struct queue *queue, struct taken_sample *sample,
 		     bool may_wait)
 {
 	const struct stack *stack = &backlog->stack;
+	uint64_t labels = backlog->code.labels_met;
 
 	unwind(backlog, sample);
 	if (may_wait && backlog->with_stacks && stack->end != STACK_COMPLETE &&
-	    backlog->code.met_label && backlog->bytes < FILLING_BYTES &&
+	    backlog->code.labels_met > labels && backlog->bytes < FILLING_BYTES &&
 	    age_ns(sample) < MAX_NAME_WAIT_NS) {
 		sample->due_ns = now_ns() + NAME_RETRY_NS + age_ns(sample) / 2;
 		return false;
@@ -193,5 +194,6 @@ void backlog__free(struct backlog *backlog)
 {
 	hash_free(backlog->queues, free_queue);
 	stack__free(&backlog->stack);
+	recent_code__free(&backlog->recent);
 	symbolizer__free(&backlog->symbolizer);
 }

@@ -7,8 +7,7 @@
 #define JITSNOOP_SAMPLER_BACKLOG_H
 
 #include "observer/frames.h"
-#include "sampler/live_code.h"
-#include "sampler/processes.h"
+#include "sampler/recent_code.h"
 #include "stacks/symbolizer.h"
 
 struct queue {
@@ -27,6 +26,7 @@ struct backlog {
 	size_t bytes; /* of the copies */
 	struct live_code code;
 	struct symbolizer symbolizer;
+	struct recent_code recent;
 	struct stack stack;
 };
 

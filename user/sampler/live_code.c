@@ -34,7 +34,7 @@ static struct place find_code(struct jit_source *source, uint32_t pid, uint64_t 
 	region = ranges__first_in(&live->process->regions, address, address + 1);
 	if (!region)
 		return (struct place){};
-	live->met_label = true;
+	live->labels_met++;
 	live->span = (struct span){ region->start, region->end,
 				    .label = container_of(region, struct region, range)->label };
 	return (struct place){ .region = &live->span };

@@ -17,7 +17,7 @@ struct live_code {
 	const struct function *function;
 	struct past_kind kind;
 	struct span span;
-	bool met_label; /* code without a name has been asked about; the owner clears it */
+	uint64_t labels_met; /* how often code without a name has been asked about */
 };
 
 void live_code__init(struct live_code *live);

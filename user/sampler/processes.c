@@ -149,6 +149,7 @@ void processes__add_running(struct processes *processes, pid_t pid, uint64_t tim
 	if (processes__know(processes, pid))
 		return;
 	setbit(processes->known, pid % PID_LIMIT);
+	processes__note_change(processes, pid);
 	if (is_reused)
 		tasks__add_exec(&processes->tasks, pid, running.time_ns);
 	folder = xasprintf("/proc/%d/task", pid);
@@ -170,7 +171,10 @@ int processes__add_record(void *context, const struct perf_record *record)
 {
 	struct processes *processes = context;
 	const struct perf_data *data = &processes->file->data;
+	const task_changes_t *changes = &processes->tasks.processes;
+	size_t earlier = changes->count;
 	struct perf_task task = {};
+	int err;
 
 	if (!perf_record__parse_task(data, record, &task) &&
 	    (task.is_exec || (record->type == PERF_RECORD_FORK && task.pid != task.parent_pid &&
@@ -181,7 +185,10 @@ int processes__add_record(void *context, const struct perf_record *record)
 		setbit(processes->ended, task.pid % PID_LIMIT);
 	}
 	perf_data__write_record(processes->file->stream, record, 0);
-	return tasks__read_perf_record(&processes->tasks, data, record);
+	err = tasks__read_perf_record(&processes->tasks, data, record);
+	if (changes->count > earlier)
+		processes__note_change(processes, changes->items[earlier].id);
+	return err;
 }
 
 /* The table keeps the order in which its entries were added. */

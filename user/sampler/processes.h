@@ -9,12 +9,15 @@
 #include "sampler/output.h"
 #include "stacks/tasks.h"
 
+#define NR_VERSIONS 1024
+
 struct processes {
 	struct sample_file *file;
 	struct natives natives;
 	struct tasks tasks;
 	/* A bit for each PID: its mappings are in the table; an earlier process has had it. */
 	uint8_t *known, *ended;
+	uint32_t versions[NR_VERSIONS]; /* by PID, and shared by some */
 	size_t opened; /* binaries, ahead of their first samples */
 	const struct native *last_opened;
 };
@@ -31,5 +34,16 @@ int processes__add_record(void *processes, const struct perf_record *record);
 /* Opens the binaries that have been mapped, before they can be deleted or their containers end. */
 void processes__open_binaries(struct processes *processes);
 void processes__free(struct processes *processes);
+
+/* It stays the same as long as each address of the process that has had code has that code. */
+static inline uint32_t processes__version(const struct processes *processes, uint32_t pid)
+{
+	return processes->versions[pid % NR_VERSIONS];
+}
+
+static inline void processes__note_change(struct processes *processes, uint32_t pid)
+{
+	processes->versions[pid % NR_VERSIONS]++;
+}
 
 #endif

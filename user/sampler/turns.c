@@ -112,6 +112,7 @@ static void begin(struct turns *turns, struct process *process)
 
 	pthread_mutex_lock(turns->lock);
 	sampled->life = ++turns->lives;
+	processes__note_change(turns->backlog->processes, process->pid);
 	queue = backlog__queue(turns->backlog, process->pid);
 	queue->process = process;
 	queue->slot_index = process__slot_index(process);
@@ -175,9 +176,13 @@ static void on_change(struct sink *sink, struct process *process, const struct c
 		break;
 	case CHANGE_MOVE:
 	case CHANGE_UNLOAD:
+	case CHANGE_REGION:
 	case CHANGE_UNMAP:
 	case CHANGE_LOST:
 		unwind_samples(turns, process, change->time_ns, change->type == CHANGE_LOST);
+		pthread_mutex_lock(turns->lock);
+		processes__note_change(turns->backlog->processes, process->pid);
+		pthread_mutex_unlock(turns->lock);
 		break;
 	case CHANGE_NATIVE_TEXT:
 		add_text(turns, process, change);

@@ -31,6 +31,7 @@ struct code_info {
 	bool is_barrier; /* the first byte of code of JIT_TIER_BARRIER */
 	bool ends_call; /* the next byte is a return address */
 	bool starts_threads; /* it is code that a whole chain of frame pointers ends in */
+	uint64_t serial; /* tells it from the next that the symbolizer puts in its place */
 };
 
 struct code_map {

@@ -279,7 +279,9 @@ static struct cached_info *claim(struct symbolizer *symbolizer, const uint64_t o
 	if (cached->owner[0] != owner[0] || cached->owner[1] != owner[1] ||
 	    cached->offset != offset) {
 		free_info(&cached->info);
-		*cached = (struct cached_info){ { owner[0], owner[1] }, offset };
+		*cached = (struct cached_info){ { owner[0], owner[1] },
+						offset,
+						.info.serial = cached->info.serial + 1 };
 	}
 	return cached;
 }
