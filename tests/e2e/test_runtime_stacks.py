@@ -15,6 +15,7 @@ JAVA_CHAIN = ["long Chain.inner(long)", "long Chain$$Lambda.applyAsLong(long)",
               "long Chain.middle(long)", "long Chain.outer(long)"]
 JS_CHAIN = [f"JS:{name} {SOURCES}/stacks/chain.js" for name in ("inner", "middle", "outer")]
 FOLD = ("--folded", "stacks.folded")
+MACHINE = ("--frames", "machine")
 STABLE = ("--names", "stable")
 
 
@@ -37,7 +38,7 @@ def work(process, amount):
 
 
 def interpreted_share():
-    """In percent of the runtime's frames, by the folded stacks and the recorded tiers."""
+    """In percent of the runtime's frames, by the folded machine frames and the recorded tiers."""
     tiers = {f["name"].replace(";", ":"): f.get("tier") for f in symbols("-i", "perf.data.jit")}
     tiers["Builtins_InterpreterEntryTrampoline"] = "interpreter"
     frames = collections.Counter()
@@ -63,7 +64,7 @@ def assert_stacks_reach_the_root(summary):
 def test_javac_reaches_the_root(version, classes):
     jvm = Process(java(version), "-cp", classes, "Compile")
     work(jvm, 1)
-    profile = Observer("profile", "-p", jvm.pid, *FOLD, "-F", "499")
+    profile = Observer("profile", "-p", jvm.pid, *FOLD, *MACHINE, "-F", "499")
     work(jvm, 2)
     assert_stacks_reach_the_root(profile.stop())
 
@@ -71,7 +72,7 @@ def test_javac_reaches_the_root(version, classes):
 def test_without_a_compiler_the_frames_are_interpreted(classes):
     jvm = Process(java(17), "-Xint", "-cp", classes, "Chain")
     work(jvm, 1)
-    profile = Observer("profile", "-p", jvm.pid, *FOLD, "-F", "999")
+    profile = Observer("profile", "-p", jvm.pid, *FOLD, *MACHINE, "-F", "999")
     work(jvm, 50000)
     assert_stacks_reach_the_root(profile.stop())
     # The rest is the stub that calls main().
@@ -83,7 +84,7 @@ def test_without_a_compiler_the_frames_are_interpreted(classes):
 def test_typescript_reaches_the_root(version):
     compiler = Process(node(version), *typecheck(20, 2, "--pause"))
     compiler.expect("running")
-    profile = Observer("profile", "-p", compiler.pid, *FOLD, "-F", "999")
+    profile = Observer("profile", "-p", compiler.pid, *FOLD, *MACHINE, "-F", "999")
     work(compiler, "")
     assert_stacks_reach_the_root(profile.stop())
 

@@ -2,15 +2,15 @@ import java.io.BufferedReader;
 import java.io.InputStreamReader;
 
 /**
- * For each line "SECONDS", reads the clock in a loop for that long, 100 calls deep, and answers with
- * the nanoseconds that it has lost to interrupts and signals. A longer gap is another thread's turn.
+ * For each line "MILLISECONDS", reads the clock in a loop for that long, 100 calls deep, and answers
+ * with the nanoseconds that it has lost to interrupts, signals and stops.
  */
 public class Gaps {
     static long spin(long nanos) {
         long last = System.nanoTime(), end = last + nanos, lost = 0;
 
         for (long now; (now = System.nanoTime()) < end; last = now) {
-            if (now - last > 1000 && now - last < 300000) {
+            if (now - last > 2000) {
                 lost += now - last;
             }
         }
@@ -25,7 +25,7 @@ public class Gaps {
         BufferedReader input = new BufferedReader(new InputStreamReader(System.in));
 
         for (String line; (line = input.readLine()) != null;) {
-            System.out.println("lost " + down(100, Long.parseLong(line) * 1000000000));
+            System.out.println("lost " + down(100, Long.parseLong(line) * 1000000));
         }
     }
 }
