@@ -84,6 +84,11 @@ LIST_INLINE long list_read(const struct list_walk *walk, void *buffer, __u32 siz
 	return bpf_probe_read_user(buffer, size, (void *)address);
 }
 
+LIST_INLINE void list_read_text(const struct list_walk *walk, struct jit_text *text, __u64 address)
+{
+	bpf_probe_read_user_str(text, sizeof(*text), (void *)address);
+}
+
 static __always_inline struct slot *slot_of(struct task_struct *task)
 {
 	struct source src = {};

@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: BSD-2-Clause */
 /*
  * Follows a runtime's list of frames. BPF does so for a running thread, and the loader for one that
- * is blocked, each through a list_read() of its own.
+ * is blocked, each through a list_read() and a list_read_text() of its own.
  */
 #ifndef JITSNOOP_LIST_WALK_H
 #define JITSNOOP_LIST_WALK_H
@@ -20,6 +20,8 @@ struct list_walk {
 
 /* Gives 0, or else an error and zeros. */
 LIST_INLINE long list_read(const struct list_walk *walk, void *buffer, __u32 size, __u64 address);
+/* Fills in a text that is all zeros. */
+LIST_INLINE void list_read_text(const struct list_walk *walk, struct jit_text *text, __u64 address);
 
 LIST_INLINE void list_walk__start(struct list_walk *walk, struct sample_record *record,
 				  __u64 frame_pointer)
@@ -45,6 +47,22 @@ LIST_INLINE __u64 list_word(const struct jit_node *node, __u64 at)
 	return at > JIT_NODE_BYTES - 8 ? 0 : *(const __u64 *)(node->bytes + at);
 }
 
+LIST_INLINE __u64 list_digest(const struct list_walk *walk, const __u64 *words)
+{
+	__u64 digest = 0;
+
+	for (__u32 i = 0; i < JIT_FOLLOWED_BYTES / 8; i++) {
+		struct jit_text text;
+
+		if (!(walk->list.texts >> i & 1))
+			continue;
+		__builtin_memset(&text, 0, sizeof(text));
+		list_read_text(walk, &text, words[i] + walk->list.text_start);
+		digest = jit_digest(digest, &text);
+	}
+	return digest;
+}
+
 /* False at the list's end. */
 LIST_INLINE bool list_walk__next(struct list_walk *walk, struct jit_node *node)
 {
@@ -65,6 +83,7 @@ LIST_INLINE bool list_walk__next(struct list_walk *walk, struct jit_node *node)
 	if (pointer > 7 && (list->tags >> (pointer & 7) & 1))
 		list_read(walk, node->followed, sizeof(node->followed),
 			  (pointer & ~7ULL) + list->followed_start);
+	node->digest = list_digest(walk, (const __u64 *)node->followed);
 	return true;
 }
 

@@ -8,7 +8,8 @@
 #define JIT_MAX_LIST_LOADS 3
 #define JIT_MAX_NODES 4096
 #define JIT_NODE_BYTES 80
-#define JIT_FOLLOWED_BYTES 32
+#define JIT_FOLLOWED_BYTES 56
+#define JIT_TEXT_BYTES 128
 
 enum jit_list_base {
 	JIT_LIST_ABSOLUTE, /* 0, so that the first load's offset is an address */
@@ -33,12 +34,32 @@ struct jit_frame_list {
 	 */
 	__u32 tags;
 	__s32 followed_start;
+	/* If bit N of `texts` is set, word N of those bytes + `text_start` points to a C string. */
+	__u32 texts;
+	__s32 text_start;
 };
 
 struct jit_node {
 	__u64 address;
 	__u8 bytes[JIT_NODE_BYTES];
 	__u8 followed[JIT_FOLLOWED_BYTES]; /* zeros if they were not read */
+	/* Of those strings in order, from 0. It tells them from later ones at their addresses. */
+	__u64 digest;
 };
+
+/* The start of a string, with at least one NUL, and zeros after it. All zeros if unreadable. */
+struct jit_text {
+	__u64 words[JIT_TEXT_BYTES / 8];
+};
+
+static inline __attribute__((always_inline)) __u64 jit_digest(__u64 digest,
+							      const struct jit_text *text)
+{
+	for (int i = 0; i < JIT_TEXT_BYTES / 8; i++) {
+		digest = (digest ^ text->words[i]) * 0x9e3779b97f4a7c15ULL;
+		digest ^= digest >> 32;
+	}
+	return digest;
+}
 
 #endif

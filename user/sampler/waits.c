@@ -23,6 +23,14 @@ LIST_INLINE long list_read(const struct list_walk *walk, void *buffer, __u32 siz
 	return err;
 }
 
+LIST_INLINE void list_read_text(const struct list_walk *walk, struct jit_text *text, __u64 address)
+{
+	char string[sizeof(*text)];
+	int length = target__read_string(walk->target, address, string, sizeof(string));
+
+	memcpy(text, string, MAX(length, 0));
+}
+
 static struct jit_frame_list list_of(const struct waits *waits, uint32_t pid)
 {
 	const struct queue *queue = backlog__queue(waits->backlog, pid);
