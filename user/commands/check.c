@@ -122,14 +122,33 @@ static size_t count_functions(const struct process *process, const struct jit_ru
 	return count;
 }
 
+/* An interpreter gives source frames even if it has made no code. */
+static void describe_interpreters(const struct process *process)
+{
+	vec_for_each(each, &process->instances) {
+		const struct instance *instance = *each;
+
+		if (instance->listed || !instance->description ||
+		    !runtime__frames(instance->runtime)->read)
+			continue;
+		if (!process->is_jit)
+			printf("\nPID %d (%s): no JIT memory\n", process->pid, process->stats.comm);
+		printf("  %s: %s\n", instance->runtime->name, instance->description);
+	}
+}
+
 static void describe_process(struct sink *sink, struct process *process,
 			     const struct change *change)
 {
 	struct check *check = container_of(sink, struct check, sink);
 	uint64_t bytes = 0;
 
-	if (change->type != CHANGE_EXIT || !process->is_jit)
+	if (change->type != CHANGE_EXIT)
 		return;
+	if (!process->is_jit) {
+		describe_interpreters(process);
+		return;
+	}
 	check->found++;
 	perf_sampler_options__add_process(&check->sampling, &process->stats);
 	ranges__for_each(struct range, region, &process->regions)
@@ -146,6 +165,7 @@ static void describe_process(struct sink *sink, struct process *process,
 			       instance->description ?: state,
 			       count_functions(process, instance->runtime));
 	}
+	describe_interpreters(process);
 	if (!process->stats.runtimes[0])
 		puts("  no known runtime: its code gets region labels");
 }
@@ -228,7 +248,8 @@ int check_main(int argc, char **argv)
 		"Tells what this kernel allows and, for a target, what is available for each of its JIT processes.\v" TARGET_HELP,
 		.children = children
 	};
-	struct check check = { .target.optional = true, .sink.change = describe_process };
+	struct check check = { .target.optional = true,
+			       .sink = { .change = describe_process, .reads_frames = true } };
 	int err = 0;
 
 	argp_parse(&argp, argc, argv, ARGP_IN_ORDER, NULL, &check);
