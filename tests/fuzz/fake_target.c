@@ -10,7 +10,7 @@
 /* The input lies here. Its first word points to its symbols, which lead to everything else. */
 #define BASE 0x40000ULL
 #define MAX_ITEMS 64
-#define MAX_FUNCTIONS 256
+#define MAX_LOADED 256
 /* Like the observer's limit on a walk's time. */
 #define MAX_READS 5000
 
@@ -59,7 +59,7 @@ struct machine_frame {
 	uint64_t name, tier, runtime;
 };
 
-struct function {
+struct loaded {
 	struct jit_symbol range;
 	char *name;
 };
@@ -67,7 +67,7 @@ struct function {
 const struct jit_module fake_module;
 
 static bytes_t memory;
-static VEC(struct function) functions;
+static VEC(struct loaded) functions;
 static size_t nr_reads, nr_shown_frames;
 static uint64_t event_ns;
 
@@ -238,7 +238,7 @@ uint64_t jit_event_time(struct jit *jit)
 	return event_ns;
 }
 
-static struct function *find_function(uint64_t start, uint64_t size)
+static struct loaded *find_function(uint64_t start, uint64_t size)
 {
 	vec_for_each(function, &functions) {
 		if (start - function->range.address < function->range.size ||
@@ -250,7 +250,7 @@ static struct function *find_function(uint64_t start, uint64_t size)
 
 const char *jit_lookup(struct jit *jit, uint64_t address, struct jit_symbol *range)
 {
-	const struct function *function = find_function(address, 1);
+	const struct loaded *function = find_function(address, 1);
 
 	if (function && range)
 		*range = function->range;
@@ -259,7 +259,7 @@ const char *jit_lookup(struct jit *jit, uint64_t address, struct jit_symbol *ran
 
 void jit_unload(struct jit *jit, uint64_t start, uint64_t size)
 {
-	for (struct function *function; (function = find_function(start, size));) {
+	for (struct loaded *function; (function = find_function(start, size));) {
 		free(function->name);
 		*function = functions.items[--functions.count];
 	}
@@ -278,7 +278,7 @@ int jit_move(struct jit *jit, uint64_t from, uint64_t to)
 /* Copying lets the sanitizer see whether all that is handed over is there. */
 int jit_load(struct jit *jit, const struct jit_code *code)
 {
-	struct function function = { { code->start, code->size } };
+	struct loaded function = { { code->start, code->size } };
 
 	if (!code->name || !code->size || code->size > JIT_MAX_CODE_BYTES)
 		return -EINVAL;
@@ -292,7 +292,7 @@ int jit_load(struct jit *jit, const struct jit_code *code)
 		free(code__hold(code));
 	if (fake_target__check)
 		fake_target__check(code);
-	if (functions.count == MAX_FUNCTIONS)
+	if (functions.count == MAX_LOADED)
 		return -E2BIG;
 	function.name = xstrdup(code->name);
 	puts(function.name);
