@@ -152,7 +152,7 @@ def test_a_python_that_makes_no_code_is_left_alone(python):
     give(target, "many cold")
     observer.stop()
     assert stats()["processes"] == []
-    assert "cpython" not in jitsnoop("check", "-p", target.pid).stdout
+    assert "no JIT memory" in jitsnoop("check", "-p", target.pid).stdout
 
 
 def test_an_idle_jit_is_not_read():

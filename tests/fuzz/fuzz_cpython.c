@@ -1,8 +1,11 @@
 // SPDX-License-Identifier: BSD-2-Clause
-/* CPython's table of offsets, its executors, and its trampolines with their perf map. */
+/* CPython's table of offsets, its frames, its executors, and its trampolines with their map. */
 #include "fake_target.h"
 
 extern const struct jit_runtime cpython_runtime;
+extern const struct jit_frames cpython_frames;
+
+const struct jit_frames *const fake_target__frames = &cpython_frames;
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 {

@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: BSD-2-Clause
 /*
- * CPython 3.12 and later. Most Pythons make no code, so this is bound only once a process has
- * some, and from then on looks only when memory has been made executable.
+ * CPython. Most Pythons make no code, so this is bound only in a process that is sampled or that
+ * has some. It then looks for code only when memory has been made executable.
  */
 #include "runtimes/cpython/cpython.h"
 
@@ -10,6 +10,9 @@
 /* An executor is installed just after its mprotect. What is not found soon is something else. */
 #define FIRST_RETRY_MS 20
 #define LAST_RETRY_MS 640
+/* Python has its first thread state within milliseconds of its start. */
+#define FIRST_SEARCH_MS 1
+#define LAST_SEARCH_MS 256
 
 enum {
 	FIELD_START,
@@ -19,19 +22,96 @@ enum {
 
 static enum jit_detection cpython_detect(struct jit_binary *binary)
 {
-	return jit_binary_symbol(binary, ANNOUNCE_FUNCTION, NULL) ? JIT_ABSENT : JIT_INCIDENTAL;
+	return jit_binary_symbol(binary, EVALUATION_LOOP, NULL) ? JIT_ABSENT : JIT_INCIDENTAL;
 }
 
+static void schedule_tick(struct jit *jit)
+{
+	const struct cpython *python = jit->state;
+
+	jit->tick_ms = python->search_ms ?: python->retry_ms;
+}
+
+/* Why its Python frames cannot be read, or NULL. */
+static const char *obstacle(const struct cpython *python)
+{
+	if (python->version.is_free_threaded)
+		return "it is a free-threaded build";
+	if (!python->version.offsets.minor)
+		return "its version is unknown (3.11 to 3.14 are known)";
+	if (python->threads_err == -ENOTSUP)
+		return "its C library is not glibc, or 32 pthread keys were taken before Python's";
+	if (python->threads_err == -EBUSY)
+		return "another runtime's frames are read in this process";
+	return NULL;
+}
+
+static void describe(struct jit *jit)
+{
+	const struct cpython *python = jit->state;
+	uint32_t hex = python->version.hex;
+	const char *reason = obstacle(python);
+	char number[16] = "";
+
+	if (hex)
+		snprintf(number, sizeof(number), " %u.%u.%u", hex >> 24, hex >> 16 & 0xff,
+			 hex >> 8 & 0xff);
+	jit_describe(jit, "CPython%s: %s%s%s%s", number,
+		     reason ? "no Python frames, since " : "Python frames with lines", reason ?: "",
+		     python->layout_err ? "" : "; the JIT's executors",
+		     python->has_trampolines ? "; -X perf trampolines, earlier and new" : "");
+}
+
+/* A list that has been found is kept when Python shuts down. */
+static void follow_threads(struct jit *jit)
+{
+	struct cpython *python = jit->state;
+	int err = python->version.offsets.minor ? cpython__follow_threads(jit) : 0;
+
+	python->followed_ns = jit_event_time(jit);
+	if (python->threads_err)
+		python->threads_err = err;
+	if (!python->threads_err)
+		python->search_ms = 0;
+	schedule_tick(jit);
+	describe(jit);
+}
+
+/* A process may map two Pythons, such as an executable and a libpython. One that runs is kept. */
 static int cpython_bind(struct jit *jit, const struct jit_module *module)
 {
-	struct cpython *python = jit->state = jit->state ?: xcalloc(1, sizeof(*python));
-	int err = python_layout__read(&python->layout, module);
+	struct cpython *python = jit->state;
 
-	if (err == -ENOTSUP)
-		jit_warn(jit, "its JIT is of an unknown version (3.13 and 3.14 are known), "
-			      "and gets region labels");
-	jit_describe(jit, "CPython: %s-X perf trampolines, earlier and new",
-		     err ? "" : "the JIT's executors and ");
+	if (python && python->threads_err != -EAGAIN)
+		return 0;
+	python = jit->state = python ?: xcalloc(1, sizeof(*python));
+	python->codes = python->codes ?: python_codes__new();
+	python_version__read(&python->version, module);
+	python->layout = (struct python_layout){};
+	python->layout_err = python_layout__read(&python->layout, &python->version, module);
+	python->has_trampolines = !jit_binary_symbol(module->binary, ANNOUNCE_FUNCTION, NULL);
+	python->threads_err = -EAGAIN;
+	python->search_ms = FIRST_SEARCH_MS;
+	follow_threads(jit);
+	return 0;
+}
+
+/*
+ * Python code without Python frames may mean that a program has started its Python late, or that a
+ * forked child has got another pthread key.
+ */
+static int cpython_read(struct jit *jit, const struct jit_sample *sample)
+{
+	struct cpython *python = jit->state;
+
+	if (python->version.offsets.minor && cpython__merge_frames(jit, sample))
+		return 0;
+	if (!cpython__runs_python(sample))
+		return 0;
+	if (sample->time_ns > python->followed_ns)
+		follow_threads(jit);
+	if (obstacle(python) && !python->search_ms)
+		jit_warn(jit, "its stacks have no Python frames, since %s", obstacle(python));
 	return 0;
 }
 
@@ -40,6 +120,7 @@ static void cpython_fork(struct jit *child, const struct jit *parent)
 	const struct cpython *from = parent->state;
 	struct cpython *to = child->state;
 
+	python_codes__put(take(to->codes, python_codes__get(from->codes)));
 	vec_for_each(start, &from->trampolines)
 		*vec_add(&to->trampolines) = *start;
 }
@@ -48,6 +129,8 @@ static void cpython_free(struct jit *jit)
 {
 	struct cpython *python = jit->state;
 
+	python_codes__put(python->codes);
+	vec_free(&python->calls);
 	vec_free(&python->fresh);
 	vec_free(&python->trampolines);
 	free(python);
@@ -59,12 +142,16 @@ static int cpython_walk(struct jit *jit)
 	bool full = !jit->last_walk_ns;
 	int err = cpython__walk_executors(jit, full || python->walk_all);
 
+	if (python->layout_err == -ENOTSUP)
+		jit_warn(jit, "its JIT is of an unknown version (3.13 and 3.14 are known), "
+			      "and gets region labels");
 	if (err)
 		return err;
 	python->first_walk_ns = python->first_walk_ns ?: jit_event_time(jit);
 	python->walk_all = false;
 	if (!python->fresh.count)
-		jit->tick_ms = 0;
+		python->retry_ms = 0;
+	schedule_tick(jit);
 	if (!full && jit->probed)
 		return 0;
 	cpython__walk_trampolines(jit);
@@ -106,7 +193,23 @@ static void cpython_executable(struct jit *jit, uint64_t start, uint64_t size)
 		python->walk_all = true;
 	}
 	*vec_add(&python->fresh) = (struct fresh_code){ start, jit_event_time(jit) };
-	jit->tick_ms = FIRST_RETRY_MS;
+	python->retry_ms = FIRST_RETRY_MS;
+	schedule_tick(jit);
+	jit_request_walk(jit);
+}
+
+static void retry_fresh(struct jit *jit)
+{
+	struct cpython *python = jit->state;
+
+	if (python->retry_ms < LAST_RETRY_MS) {
+		python->retry_ms *= 2;
+	} else {
+		python->retry_ms = 0;
+		python->fresh.count = 0;
+		python->walk_all = true;
+	}
+	schedule_tick(jit);
 	jit_request_walk(jit);
 }
 
@@ -114,14 +217,12 @@ static void cpython_tick(struct jit *jit)
 {
 	struct cpython *python = jit->state;
 
-	if (jit->tick_ms < LAST_RETRY_MS) {
-		jit->tick_ms *= 2;
-	} else {
-		jit->tick_ms = 0;
-		python->fresh.count = 0;
-		python->walk_all = true;
+	if (!python->search_ms) {
+		retry_fresh(jit);
+		return;
 	}
-	jit_request_walk(jit);
+	python->search_ms = python->search_ms < LAST_SEARCH_MS ? 2 * python->search_ms : 0;
+	follow_threads(jit);
 }
 
 static const struct jit_probe cpython_probes[] = { {
@@ -135,7 +236,7 @@ static const struct jit_probe cpython_probes[] = { {
 
 const struct jit_runtime cpython_runtime = {
 	.version = JIT_INTERFACE_VERSION,
-	.name = "cpython",
+	.name = RUNTIME_NAME,
 	.probes = cpython_probes,
 	.nr_probes = ARRAY_SIZE(cpython_probes),
 	.detect = cpython_detect,
@@ -147,5 +248,10 @@ const struct jit_runtime cpython_runtime = {
 	.tick = cpython_tick,
 	.fork = cpython_fork,
 	.free = cpython_free,
-	.stacks = { .interpreter = "_PyEval_EvalFrameDefault" },
+	.stacks = { .interpreter = EVALUATION_LOOP },
+};
+
+const struct jit_frames cpython_frames = {
+	.version = JIT_FRAMES_VERSION,
+	.read = cpython_read,
 };

@@ -1,10 +1,17 @@
 /* SPDX-License-Identifier: BSD-2-Clause */
-/* CPython makes two kinds of code: the JIT's executors, and the trampolines of -X perf. */
+/*
+ * CPython's interpreted calls, and the two kinds of code that it makes: the JIT's executors, and
+ * the trampolines of -X perf.
+ */
 #ifndef JITSNOOP_CPYTHON_H
 #define JITSNOOP_CPYTHON_H
 
-#include "jitsnoop/plugin.h"
 #include "runtimes/addresses.h"
+#include "runtimes/cpython/codes.h"
+
+#define RUNTIME_NAME "cpython"
+#define EVALUATION_LOOP "_PyEval_EvalFrameDefault"
+#define TIER_EXECUTOR "jit"
 
 /* Where the JIT's structures are. All zeros if this build has no JIT that we can read. */
 struct python_layout {
@@ -25,15 +32,36 @@ struct fresh_code {
 };
 
 struct cpython {
+	struct python_version version;
+	int threads_err; /* of cpython__follow_threads(), until it succeeds */
+	uint64_t followed_ns; /* when it was last called */
+	uint32_t search_ms; /* while the process starts: how long until the next try. Else 0 */
+	struct python_codes *codes;
+	VEC(struct jit_source_frame) calls;
+
 	struct python_layout layout;
+	int layout_err;
+	bool has_trampolines; /* it can make them */
+	uint32_t retry_ms; /* how long until `fresh` is looked for again, or 0 */
 	VEC(struct fresh_code) fresh;
 	addresses_t trampolines; /* their starts */
 	uint64_t first_walk_ns;
 	bool walk_all; /* `fresh` has been given up, so any executor may be new */
 };
 
+/*
+ * Has BPF copy each sampled thread's frames. -EAGAIN if Python is not running yet, -ENOTSUP if its
+ * threads' states are out of BPF's reach.
+ */
+int cpython__follow_threads(struct jit *jit);
+/* Puts the sample's Python calls in place of their machine frames. False if it has found none. */
+bool cpython__merge_frames(struct jit *jit, const struct jit_sample *sample);
+/* Do the machine frames alone show that the thread is running Python code? */
+bool cpython__runs_python(const struct jit_sample *sample);
+
 /* -ENOENT if the binary has no JIT, -ENOTSUP if it has one of an unknown version. */
-int python_layout__read(struct python_layout *layout, const struct jit_module *module);
+int python_layout__read(struct python_layout *layout, const struct python_version *version,
+			const struct jit_module *module);
 
 /* Reports the executors in `fresh`, and takes them out of it; or else all of them. */
 int cpython__walk_executors(struct jit *jit, bool all);
@@ -41,7 +69,15 @@ int cpython__walk_executors(struct jit *jit, bool all);
 void cpython__load_trampoline(struct jit *jit, uint64_t start, uint64_t size, const char *name);
 void cpython__walk_trampolines(struct jit *jit);
 
-/* The processor's file: appends the unwind rules. False if the code is no trampoline. */
+/* The rest is in the processor's files. */
+
+/* Where glibc's `struct pthread` has specific_1stblock. */
+extern const size_t cpython_keys_in_descriptor;
+/* With its return address. An executor has a larger one. */
+extern const size_t cpython_trampoline_frame_bytes;
+
+/* These append unwind rules. False if the code is no trampoline. */
 bool cpython__put_trampoline_cfi(bytes_t *cfi, const uint8_t *code, size_t size);
+void cpython__put_executor_cfi(bytes_t *cfi, const uint8_t *code, size_t size);
 
 #endif

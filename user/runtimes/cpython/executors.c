@@ -5,20 +5,14 @@
  * object; one that starts at another's exit does not, and takes that one's name.
  */
 #include "runtimes/cpython/cpython.h"
-#include "runtimes/spelling.h"
 
 #define MAX_INTERPRETERS 4096
 #define MAX_STEPS 4000000
 #define MAX_EXITS 1024
 #define MAX_CHAIN 8
-#define MAX_CHARACTERS 4096
-#define OBJECT_TYPE 8
+#define MAX_CODE_BYTES (1U << 20)
 #define EXECUTOR_ARRAY_ITEMS 8
 #define MAX_EXECUTORS_PER_CODE 256
-
-#define STRING_IS_COMPACT 0x20
-#define STRING_IS_ASCII 0x40
-#define COMPACT_STRING_EXTRA_BYTES 16
 
 /* _PyExecutorObject of 3.13 and 3.14. Its exits follow it. */
 struct executor {
@@ -40,14 +34,6 @@ struct exit {
 	uint64_t executor;
 };
 
-/* PyASCIIObject */
-struct string {
-	uint64_t head[2];
-	uint64_t length;
-	uint64_t hash;
-	uint64_t state;
-};
-
 struct walk {
 	struct jit *jit;
 	struct cpython *python;
@@ -57,53 +43,33 @@ struct walk {
 	char *name; /* spelt when first needed */
 };
 
-static uint64_t read_pointer(struct jit *jit, uint64_t address)
+static char *read_text(const struct walk *walk, uint64_t field)
 {
-	uint64_t pointer;
-
-	return jit_read(jit, address, &pointer, sizeof(pointer)) ? 0 : pointer;
+	return python__string(walk->jit, &walk->python->version.offsets,
+			      python__pointer(walk->jit, walk->code + field));
 }
 
-/* Adds the str that a field points to. Each of its characters takes one, two or four bytes. */
-static int put_string(struct jit *jit, uint64_t field, bytes_t *text)
-{
-	uint64_t address = read_pointer(jit, field), width, length;
-	uint8_t data[MAX_CHARACTERS * sizeof(uint32_t)];
-	struct string string;
-	int err = jit_read(jit, address, &string, sizeof(string));
-
-	if (err)
-		return err;
-	width = string.state >> 2 & 7;
-	length = MIN(string.length, MAX_CHARACTERS);
-	if (!(string.state & STRING_IS_COMPACT) || (width != 1 && width != 2 && width != 4))
-		return -EBADMSG;
-	address += sizeof(string);
-	if (!(string.state & STRING_IS_ASCII))
-		address += COMPACT_STRING_EXTRA_BYTES;
-	err = jit_read(jit, address, data, length * width);
-	for (size_t i = 0; !err && i < length; i++) {
-		uint32_t character = 0;
-
-		memcpy(&character, data + i * width, width);
-		spelling__put_character(text, character);
-	}
-	return err;
-}
-
-/* As Python's own perf map spells a function. */
 static char *spell(const struct walk *walk)
 {
-	const struct python_layout *layout = &walk->python->layout;
-	__cleanup_vec bytes_t text = {};
+	__cleanup_free char *function = read_text(walk, walk->python->layout.code_qualname);
+	__cleanup_free char *file = read_text(walk, walk->python->layout.code_filename);
 
-	spelling__put(&text, "py::");
-	if (put_string(walk->jit, walk->code + layout->code_qualname, &text))
-		return NULL;
-	spelling__put(&text, ":");
-	if (put_string(walk->jit, walk->code + layout->code_filename, &text))
-		return NULL;
-	return spelling__finish(&text);
+	return python__spell(function, file);
+}
+
+static void load_with_cfi(struct jit *jit, struct jit_code code)
+{
+	__cleanup_free uint8_t *bytes =
+		code.size <= MAX_CODE_BYTES ? xcalloc(code.size + 1, 1) : NULL;
+	__cleanup_vec bytes_t cfi = {};
+
+	if (bytes && !jit_read(jit, code.start, bytes, code.size)) {
+		cpython__put_executor_cfi(&cfi, bytes, code.size);
+		code.bytes = bytes;
+		code.cfi = cfi.items;
+		code.cfi_size = cfi.count;
+	}
+	jit_load(jit, &code);
 }
 
 static struct fresh_code *find_fresh(const struct cpython *python, uint64_t start)
@@ -128,8 +94,9 @@ static void load(struct walk *walk, const struct executor *executor)
 	walk->name = walk->name ?: spell(walk);
 	if (!walk->name)
 		return;
-	jit_load(walk->jit, &(struct jit_code){ executor->start, executor->size, walk->name, "jit",
-						.time_ns = fresh ? fresh->time_ns : 0 });
+	load_with_cfi(walk->jit,
+		      (struct jit_code){ executor->start, executor->size, walk->name, TIER_EXECUTOR,
+					 .time_ns = fresh ? fresh->time_ns : 0 });
 	if (fresh)
 		*fresh = walk->python->fresh.items[--walk->python->fresh.count];
 }
@@ -138,9 +105,10 @@ static void load(struct walk *walk, const struct executor *executor)
 static void load_cold_exit(struct walk *walk, const struct executor *executor)
 {
 	if (walk->all || !jit_lookup(walk->jit, executor->start, NULL))
-		jit_load(walk->jit, &(struct jit_code){ executor->start, executor->size,
-							"py::<cold exit>", JIT_TIER_STUB,
-							.time_ns = walk->python->first_walk_ns });
+		load_with_cfi(walk->jit,
+			      (struct jit_code){ executor->start, executor->size, "py::<cold exit>",
+						 JIT_TIER_STUB,
+						 .time_ns = walk->python->first_walk_ns });
 }
 
 static void load_chain(struct walk *walk, uint64_t address, const struct executor *executor,
@@ -174,9 +142,9 @@ static bool is_installed(const struct walk *walk, uint64_t address, const struct
 	uint32_t count;
 
 	if (!executor->code ||
-	    read_pointer(walk->jit, executor->code + OBJECT_TYPE) != layout->code_type)
+	    python__pointer(walk->jit, executor->code + OBJECT_TYPE) != layout->code_type)
 		return false;
-	array = read_pointer(walk->jit, executor->code + layout->code_executors);
+	array = python__pointer(walk->jit, executor->code + layout->code_executors);
 	if (jit_read(walk->jit, array, &count, sizeof(count)) || count > ARRAY_SIZE(items) ||
 	    jit_read(walk->jit, array + EXECUTOR_ARRAY_ITEMS, items, count * sizeof(*items)))
 		return false;
@@ -213,13 +181,14 @@ int cpython__walk_executors(struct jit *jit, bool all)
 {
 	struct walk walk = { jit, jit->state, all };
 	const struct python_layout *layout = &walk.python->layout;
-	uint64_t interpreter = layout->interpreters ? read_pointer(jit, layout->interpreters) : 0;
+	uint64_t interpreter =
+		layout->interpreters ? python__pointer(jit, layout->interpreters) : 0;
 	int err = 0;
 
 	for (size_t i = 0; !err && interpreter && i < MAX_INTERPRETERS; i++) {
 		err = walk_list(&walk,
-				read_pointer(jit, interpreter + layout->interpreter_executors));
-		interpreter = read_pointer(jit, interpreter + layout->interpreter_next);
+				python__pointer(jit, interpreter + layout->interpreter_executors));
+		interpreter = python__pointer(jit, interpreter + layout->interpreter_next);
 	}
 	return err;
 }

@@ -3,19 +3,11 @@
 #include "arch/arch.h"
 #include "runtimes/cpython/cpython.h"
 
-#define COOKIE "xdebugpy"
 #define MAX_FUNCTION_BYTES 96
 /* The list of executors is among the last members of an interpreter. */
 #define MAX_BYTES_FROM_END 8192
 
-/* Positions in the table, in words. Those of a code object's fields count from its section. */
-enum {
-	HEX_VERSION = 1,
-	FREE_THREADED,
-	INTERPRETERS = 5,
-	INTERPRETER_BYTES,
-	INTERPRETER_NEXT = 8
-};
+/* The positions of a code object's fields, in words from its section of the table. */
 enum {
 	CODE_FILENAME = 1,
 	CODE_QUALNAME = 3,
@@ -24,12 +16,12 @@ enum {
 
 #define TABLE_WORDS 48
 
-static size_t code_section(uint64_t version)
+static size_t code_section(uint32_t minor)
 {
-	switch (version >> 16) {
-	case 0x030d:
+	switch (minor) {
+	case 13:
 		return 34;
-	case 0x030e:
+	case 14:
 		return 39;
 	default:
 		return 0;
@@ -53,7 +45,8 @@ static uint64_t find_list(struct jit_binary *binary, uint64_t function, uint64_t
 	return 0;
 }
 
-int python_layout__read(struct python_layout *layout, const struct jit_module *module)
+int python_layout__read(struct python_layout *layout, const struct python_version *version,
+			const struct jit_module *module)
 {
 	struct jit_symbol runtime, function, statics = {};
 	uint64_t table[TABLE_WORDS], list;
@@ -63,20 +56,20 @@ int python_layout__read(struct python_layout *layout, const struct jit_module *m
 	    jit_binary_symbol(module->binary, "_PyRuntime", &runtime))
 		return -ENOENT;
 	if (jit_binary_read(module->binary, runtime.address, table, sizeof(table)) ||
-	    memcmp(table, COOKIE, strlen(COOKIE)) != 0)
+	    memcmp(table, TABLE_COOKIE, strlen(TABLE_COOKIE)) != 0)
 		return -ENOTSUP;
-	if (table[FREE_THREADED])
+	if (version->is_free_threaded)
 		return -ENOENT;
-	code = table + code_section(table[HEX_VERSION]);
-	list = find_list(module->binary, function.address, table[INTERPRETER_BYTES]);
+	code = table + code_section(version->offsets.minor);
+	list = find_list(module->binary, function.address, table[TABLE_INTERPRETER_BYTES]);
 	if (code == table || !list)
 		return -ENOTSUP;
 	jit_binary_section(module->binary, ".bss", &statics);
 	*layout = (struct python_layout){
-		.interpreters = module->bias + runtime.address + table[INTERPRETERS],
+		.interpreters = module->bias + runtime.address + table[TABLE_INTERPRETERS],
 		.code_type = jit_module_address(module, "PyCode_Type"),
 		.statics = { module->bias + statics.address, statics.size },
-		.interpreter_next = table[INTERPRETER_NEXT],
+		.interpreter_next = table[TABLE_INTERPRETER_NEXT],
 		.interpreter_executors = list,
 		.code_filename = code[CODE_FILENAME],
 		.code_qualname = code[CODE_QUALNAME],

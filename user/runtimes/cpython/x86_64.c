@@ -1,7 +1,10 @@
 // SPDX-License-Identifier: BSD-2-Clause
-/* The two forms of CPython's trampoline. */
+/* glibc's thread descriptor, and the two forms of CPython's trampoline. */
 #include "formats/x86_64.h"
 #include "runtimes/cpython/cpython.h"
+
+const size_t cpython_keys_in_descriptor = 784;
+const size_t cpython_trampoline_frame_bytes = 16;
 
 /* Each has one row from after its first instruction up to its `ret`. */
 static const struct {
