@@ -1,7 +1,11 @@
 // SPDX-License-Identifier: BSD-2-Clause
 #include "formats/object_functions.h"
 
-#include "formats/object_lines.h"
+#include "formats/debug_info.h"
+#include "formats/object_dwarf.h"
+
+/* For one object's DWARF. A large one takes a hundredth of this. */
+#define MAX_DWARF_NS (10 * NS_PER_SEC)
 
 struct function {
 	uint64_t start;
@@ -65,15 +69,28 @@ static void list_functions(const struct jit_object *object, functions_t *functio
 	functions->count = kept;
 }
 
+static void report(struct debug_info *dwarf, struct jit_code *code, jit_object_fn fn, void *context)
+{
+	__cleanup(source_map__free) struct source_map source = {};
+
+	debug_info__describe(dwarf, code->start, MIN(code->size, JIT_MAX_CODE_BYTES), &source);
+	code->lines = source.lines.items;
+	code->nr_lines = source.lines.count;
+	if (source.has_inlined_calls)
+		inlining_builder__attach(&source.inlining, code);
+	fn(context, code);
+}
+
 void jit_object__report(const struct jit_object *object, jit_object_fn fn, void *context)
 {
-	__cleanup(object_lines__free) struct object_lines lines = {};
+	struct debug_reader reader = { MAX_DWARF_NS };
+	__cleanup(debug_info__free) struct debug_info dwarf = { &reader };
 	__cleanup_vec functions_t functions = {};
 	__cleanup_vec fdes_t fdes = {};
 
 	list_functions(object, &functions);
 	if (functions.count && object->debug_line)
-		object_lines__read(&lines, object);
+		jit_object__copy_dwarf(object, &dwarf.sections);
 	if (functions.count && object->eh_frame)
 		jit_object__fdes(object, &fdes);
 	vec_for_each(fde, &fdes)
@@ -88,8 +105,7 @@ void jit_object__report(const struct jit_object *object, jit_object_fn fn, void 
 			code.cfi = fde->cfi;
 			code.cfi_size = fde->cfi_size;
 		}
-		object_lines__attach(&lines, &code);
-		fn(context, &code);
+		report(&dwarf, &code, fn, context);
 	}
 }
 

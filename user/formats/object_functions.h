@@ -7,7 +7,7 @@
 
 typedef void (*jit_object_fn)(void *context, struct jit_code *function);
 
-/* Calls `fn` with each function, its lines and its CFI. Of aliases, the last symbol counts. */
+/* Calls `fn` with each function, its lines, inlined calls and CFI. Of aliases, the last counts. */
 void jit_object__report(const struct jit_object *object, jit_object_fn fn, void *context);
 
 /* Opens, reports and closes an object whose section headers hold the load addresses. */

@@ -9,9 +9,14 @@
 #include <sys/stat.h>
 
 #include "base/files.h"
+#include "base/log.h"
+#include "base/text.h"
 #include "formats/build_id_cache.h"
 
 #define DEBUG_FOLDER "/usr/lib/debug"
+/* For the DWARF of all binaries together. */
+#define MAX_DWARF_BYTES (512U << 20)
+#define MAX_DWARF_SECONDS 30
 
 void natives__list(struct natives *natives, const char *path, const struct build_id *id)
 {
@@ -223,6 +228,55 @@ const char *native__symbol(struct native *native, uint64_t address, uint64_t *st
 	return symbol_table__find(&native->symbols, address, start);
 }
 
+static int open_dwarf(struct natives *natives, struct native *native,
+		      const struct jit_binary *binary)
+{
+	size_t room = MAX_DWARF_BYTES;
+	int err;
+
+	if (!binary)
+		return -ENOENT;
+	for (const struct native *each = natives->all; each; each = each->hh.next)
+		room -= each->dwarf.sections.held_bytes;
+	err = dwarf_sections__open(&native->dwarf.sections, binary__fd(binary), room);
+	if (err)
+		dwarf_sections__free(&native->dwarf.sections);
+	return err;
+}
+
+static void find_dwarf(struct natives *natives, struct native *native)
+{
+	__cleanup_free char *path = text__clean(native->path, PATH_MAX);
+	uint64_t began_ns = now_ns();
+	int err = open_dwarf(natives, native, native->debug);
+
+	if (err == -ENOENT)
+		err = open_dwarf(natives, native, native->binary);
+	if (err == -E2BIG)
+		log_warn("%s gets no lines or inlined frames: its DWARF would bring that in memory "
+			 "to over %u MiB",
+			 path, MAX_DWARF_BYTES >> 20);
+	native->dwarf.reader = &natives->dwarf_reader;
+	natives->dwarf_reader.spent_ns += now_ns() - began_ns;
+}
+
+void natives__source(struct natives *natives, struct native *native, uint64_t address,
+		     struct source_map *map)
+{
+	struct debug_reader *reader = &natives->dwarf_reader;
+
+	reader->allowed_ns = MAX_DWARF_SECONDS * NS_PER_SEC;
+	if (reader->spent_ns >= reader->allowed_ns)
+		return;
+	if (!take(native->has_dwarf, true))
+		find_dwarf(natives, native);
+	debug_info__describe(&native->dwarf, address, 1, map);
+	if (reader->spent_ns >= reader->allowed_ns)
+		log_warn("reading DWARF has taken %d s; further native frames get no lines or "
+			 "inlined frames",
+			 MAX_DWARF_SECONDS);
+}
+
 FILE *natives__open_kallsyms(struct natives *natives)
 {
 	__cleanup_free char *cached =
@@ -253,11 +307,13 @@ static void close_native(struct native *native)
 {
 	symbol_table__free(&native->symbols);
 	frame_table__free(&native->frames);
+	debug_info__free(&native->dwarf);
 	binary__free(take(native->binary, NULL));
 	binary__free(take(native->debug, NULL));
 	native->symbols = (struct symbol_table){};
 	native->frames = (struct frame_table){};
 	native->sampled = native->is_looked_for = native->has_frames = native->has_symbols = false;
+	native->has_dwarf = false;
 }
 
 void natives__forget_changed(struct natives *natives)

@@ -8,6 +8,7 @@
 
 #include "base/hash.h"
 #include "formats/build_id.h"
+#include "formats/debug_info.h"
 #include "formats/frame_table.h"
 #include "formats/symbol_table.h"
 #include "target/binary.h"
@@ -43,10 +44,11 @@ struct native {
 	struct jit_binary *debug; /* its separate symbols, or NULL */
 	bool is_elsewhere; /* its path does not lead to it: it is a container's, or was replaced */
 
-	/* These are read when first needed: most exports need neither, and they can be large. */
-	bool has_frames, has_symbols;
+	/* These are read when first needed: many exports need none, and they can be large. */
+	bool has_frames, has_symbols, has_dwarf;
 	struct frame_table frames;
 	struct symbol_table symbols;
+	struct debug_info dwarf;
 };
 
 struct listed_id {
@@ -60,6 +62,7 @@ struct natives {
 	char *cache; /* perf's, or NULL */
 	bool same_boot;
 	uint64_t ended_wall_ns; /* a file that has changed since may not be what was sampled */
+	struct debug_reader dwarf_reader;
 
 	struct build_id kernel_id;
 	bool kernel_sampled;
@@ -78,9 +81,12 @@ void natives__find(struct natives *natives, struct native *native);
 void natives__forget_changed(struct natives *natives);
 /* Notes that it is sampled, and finds it and its separate symbols. */
 void natives__open(struct natives *natives, struct native *native);
-/* These two are for a file that has been found, and take a link-time address. */
+/* These three are for a file that has been found, and take a link-time address. */
 struct cfi_rule *native__rule(struct native *native, uint64_t address);
 const char *native__symbol(struct native *native, uint64_t address, uint64_t *start);
+/* Fills in an empty map of that one byte, if there is DWARF for it. */
+void natives__source(struct natives *natives, struct native *native, uint64_t address,
+		     struct source_map *map);
 /* Opens the list of the sampled kernel's symbols, at whatever addresses. NULL if there is none. */
 FILE *natives__open_kallsyms(struct natives *natives);
 /* Opens it now for the next such call: only root's copy has addresses. */
