@@ -81,6 +81,8 @@ void cfi_writer__set_register(struct cfi_writer *writer, int reg, struct cfi_pla
 		bytes__put_uleb128(writer->out, place.reg);
 	} else if (place.how == CFI_BELOW_CFA) {
 		put(writer, DW_CFA_offset | reg, (uint32_t)place.offset / DATA_ALIGNMENT);
+	} else if (place.how == CFI_NOWHERE) {
+		put(writer, DW_CFA_undefined, reg);
 	} else if (reg == ARCH_RETURN) {
 		put(writer, DW_CFA_offset | reg, ARCH_ENTRY_CFA_OFFSET / DATA_ALIGNMENT);
 	} else {

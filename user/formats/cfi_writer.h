@@ -11,7 +11,8 @@ struct cfi_place {
 		CFI_AS_AT_ENTRY, /* unchanged; the return address is where the call put it */
 		CFI_REGISTER_PLUS, /* only the CFA may have an offset */
 		CFI_MEMORY_AT,
-		CFI_BELOW_CFA
+		CFI_BELOW_CFA,
+		CFI_NOWHERE, /* for the return address, this makes the frame the outermost */
 	} how;
 	int reg;
 	int32_t offset;
@@ -22,6 +23,9 @@ struct cfi_place {
 #define CFI_PLUS(reg, offset) { CFI_REGISTER_PLUS, reg, offset }
 #define CFI_AT(reg, offset) { CFI_MEMORY_AT, reg, offset }
 #define CFI_SAVED(bytes_below_cfa) { CFI_BELOW_CFA, 0, bytes_below_cfa }
+#define CFI_UNDEFINED { CFI_NOWHERE }
+/* A CFA that ends a stack as a broken one: it is in a register that no sample has. */
+#define CFI_UNKNOWN CFI_IN(ARCH_REGISTERS)
 /* clang-format on */
 
 /* The three rules that an unwinder cannot do without. */

@@ -7,6 +7,7 @@
 #include <zlib.h>
 
 #include "base/ranges.h"
+#include "runtimes/erlang/rules.h"
 #include "runtimes/erlang/symfile.h"
 #include "runtimes/gdb_list.h"
 
@@ -32,6 +33,13 @@ struct erlang {
 	uint64_t descriptor;
 	struct modules known;
 	struct modules listed; /* by the current walk */
+};
+
+/* A module whose functions are being loaded. */
+struct loader {
+	struct jit *jit;
+	struct code_cursor memory; /* empty if it cannot be read */
+	uint64_t end; /* of the functions so far */
 };
 
 enum {
@@ -99,18 +107,37 @@ static bool identify(struct jit *jit, const void *symfile, size_t size, struct b
 	return true;
 }
 
-static void load_function(void *jit, const struct jit_code *function)
+/* Functions that overlap would multiply the work of finding their rules. */
+static void load_function(void *context, const struct jit_code *function)
 {
-	jit_load(jit, function);
+	struct loader *loader = context;
+	struct jit_code code = *function;
+	__cleanup_vec bytes_t cfi = {};
+
+	if (loader->memory.size && code.start >= loader->end) {
+		loader->end = code.start + code.size;
+		erlang__put_rules(&cfi, &loader->memory, &code);
+		code.bytes = loader->memory.bytes + (code.start - loader->memory.address);
+		code.cfi = cfi.items;
+		code.cfi_size = cfi.count;
+	}
+	jit_load(loader->jit, &code);
 }
 
 static void load_module(struct jit *jit, const struct beam_module *module, const void *symfile,
 			size_t size)
 {
+	uint64_t start = module->range.start, code_size = range__size(&module->range);
 	struct erlang *erlang = jit->state;
+	__cleanup_free uint8_t *code = NULL;
+	struct loader loader = { jit };
 
-	if (modules_add(jit, &erlang->known, module))
-		erlang_symfile__each_function(symfile, size, load_function, jit);
+	if (!modules_add(jit, &erlang->known, module))
+		return;
+	code = code_size <= JIT_MAX_CODE_BYTES ? xrealloc(NULL, code_size) : NULL;
+	if (code && !jit_read(jit, start, code, code_size))
+		loader.memory = (struct code_cursor){ code, code_size, start };
+	erlang_symfile__each_function(symfile, size, load_function, &loader);
 }
 
 static void note_listed(struct jit *jit, const void *symfile, size_t size)
