@@ -74,7 +74,7 @@ __s64 untold_waits;
 struct copy {
 	struct staging *out;
 	__u64 start;
-	bool has_end;
+	__u64 end; /* of the stack, or 0 if that is not known */
 	bool is_given_up;
 	struct list_walk walk;
 };
@@ -153,12 +153,23 @@ static __always_inline void plan_copy(struct sample_record *record, struct task_
 		copy->walk.list = slot->frame_list;
 	copy->start = sp & ~(PAGE_SIZE - 1);
 	end = find_stack_end(task, sp);
-	copy->has_end = end;
+	copy->end = end;
 	size = end ? (end - copy->start + PAGE_SIZE - 1) & ~(PAGE_SIZE - 1) : UNBOUNDED_COPY_BYTES;
 	if (size > MAX_STACK_COPY_BYTES || !end)
 		record->header.flags |= SAMPLE_IS_CUT;
 	limit = with_stacks ? MAX_STACK_COPY_BYTES : LEAF_COPY_BYTES;
 	record->stack_bytes = size > limit ? limit : size;
+}
+
+/* A stack on the heap may lie just below a thread's own, and seem to be a very deep part of it. */
+static long check_stack_end(struct task_struct *task, struct vm_area_struct *vma, struct copy *copy)
+{
+	if (vma->vm_end + UNBOUNDED_COPY_BYTES < copy->end) {
+		copy->end = 0;
+		copy->out->record.stack_bytes = UNBOUNDED_COPY_BYTES;
+		copy->out->record.header.flags |= SAMPLE_IS_CUT;
+	}
+	return 0;
 }
 
 /*
@@ -170,7 +181,7 @@ static long copy_page(__u32 page, struct copy *copy)
 
 	if (bpf_probe_read_user(copy->out->stack + offset, PAGE_SIZE,
 				(void *)(copy->start + offset)) &&
-	    !copy->has_end) {
+	    !copy->end) {
 		copy->out->record.stack_bytes = offset;
 		copy->out->record.header.flags &= ~SAMPLE_IS_CUT;
 		return 1;
@@ -257,8 +268,9 @@ int on_tick(struct pt_regs *ctx)
 	record = &copy.out->record;
 	record->header = header;
 	plan_copy(record, task, slot, &copy);
-	if (!is_kept(&record->header,
-		     1 + (copy.has_end ? record->stack_bytes / BYTES_PER_TICK : 0)))
+	if (copy.end && record->stack_bytes >= BYTES_PER_TICK)
+		bpf_find_vma(task, copy.start, check_stack_end, &copy, 0);
+	if (!is_kept(&record->header, 1 + (copy.end ? record->stack_bytes / BYTES_PER_TICK : 0)))
 		return 0;
 	if ((__s64)header.address < 0)
 		size = bpf_get_stack(ctx, record->kernel_frames, sizeof(record->kernel_frames), 0);
