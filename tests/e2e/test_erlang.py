@@ -1,12 +1,20 @@
 """Erlang and Elixir: Debian's OTP 25, and conda-forge's current release."""
+import collections
+import itertools
 import os
+import shutil
 import struct
 from pathlib import Path
 
 import pytest
 
+import oracle
 from harness import (SOURCES, Observer, Process, conda, dump_loads, dump_records, jit_counts,
                      jitsnoop, named_share, names, run, stats, symbols)
+from stacks import folded
+
+# What every process returns to in the end.
+ROOT = "erts_beamasm:normal_exit/0"
 
 
 @pytest.fixture(params=["debian", pytest.param("conda", marks=pytest.mark.conda)])
@@ -108,3 +116,76 @@ def test_elixir(release):
     counts = jit_counts()
     assert min(counts[f"'Elixir.{name}':spin/2"] for name in ("Early", "Late")) > 50, counts
     assert named_share() >= 0.99
+
+
+def start_callers(*flags):
+    shutil.copy(SOURCES / "erlang/callers.erl", ".")
+    run("erlc", "callers.erl")
+    return start(["erl", *flags, "+sbwt", "none", "-noshell", "-s", "callers", "main"])
+
+
+def profile(target, what, *options):
+    observer = Observer("profile", "-p", target.pid, "--folded", "stacks.folded", *options)
+    order(target, what)
+    return observer.stop()
+
+
+def without_repeats(frames):
+    """Erlang's own trace has one entry for a run of equal return addresses."""
+    return tuple(frame for frame, _ in itertools.groupby(frames))
+
+
+def spell(call):
+    return None if call.name.startswith(ROOT) else f"{call.name}:{call.line}"
+
+
+def assert_callers_agree():
+    traces = Path("traces")
+    traces.write_text("".join(";".join(without_repeats(line.split(";"))) + "\n"
+                              for line in traces.read_text().splitlines()))
+    stacks = collections.Counter()
+    for stack, count in folded().items():
+        if stack[-1].startswith("callers:spin/2"):
+            assert stack[1].startswith(ROOT), stack
+            stacks[without_repeats(stack)] += count
+    share, total, wrong = oracle.agreement(stacks, traces, "callers:point/0", spell)
+    assert total >= 1000 and share == 1, wrong
+    seen = {oracle.call_of(frame).name for stack in stacks for frame in stack}
+    assert {"callers:dense/1", "callers:guarded/1"} <= seen
+    assert {"erl_eval", "erl_parse", "lists"} <= {name.split(":")[0] for name in seen}
+
+
+@pytest.mark.parametrize("sampler", ["bpf", "perf"])
+def test_callers_and_lines_equal_its_own_trace(release, sampler):
+    profile(start_callers(), "traces", "--lines", "-F", "999", "--sampler", sampler)
+    assert_callers_agree()
+
+
+def test_callers_with_frame_pointers(release):
+    target = start_callers("+JPperf", "true")
+    try:
+        profile(target, "traces", "--lines", "-F", "999")
+    finally:
+        Path(f"/tmp/jit-{target.pid}.dump").unlink()
+        Path(f"/tmp/perf-{target.pid}.map").unlink()
+    assert_callers_agree()
+
+
+def test_a_stale_return_address_is_no_caller(release):
+    profile(start_callers(), "stale", "-F", "1999")
+    in_wide = {stack: count for stack, count in folded().items() if stack[-1] == "callers:wide/1"}
+    assert sum(in_wide.values()) >= 20
+    assert {stack[-2] for stack in in_wide if stack[1].startswith(ROOT)} == {"callers:alternate/2"}
+    assert not any("callers:nest/1" in stack for stack in in_wide)
+
+
+def test_the_compilers_stacks_are_complete(release):
+    summary = profile(start_callers(), "compile", "-F", "1999")
+    jit = {function["name"].replace(";", ":") for function in symbols("-i", "perf.data.jit")}
+    stacks = folded()
+    in_jit = collections.Counter({stack: n for stack, n in stacks.items() if stack[-1] in jit})
+    rooted = sum(count for stack, count in in_jit.items() if stack[1].startswith(ROOT))
+    print(f"{rooted} of {in_jit.total()} reach the root;", summary)
+    assert in_jit.total() >= 300 and rooted >= 0.95 * in_jit.total()
+    # The collector's frames lead back to the stub that has called it.
+    assert any("global::garbage_collect" in stack[:-1] for stack in stacks)

@@ -15,6 +15,14 @@ def module():
     return header + prologue + function + lines
 
 
+def code():
+    """A frame, a call into C, a jump by the table at the end, and an exception handler."""
+    text = bytes.fromhex("4883ec10 4889e5 488d6380 ffd0 4889ec 488d0520000000 ff24f8"
+                         "e800000000 7405 4883c410 c3 56 4883c418 42ff24e0")
+    return text.ljust(0x37, b"\x90") + struct.pack("<2Q", START + 0x1a, START + 0x21)
+
+
 def write_seeds(folder):
+    (folder / "code").write_bytes(code())
     (folder / "module").write_bytes(module())
     (folder / "emulator").write_bytes(bytes(32))

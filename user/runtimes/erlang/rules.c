@@ -1,9 +1,10 @@
 // SPDX-License-Identifier: BSD-2-Clause
 /*
- * A function has no frame pointer, and its frame grows and shrinks as it goes. So the depth of the
- * stack is followed through its instructions. One pass does, as only loops jump backwards. No jump
- * leads to an exception handler: its depth is an unknown, until it returns or joins other code.
- * If depths then disagree, the last call on the way does not return, and the pass is repeated.
+ * As a rule a function has no frame pointer, and its frame grows and shrinks as it goes. So the
+ * depth of the stack is followed through its instructions. One pass does, as only loops jump
+ * backwards. No jump leads to an exception handler: its depth is an unknown, until it returns or
+ * joins other code. If depths then disagree, the last call on the way does not return, and the pass
+ * is repeated.
  */
 #include "runtimes/erlang/rules.h"
 
@@ -16,7 +17,9 @@
 #define MAX_DEPTH_BYTES (1 << 20)
 #define TABLE_ENTRIES_PER_BYTE 16 /* that may be read, as tables have no ends */
 #define MAX_PASSES 4
+/* In place of a depth. */
 #define UNSOLVED INT32_MIN
+#define IN_RUNTIME (INT32_MIN + 1)
 
 /* The stack before an instruction. */
 struct state {
@@ -37,6 +40,7 @@ struct follower {
 	uint64_t table; /* the address that was taken last */
 	size_t entries_left;
 	bool has_new_cuts;
+	bool keeps_fp; /* as with +JPperf true */
 };
 
 static struct state new_origin(struct follower *follower, uint32_t offset, int32_t depth)
@@ -124,8 +128,6 @@ static bool move_sp(struct state *state, const struct beam_instruction *instruct
 		depth = state->saved_depth;
 	else if (state->is_in_runtime)
 		return true;
-	else if (instruction->effect == BEAM_LEAVE_FRAME)
-		depth = (int64_t)state->saved_depth - (int64_t)sizeof(uint64_t);
 	else
 		depth += instruction->value;
 	state->depth = depth;
@@ -140,8 +142,11 @@ static bool run(struct follower *follower, struct state *state,
 	switch (instruction->effect) {
 	case BEAM_GROW:
 	case BEAM_RESTORE_SP:
-	case BEAM_LEAVE_FRAME:
 		return move_sp(state, instruction);
+	case BEAM_LEAVE_FRAME:
+		if (!state->is_in_runtime)
+			*state = new_origin(follower, state->resumed_at, 0);
+		break;
 	case BEAM_SAVE_SP:
 		state->saved_depth = state->is_in_runtime ? state->saved_depth : state->depth;
 		break;
@@ -198,6 +203,20 @@ static void follow(struct follower *follower)
 	}
 }
 
+static struct cfi_row row_at(const struct follower *follower, int32_t depth)
+{
+	struct cfi_row row = { CFI_PLUS(ARCH_SP, MAX(depth, 0) + ARCH_ENTRY_CFA_OFFSET) };
+	int32_t saved_fp = ARCH_ENTRY_CFA_OFFSET + sizeof(uint64_t);
+
+	if (depth == IN_RUNTIME || (depth == UNSOLVED && !follower->keeps_fp))
+		return (struct cfi_row){ CFI_UNKNOWN };
+	if (depth == UNSOLVED)
+		row.cfa = (struct cfi_place)CFI_PLUS(ARCH_FP, saved_fp);
+	if (depth && follower->keeps_fp)
+		row.fp = (struct cfi_place)CFI_SAVED(saved_fp);
+	return row;
+}
+
 static void put_rows(bytes_t *cfi, const struct follower *follower)
 {
 	struct cfi_writer writer;
@@ -206,18 +225,13 @@ static void put_rows(bytes_t *cfi, const struct follower *follower)
 	cfi_writer__init(&writer, cfi);
 	for (size_t at = 0; at < follower->function->size; at++) {
 		const struct state *state = &follower->states[at];
-		struct cfi_place cfa = CFI_UNKNOWN;
 		int32_t depth;
 
 		if (!state->is_decoded)
 			continue;
-		depth = state->is_in_runtime ? UNSOLVED : depth_of(follower, state);
-		if (take(last, depth) == depth)
-			continue;
-		if (depth != UNSOLVED)
-			cfa = (struct cfi_place)CFI_PLUS(ARCH_SP, depth + ARCH_ENTRY_CFA_OFFSET);
-		cfi_writer__advance(&writer, at);
-		cfi_writer__set_cfa(&writer, cfa);
+		depth = state->is_in_runtime ? IN_RUNTIME : depth_of(follower, state);
+		if (take(last, depth) != depth)
+			cfi_writer__set_row(&writer, at, row_at(follower, depth));
 	}
 }
 
@@ -228,6 +242,7 @@ static void put_followed(bytes_t *cfi, const struct code_cursor *module,
 	__cleanup_free bool *is_cut = xcalloc(function->size, sizeof(bool));
 	struct follower follower = { module, function, states, is_cut, .has_new_cuts = true };
 
+	follower.keeps_fp = beam__keeps_fp(bytes_at(module, function->start, 1), function->size);
 	for (int pass = 0; pass < MAX_PASSES && take(follower.has_new_cuts, false); pass++) {
 		memset(states, 0, function->size * sizeof(*states));
 		follower.entries_left = function->size * TABLE_ENTRIES_PER_BYTE;

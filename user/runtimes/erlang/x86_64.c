@@ -116,6 +116,13 @@ struct beam_instruction beam__decode(struct code_cursor code)
 	return instruction;
 }
 
+bool beam__keeps_fp(const uint8_t *code, size_t size)
+{
+	static const uint8_t opening[] = { 0x55, 0x48, 0x89, 0xe5 }; /* push %rbp; mov %rsp,%rbp */
+
+	return size >= sizeof(opening) && !memcmp(code, opening, sizeof(opening));
+}
+
 bool beam__is_entry(const uint8_t *code)
 {
 	return *code == SHORT_JUMP;

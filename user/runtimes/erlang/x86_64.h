@@ -10,7 +10,7 @@ enum beam_effect {
 	BEAM_GROW, /* the stack, by `value` bytes, which may be negative */
 	BEAM_SAVE_SP, /* in FP */
 	BEAM_RESTORE_SP,
-	BEAM_LEAVE_FRAME, /* restores it, and pops FP */
+	BEAM_LEAVE_FRAME, /* which leaves the return address on top */
 	BEAM_ENTER_RUNTIME, /* switches to the scheduler's own stack, to call C */
 	BEAM_LEAVE_RUNTIME, /* switches back, to the stack as the process has it */
 	BEAM_TAKE_ADDRESS, /* `value`, which may be that of a jump table */
@@ -31,6 +31,8 @@ struct beam_instruction {
 };
 
 struct beam_instruction beam__decode(struct code_cursor code);
+/* Does this function begin by setting up a frame pointer? */
+bool beam__keeps_fp(const uint8_t *code, size_t size);
 /* Is this where calls enter a function? That is the short jump that tracing would patch. */
 bool beam__is_entry(const uint8_t *code);
 
