@@ -2,6 +2,7 @@
 /* What LLVM's probes deliver: an ELF object with its DWARF, an .eh_frame, or a perf batch. */
 #include <assert.h>
 
+#include "formats/inlining.h"
 #include "formats/object_functions.h"
 #include "formats/orc_perf.h"
 #include "runtimes/llvm/linking.h"
@@ -12,6 +13,12 @@ static void use_function(void *context, struct jit_code *function)
 	free(xstrdup(function->name));
 	for (size_t i = 0; i < function->nr_lines; i++)
 		free(xstrdup(function->lines[i].file ?: ""));
+	for (size_t i = 0; function->inlining && i < function->inlining->nr_positions; i++) {
+		const struct jit_position *position = &function->inlining->positions[i];
+
+		assert(position->offset < function->size);
+		assert(!position->scope || inlining__scope(function->inlining, position->scope));
+	}
 }
 
 /* Plays the linker: each section gets an address, and the frame is registered as it is. */

@@ -146,6 +146,7 @@ static void describe_function(struct symbolizer *symbolizer, const struct sample
 	struct namer *namer = &symbolizer->namer;
 	struct code_info *info = &cached->info;
 	__cleanup_vec frames_t frames = {};
+	char buffer[MAX_DEMANGLED_BYTES];
 	struct jit_code code;
 	struct frame outer;
 	uint32_t scope;
@@ -158,6 +159,8 @@ static void describe_function(struct symbolizer *symbolizer, const struct sample
 	info->is_barrier = !cached->offset && !strcmp(tier_of(function), JIT_TIER_BARRIER);
 	if (symbolizer->finds_rules)
 		find_rule(info, &code, cached->offset);
+	if (wants_source)
+		code.name = demangle(code.name, false, buffer);
 	outer = namer__frame(namer, runtime, tier_of(function),
 			     info->is_barrier && wants_source ? BARRIER_NAME : code.name);
 	outer.is_source = info->is_barrier && wants_source;
@@ -223,6 +226,27 @@ static char *name_by_file(const char *path)
 	return xasprintf(path[0] == '[' ? "%s" : "[%s]", basename(path));
 }
 
+/* Adds the calls that are inlined at a link-time address, and then the function itself. */
+static void add_native_source(frames_t *frames, struct symbolizer *symbolizer,
+			      struct native *native, uint64_t address, const struct frame *function)
+{
+	__cleanup(source_map__free) struct source_map source = {};
+	struct frame outer = *function;
+	struct jit_code code = {};
+	uint32_t scope;
+
+	natives__source(symbolizer->tasks->natives, native, address, &source);
+	inlining_builder__attach(&source.inlining, &code);
+	if (!code.inlining || !inlined__find_scope(&code, 0, &scope)) {
+		*vec_add(frames) = outer;
+		return;
+	}
+	/* What is inlined into an interpreter is not itself interpreted. */
+	outer.tier = TIER_NATIVE;
+	inlined__add_frames(frames, &symbolizer->namer, &outer, code.inlining, scope);
+	frames->items[frames->count - 1].tier = function->tier;
+}
+
 static void describe_native(struct symbolizer *symbolizer, struct cached_info *cached,
 			    struct native *native)
 {
@@ -231,10 +255,12 @@ static void describe_native(struct symbolizer *symbolizer, struct cached_info *c
 	uint8_t code[CODE_WINDOW_BYTES];
 	const char *symbol = NULL;
 	uint64_t address, start;
+	__cleanup_vec frames_t frames = {};
+	bool is_code, interprets;
 	struct frame frame;
-	bool interprets;
 
-	if (native->binary && !binary__code_address(native->binary, cached->offset, &address)) {
+	is_code = native->binary && !binary__code_address(native->binary, cached->offset, &address);
+	if (is_code) {
 		symbol = native__symbol(native, address, &start);
 		size = symbol ? MIN(size, address - start + 1) : size;
 		cached->info.rule = symbolizer->finds_rules ? native__rule(native, address) : NULL;
@@ -248,7 +274,12 @@ static void describe_native(struct symbolizer *symbolizer, struct cached_info *c
 			     interprets ? JIT_TIER_INTERPRETER : TIER_NATIVE, name);
 	frame.is_unnamed = interprets;
 	frame.in_c_library = cached->info.starts_threads = starts_threads(native->path, name);
-	set_frames(&cached->info, native->binary ? CODE_NATIVE : CODE_MISSING, &frame, 1);
+	if (is_code && !symbolizer->options.machine_only)
+		add_native_source(&frames, symbolizer, native, address, &frame);
+	else
+		*vec_add(&frames) = frame;
+	set_frames(&cached->info, native->binary ? CODE_NATIVE : CODE_MISSING, frames.items,
+		   frames.count);
 }
 
 static void describe_kernel(struct symbolizer *symbolizer, struct cached_info *cached)

@@ -3,6 +3,7 @@
 #include <zlib.h>
 
 #include "formats/object_functions.h"
+#include "jitsnoop/frames.h"
 #include "runtimes/llvm/object_file.h"
 #include "runtimes/spelling.h"
 #include "runtimes/std_map.h"
@@ -116,6 +117,27 @@ static void julia_stable_name(char *name)
 {
 	spelling__cut_number(name, '_');
 }
+
+/* Each compilation of `sum` is such a function. Where it is inlined, it is plain `sum`. */
+static void julia_strip_tier(char *name)
+{
+	static const char *const prefixes[] = { "julia_", "japi1_", "japi3_" };
+
+	for (size_t i = 0; i < ARRAY_SIZE(prefixes); i++) {
+		size_t length = strlen(prefixes[i]);
+
+		if (starts_with(name, prefixes[i])) {
+			spelling__cut_number(name + length, '_');
+			memmove(name, name + length, strlen(name + length) + 1);
+			return;
+		}
+	}
+}
+
+const struct jit_frames julia_frames = {
+	.version = JIT_FRAMES_VERSION,
+	.strip_tier = julia_strip_tier,
+};
 
 static const struct jit_probe julia_probes[] = {
 	{ REGISTER_OBJECT, CAPTURE_OBJECT_FILE(JIT_ARG2) },
