@@ -6,7 +6,7 @@
 #include "base/files.h"
 #include "formats/debug_info.h"
 
-#define CODE_START 0x1000 /* in the seeds */
+#define CODE_START 0x10000 /* in the seeds */
 #define CODE_BYTES 0x200
 
 /* Prints the inlined functions, to show that a seed gets that far. */

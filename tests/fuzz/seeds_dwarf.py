@@ -10,7 +10,7 @@ def write_seeds(folder):
                                        ("clang-5", ["clang-14", "-gdwarf-5"], "none"),
                                        ("zlib", ["gcc", "-g"], "zlib"),
                                        ("zstd", ["gcc", "-g"], "zstd")):
-        run(*command, "-O2", "-shared", "-fPIC", "-nostdlib", "-Wl,-Ttext=0x1000",
+        run(*command, "-O2", "-shared", "-fPIC", "-nostdlib", "-Wl,-Ttext=0x10000",
             SOURCES / "llvm/inlined.c", "-o", folder / name)
         run("objcopy", "--only-keep-debug", f"--compress-debug-sections={compression}",
             folder / name)
