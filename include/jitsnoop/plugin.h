@@ -48,6 +48,8 @@ struct jit {
 	uint32_t tick_ms; /* set by the runtime: how often to call tick(), or 0 for never */
 	bool probed; /* probes are attached. False if the command only walks */
 	uint64_t last_walk_ns; /* when the previous walk began, or 0 */
+	/* Set by a runtime that has executable(), but learns of most code from its probes. */
+	bool relies_on_probes;
 };
 
 struct jit_blob {

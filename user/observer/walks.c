@@ -167,8 +167,9 @@ static uint64_t run_audit(struct instance *instance)
 	const struct jit_runtime *runtime = instance->runtime;
 
 	if (!instance->jit.probed || !instance->listed || instance->failed || !runtime->walk ||
-	    runtime->executable || audit__has_failed(&instance->audit) ||
-	    instance->walk_at_ns != NEVER || code__staged(instance->process))
+	    (runtime->executable && !instance->jit.relies_on_probes) ||
+	    audit__has_failed(&instance->audit) || instance->walk_at_ns != NEVER ||
+	    code__staged(instance->process))
 		return NEVER;
 	if (audit__wants_walk(&instance->audit, instance->process->pid, now_ns()))
 		instance__request_walk(instance);
