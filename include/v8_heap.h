@@ -17,6 +17,7 @@
 #define V8_CODE_STREAM 32
 #define V8_CODE_START 40
 #define V8_SHARED_DATA 8
+#define V8_SHARED_LITERAL_AFTER_FLAGS 4
 #define V8_SCRIPT_SOURCE 8
 #define V8_SCRIPT_NAME 16
 #define V8_SCRIPT_LINE_OFFSET 24
@@ -33,6 +34,9 @@
 #define V8_STRING_OFFSET 24
 #define V8_STRING_EXTERNAL_CHARS 24
 #define V8_WASM_CODE_START 8
+
+#define V8_OBJECT_TAG 1
+#define V8_WEAK_TAG 2ULL
 
 #define V8_KIND_MASK 15
 #define V8_KIND_REGEXP 3
@@ -65,17 +69,22 @@ struct v8_layout {
 
 	/* Instance types. */
 	__u16 code_type, stream_type, shared_type, script_type, scope_type, weak_list_type;
-	__u16 free_space_type;
+	__u16 free_space_type, bytes_type, trusted_bytes_type, bytecode_type, interpreter_data_type;
 	__u16 regexp_type; /* of the object that holds a RegExp's source and code */
 
 	__u16 sparkplug_kind;
 	__u16 stream_header;
 	__u16 code_size, code_flags, code_deopt_data;
+	__u16 code_positions; /* for Sparkplug, the table of its bytecodes' lengths */
 	__u16 code_wrapper; /* if RegExps refer to their code through one, or 0 */
 	__u16 code_specialized; /* the flag that adds ' to the tier mark, or 0 */
-	__u16 deopt_shared_slot;
+	__u16 deopt_shared_slot, deopt_literals_slot, deopt_inlining_slot;
 	__u16 deopt_wrapper_shared; /* if that slot holds a wrapper, or 0 */
-	__u16 shared_scope, shared_script;
+	__u16 safepoints_count; /* in the header of their table */
+	__u16 maglev_opcodes; /* how many its translations have, or 0 if they cannot be read */
+	__u16 function_shared;
+	__u16 shared_scope, shared_script, shared_flags;
+	__u16 bytecode_positions, bytecode_data;
 	__u16 scope_flags, scope_variable_part;
 	__u16 scope_module_type; /* whose variable part starts one slot later, or 0 */
 	__u16 scope_position; /* or 0 if it follows the inferred name */

@@ -3,9 +3,15 @@ import struct
 
 from fake_target import BASE, CODE_PROT, DATA_PROT, Memory, words
 
-NAMES = ["JS:*a.関€ a.js:3:2", "JS:^a.関€ a.js:3:2", "JS:spin-0-liftoff",
-         "RegExp.> src: 'a+' flags: 'gi'", "JS:^late b.js:2:1", "RegExp.> src: 'b+' flags: 'g'"]
+NAMES = ["JS:*a.関€ a.js:3:2", "JS:+a.関€ a.js:3:2", "JS:^a.関€ a.js:3:2", "JS:spin-0-liftoff",
+         "RegExp.> src: 'a+' flags: 'gi'", "JS:^late b.js:2:1", "RegExp.> src: 'b+' flags: 'g'",
+         "JS:*a.関€ a.js:3:2 inlined", "JS:+a.関€ a.js:3:2 inlined", "JS:~a.関€ a.js:3:2 a.js:2",
+         *(f"JS:a.関€ a.js at {offset}: line {line}" for offset, line in
+           [(1, 3), (1, 1), (2, 2), (8, 2), (8, 3), (19, 1)]),
+         "? ?:0"]  # the interpreted call, until the hits have caught up with its reading
 CODE, STREAM, SHARED, SCRIPT, SCOPE, WEAK_LIST, REGEXP, FREE_SPACE, ARRAY = range(200, 209)
+BYTES, BYTECODE = 209, 210
+SPARKPLUG, MAGLEV, TURBOFAN = 10, 11, 12
 ONE_BYTE, TWO_BYTE, CONS, SLICED = 8, 0, 1, 3
 WEAK = 2
 FUNCTION, MOVE, REGEXP_START, REGEXP_END = range(4)
@@ -14,6 +20,29 @@ INSTRUCTIONS = bytes.fromhex("554889e5 488be55d 4883f902 7f03 c21000 415a 488d24
 
 def smi(n):
     return n << 32
+
+
+def varints(*numbers):
+    """Each has its sign in the lowest bit."""
+    out = bytearray()
+    for n in numbers:
+        n = 2 * n if n >= 0 else -2 * n - 1
+        while n > 127:
+            out.append(n & 127 | 128)
+            n >>= 7
+        out.append(n)
+    return bytes(out)
+
+
+def positions(*entries):
+    """From (offset, position in the script, number of the inlined call)."""
+    packed = [(-1, 0)] + [(offset, at + 1 << 1 | call << 31) for offset, at, call in entries]
+    return b"".join(varints(b[0] - a[0], b[1] - a[1]) for a, b in zip(packed, packed[1:]))
+
+
+def safepoints(header_bytes, entry):
+    """One entry, whose fields are a byte each."""
+    return struct.pack("<III", 0, 1, 1 | 1 << 4 | 1 << 7).ljust(header_bytes, b"\0") + entry
 
 
 class Heap(Memory):
@@ -29,14 +58,62 @@ class Heap(Memory):
     def text(self, text, kind=ONE_BYTE):
         return self.new(kind, smi(len(text)), tail=text.encode("latin1" if kind else "utf-16-le"))
 
-    def code(self, kind, deopt_data=0):
-        code = self.new(CODE, deopt_data, 0, 0, 0, 0, smi(kind), len(INSTRUCTIONS))
+    def array(self, *slots):
+        return self.new(ARRAY, smi(len(slots)), *slots)
+
+    def byte_array(self, data):
+        return self.new(BYTES, smi(len(data)), tail=data)
+
+    def code(self, kind, deopt_data=0, table=b"", instructions=INSTRUCTIONS, after=b""):
+        code = self.new(CODE, deopt_data, self.byte_array(table), 0, 0, 0, smi(kind),
+                        len(instructions))
         stream_map = self.map_of(STREAM)
         self.bytes += bytes((32 - len(self.bytes)) % 64)
-        stream = self.record(stream_map, code, 0, 0, tail=INSTRUCTIONS)
+        stream = self.record(stream_map, code, 0, 0, tail=instructions + after)
         self.set(code + 31, stream + 1)
         self.set(code + 39, stream + 32)
         return code
+
+
+def add_turbofan(heap, shared):
+    calls = heap.byte_array(struct.pack("<Qi4x", 5 + 1 << 1, 0))
+    data = heap.array(0, shared, heap.array(shared | WEAK), calls)
+    heap.code(TURBOFAN, data, positions((0, 0, 1), (8, 5, 0)),
+              after=safepoints(12, bytes([8, 0 + 1, 20 + 1])))
+
+
+def add_maglev(heap, shared):
+    """The call's translation has the check's as its basis."""
+    counts = struct.pack("<8i", 2, 2, 0, 0, 3, 1, 0, 1)
+    heap.define("_ZZN2v88internal29TranslationOpcodeOperandCountENS0_17TranslationOpcodeEE6counts",
+                heap.put(counts), len(counts))
+    check = bytes([4, 0, 2, 2, 1, 0, 0, 5, 9])
+    call = bytes([4, len(check), 4, 4, 8 + 1, 7, 1, 0, 4, 0])
+    data = heap.array(heap.byte_array(check + call), shared, heap.array(shared), 0, 0, smi(1), 0,
+                      0, smi(0), smi(16), 0, smi(len(check)), smi(20))
+    heap.code(MAGLEV, data, instructions=bytes.fromhex("9090 0f8508000000").ljust(24, b"\x90"),
+              after=safepoints(16, bytes([12, 1 + 1, 20 + 1, 0])))
+
+
+def add_interpreted_call(heap, shared, bytecode):
+    """A handler has been interrupted at the second bytecode."""
+    function = heap.new(ARRAY, 0, 0, shared)
+    sp = heap.record(smi(23), bytecode, 0, function, function, 0, 0)
+    frames = b"".join(words(0, sp, sp + 40, end, 0, heap.string(name), heap.string("native"), 0)
+                      for name, end in [("Builtins_LdarHandler", sp),
+                                        ("Builtins_InterpreterEntryTrampoline", sp + 56)])
+    thread = words(*[0] * (4 + 9), 23 + 2, 0, 0, bytecode, *[0] * 4)
+    node = words(sp + 40, *[0] * 13, shared)
+    for name, array in ("frames", frames), ("thread", thread), ("nodes", node):
+        heap.define(name, heap.put(array), len(array))
+
+
+def add_bytecode(heap):
+    """One of two bytes, and one with a prefix."""
+    sizes = bytes([1, 1, 2, 1, 1, 3, 1, 1, 5])
+    heap.define("_ZN2v88internal11interpreter9Bytecodes14kBytecodeSizesE", heap.put(sizes), 9)
+    return heap.new(BYTECODE, smi(6), heap.byte_array(positions((-1, 5, 0), (2, 2, 0))),
+                    tail=bytes([2, 0, 0, 2, 0, 0]))
 
 
 def add_javascript(heap):
@@ -45,9 +122,12 @@ def add_javascript(heap):
     functions = heap.new(ARRAY, smi(1), 0)
     script = heap.new(SCRIPT, source, heap.text("a.js"), *[0] * 8, functions)
     scope = heap.new(SCOPE, 5 << 12, 0, smi(1), 0, 0, heap.text(""), 0, name, smi(5))
-    shared = heap.new(SHARED, heap.code(10), scope, script)
+    bytecode = add_bytecode(heap)
+    shared = heap.new(SHARED, heap.code(SPARKPLUG, bytecode, bytes([4, 4, 8])), scope, script, 0)
     heap.set(functions + 15, shared | WEAK)
-    heap.code(12, heap.new(ARRAY, smi(2), 0, shared))
+    add_turbofan(heap, shared)
+    add_maglev(heap, shared)
+    add_interpreted_call(heap, shared, bytecode)
     heap.new(REGEXP, 0, heap.text("a+"), smi(3), heap.code(3))
     roots = heap.record(heap.new(WEAK_LIST, smi(1), smi(1), script | WEAK))
     heap.set(BASE + 16, roots + 8)

@@ -66,5 +66,6 @@ function say(word) {
 
 check();
 say('running');
+process.emit('warm');
 for (let round = 0; round < rounds; round++) check();
 say('done');

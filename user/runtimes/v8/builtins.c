@@ -8,7 +8,6 @@
 #include "runtimes/v8/v8.h"
 
 #define BLOB "v8_Default_embedded_blob_code_"
-#define PREFIX "Builtins_"
 #define MAX_BUILTINS 16384
 #define COMPARED_BYTES 1024
 
@@ -51,7 +50,7 @@ bool v8__report_builtins(struct v8 *v8, const struct jit_mapping *mapping)
 	if (!is_copy(v8, mapping))
 		return false;
 	if (!v8->builtins.all.count)
-		jit_binary_each_symbol(v8->binary, PREFIX, note_builtin, &v8->builtins);
+		jit_binary_each_symbol(v8->binary, V8_BUILTIN_PREFIX, note_builtin, &v8->builtins);
 	vec_for_each(builtin, &v8->builtins.all) {
 		bool interprets = !strcmp(builtin->name, V8_INTERPRETER);
 

@@ -11,14 +11,12 @@ struct v8_cache_entry {
 	bytes_t value;
 };
 
-static void drop_oldest(struct v8_cache *cache)
+static void drop(struct v8_cache *cache, struct v8_cache_entry *entry)
 {
-	struct v8_cache_entry *oldest = cache->entries;
-
-	HASH_DEL(cache->entries, oldest);
-	cache->used_bytes -= sizeof(*oldest) + oldest->value.capacity;
-	vec_free(&oldest->value);
-	free(oldest);
+	HASH_DEL(cache->entries, entry);
+	cache->used_bytes -= sizeof(*entry) + entry->value.capacity;
+	vec_free(&entry->value);
+	free(entry);
 }
 
 const bytes_t *v8_cache__find(struct v8_cache *cache, const struct v8_cache_key *key)
@@ -37,13 +35,17 @@ const bytes_t *v8_cache__find(struct v8_cache *cache, const struct v8_cache_key 
 
 const bytes_t *v8_cache__add(struct v8_cache *cache, const struct v8_cache_key *key, bytes_t *value)
 {
-	struct v8_cache_entry *entry = xcalloc(1, sizeof(*entry));
+	struct v8_cache_entry *entry;
 
+	HASH_FIND(hh, cache->entries, key, sizeof(*key), entry);
+	if (entry)
+		drop(cache, entry);
+	entry = xcalloc(1, sizeof(*entry));
 	entry->key = *key;
 	entry->value = take(*value, (bytes_t){});
 	cache->used_bytes += sizeof(*entry) + entry->value.capacity;
 	while (cache->entries && cache->used_bytes > BUDGET_BYTES)
-		drop_oldest(cache);
+		drop(cache, cache->entries);
 	HASH_ADD(hh, cache->entries, key, sizeof(*key), entry);
 	return &entry->value;
 }
@@ -51,5 +53,5 @@ const bytes_t *v8_cache__add(struct v8_cache *cache, const struct v8_cache_key *
 void v8_cache__clear(struct v8_cache *cache)
 {
 	while (cache->entries)
-		drop_oldest(cache);
+		drop(cache, cache->entries);
 }

@@ -6,6 +6,7 @@
 #include "base/util.h"
 
 enum v8_cached {
+	V8_CACHED_BYTECODE,
 	V8_CACHED_LINES,
 	V8_CACHED_REGEXP,
 	V8_CACHED_WASM_NAMES,

@@ -2,18 +2,19 @@
 /* Hands functions to the core, named as V8's own perf map names them. */
 #include "runtimes/known.h"
 #include "runtimes/spelling.h"
-#include "runtimes/v8/frames.h"
-#include "runtimes/v8/v8.h"
+#include "runtimes/v8/lines.h"
+#include "runtimes/v8/machine.h"
 
 #define JS_PREFIX "JS:"
 
 static const struct js_tier {
 	const char *word;
 	char mark;
+	v8_lines_fn read_lines;
 } js_tiers[] = {
-	{ "sparkplug", '^' },
-	[V8_MAGLEV_AFTER_SPARKPLUG] = { "maglev", '+' },
-	[V8_TURBOFAN_AFTER_SPARKPLUG] = { "turbofan", '*' },
+	{ "sparkplug", '^', v8_sparkplug__read_lines },
+	[V8_MAGLEV_AFTER_SPARKPLUG] = { "maglev", '+', v8_maglev__read_lines },
+	[V8_TURBOFAN_AFTER_SPARKPLUG] = { "turbofan", '*', v8_turbofan__read_lines },
 };
 
 static const struct js_tier *js_tier_of(const struct v8 *v8, const struct v8_code *code)
@@ -36,11 +37,12 @@ void v8__report(struct v8 *v8, const struct jit_code *given)
 		code.bytes = jit_read(v8->jit, code.start, bytes, code.size) ? NULL : bytes;
 	}
 	if (code.bytes && !code.cfi) {
-		v8_frames__describe(&cfi, code.bytes, code.size);
+		v8_machine__describe_frames(&cfi, code.bytes, code.size);
 		code.cfi = cfi.items;
 		code.cfi_size = cfi.count;
 	}
-	code.time_ns = v8->walking ? v8->valid_from_ns : 0;
+	if (v8->walking)
+		code.time_ns = v8->valid_from_ns;
 	jit_load(v8->jit, &code);
 }
 
@@ -67,32 +69,72 @@ void v8__report_unnamed(struct v8 *v8, const struct v8_code *code, const void *b
 	v8__report(v8, &function);
 }
 
+char *v8__js_name(const char *mark, const char *name, const char *script_name,
+		  const struct v8_place *place)
+{
+	if (!place)
+		return xasprintf(JS_PREFIX "%s%s %s", mark, name, script_name);
+	return xasprintf(JS_PREFIX "%s%s %s:%d:%d", mark, name, script_name, place->line,
+			 place->column);
+}
+
+static char *name_in_tier(const struct v8 *v8, const struct v8_js_function *function,
+			  const struct js_tier *tier, const struct v8_place *place)
+{
+	bool is_specialized = function->code.flags & v8->layout.code_specialized;
+	const char mark[] = { tier->mark, is_specialized ? '\'' : '\0', '\0' };
+
+	return v8__js_name(mark, function->name, function->script_name, place);
+}
+
+static void report_in_tier(struct v8 *v8, const struct v8_js_function *function,
+			   const struct js_tier *tier, const struct v8_place *place)
+{
+	__cleanup_free char *name = name_in_tier(v8, function, tier, place);
+	__cleanup_lines struct v8_lines lines = { v8, function, tier->mark };
+	struct jit_code code = { function->code.start, function->code.size, name, tier->word,
+				 .bytes = function->bytes };
+
+	if (place && !(v8->walking && function__is_known(v8->jit, &code)) &&
+	    !v8_lines__attach(&lines, tier->read_lines, place, &code))
+		v8_retries__add(v8, function);
+	v8__report(v8, &code);
+}
+
+bool v8__report_again(struct v8 *v8, const struct v8_js_function *function, uint64_t since_ns)
+{
+	const struct js_tier *tier = js_tier_of(v8, &function->code);
+	__cleanup_lines struct v8_lines lines = { v8, function, tier->mark };
+	struct jit_code code = { function->code.start, function->code.size, .tier = tier->word,
+				 .time_ns = since_ns };
+	__cleanup_free char *name = NULL;
+	struct v8_place place;
+
+	if (v8__locate(v8, &function->origin, function->script_name, NULL, &place))
+		return false;
+	code.name = name = name_in_tier(v8, function, tier, &place);
+	/* If it has moved once more, the event that tells of that has to come first. */
+	if (!function__is_known(v8->jit, &code) ||
+	    !v8_lines__attach(&lines, tier->read_lines, &place, &code) ||
+	    lines.current.code.start != code.start)
+		return false;
+	v8__report(v8, &code);
+	return true;
+}
+
 bool v8__report_js(struct v8 *v8, const struct v8_js_function *function)
 {
 	const struct js_tier *tier = js_tier_of(v8, &function->code);
-	struct jit_line line = { .file = function->script_name };
-	__cleanup_free char *name = NULL;
-	char place[sizeof(":-2147483648:-2147483648")] = "";
-	uint32_t column = 0;
-	int err = v8__locate(v8, function, &line.line, &column);
+	struct v8_place place;
+	int err =
+		v8__locate(v8, &function->origin, function->script_name, function->source, &place);
 
 	/* A probe's strings are right whatever has happened since. A walk's may be leftovers. */
 	if (!tier || (err == -ESTALE && v8->walking)) {
 		v8__report_unnamed(v8, &function->code, function->bytes);
 		return !tier;
 	}
-	if (!err)
-		sprintf(place, ":%d:%d", (int)line.line, (int)column);
-	name = xasprintf(JS_PREFIX "%c%s%s %s%s", tier->mark,
-			 function->code.flags & v8->layout.code_specialized ? "'" : "",
-			 function->name, function->script_name, place);
-	v8__report(v8, &(struct jit_code){ .start = function->code.start,
-					   .size = function->code.size,
-					   .name = name,
-					   .tier = tier->word,
-					   .bytes = function->bytes,
-					   .lines = &line,
-					   .nr_lines = *line.file && (int)line.line > 0 });
+	report_in_tier(v8, function, tier, err ? NULL : &place);
 	return err != -ESTALE;
 }
 
@@ -120,20 +162,34 @@ void v8__report_regexp(struct v8 *v8, const struct v8_code *code, const void *by
 					   .bytes = bytes });
 }
 
-void v8__stable_name(char *name)
+/* The tier's mark in a JavaScript function's name, or NULL. */
+static char *find_mark(char *name)
 {
-	char *mark, *rest;
+	char *mark = starts_with(name, JS_PREFIX) ? name + strlen(JS_PREFIX) : NULL;
 
-	if (!starts_with(name, JS_PREFIX))
-		return;
-	mark = name + strlen(JS_PREFIX);
-	if (*mark && strchr("^+*", *mark)) {
+	return mark && *mark && strchr("~^+*", *mark) ? mark : NULL;
+}
+
+void v8__strip_tier(char *name)
+{
+	char *mark = find_mark(name), *rest;
+
+	if (mark) {
 		rest = mark + 1 + (mark[1] == '\'');
 		memmove(mark, rest, strlen(rest) + 1);
-		spelling__cut_number(mark, ':');
-		spelling__cut_number(mark, ':');
-	} else if ((rest = strrchr(mark, '-')) &&
+	} else if (starts_with(name, JS_PREFIX) && (rest = strrchr(name, '-')) &&
 		   (!strcmp(rest, "-liftoff") || !strcmp(rest, "-turbofan"))) {
 		*rest = '\0';
+	}
+}
+
+void v8__stable_name(char *name)
+{
+	char *mark = find_mark(name);
+
+	v8__strip_tier(name);
+	if (mark) {
+		spelling__cut_number(mark, ':');
+		spelling__cut_number(mark, ':');
 	}
 }

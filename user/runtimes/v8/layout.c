@@ -2,9 +2,9 @@
 #include "runtimes/v8/layout.h"
 
 #include "arch/arch.h"
-#include "base/util.h"
 
 #define MAX_GETTER_BYTES 16
+#define MAX_TABLE_BYTES 1024
 
 #define PUBLISHED_PREFIX "v8dbg_"
 
@@ -17,6 +17,8 @@ static const struct v8_layout known_layouts[] = {
 		.code_size = 56,
 		.code_flags = 48,
 		.code_deopt_data = 16,
+		.code_positions = 24,
+		.bytecode_positions = 32,
 		.shared_script = 32,
 		.scope_flags = 12,
 		.scope_variable_part = 32,
@@ -37,7 +39,10 @@ static const struct v8_layout known_layouts[] = {
 		.major = 12,
 		.minor = 4,
 		.code_deopt_data = 8,
+		.code_positions = 16,
 		.code_wrapper = 24,
+		.maglev_opcodes = 40,
+		.bytecode_positions = 24,
 		.scope_flags = 12,
 		.scope_variable_part = 32,
 		.scope_module_type = 3,
@@ -59,7 +64,11 @@ static const struct v8_layout known_layouts[] = {
 		.minor = 6,
 		.free_space_type = 268,
 		.code_deopt_data = 8,
+		.code_positions = 16,
 		.code_specialized = 0x20,
+		.safepoints_count = 4,
+		.maglev_opcodes = 45,
+		.bytecode_positions = 24,
 		.scope_flags = 8,
 		.scope_variable_part = 48,
 		.scope_module_type = 5,
@@ -99,6 +108,11 @@ static const struct published_field {
 	FIELD("type_ScopeInfo__", scope_type),
 	FIELD("type_WeakArrayList__", weak_list_type),
 	FIELD("type_FreeSpace__", free_space_type),
+	FIELD("type_ByteArray__", bytes_type),
+	FIELD("type_ByteArray__", trusted_bytes_type),
+	FIELD("type_TrustedByteArray__", trusted_bytes_type),
+	FIELD("type_BytecodeArray__", bytecode_type),
+	FIELD("type_InterpreterData__", interpreter_data_type),
 	FIELD("type_FixedArray__", regexp_type),
 	FIELD("type_IrRegExpData__", regexp_type), /* where it exists, it overrides that */
 	FIELD("CodeKindBaseline", sparkplug_kind),
@@ -107,9 +121,14 @@ static const struct published_field {
 	FIELD("class_Code__flags__", code_flags),
 	FIELD("DeoptimizationDataSharedFunctionInfoIndex", deopt_shared_slot),
 	FIELD("DeoptimizationDataWrappedSharedFunctionInfoIndex", deopt_shared_slot),
+	FIELD("DeoptimizationDataLiteralArrayIndex", deopt_literals_slot),
+	FIELD("DeoptimizationDataInliningPositionsIndex", deopt_inlining_slot),
 	FIELD("class_SharedFunctionInfoWrapper__shared_info__", deopt_wrapper_shared, true),
 	FIELD("class_SharedFunctionInfo__name_or_scope_info__", shared_scope),
 	FIELD("class_SharedFunctionInfo__script__", shared_script),
+	FIELD("class_SharedFunctionInfo__flags__", shared_flags),
+	FIELD("class_JSFunction__shared__", function_shared),
+	FIELD("class_BytecodeArray__data__", bytecode_data),
 	FIELD("class_RegExpData__source__", regexp_source),
 #undef FIELD
 };
@@ -204,6 +223,28 @@ int v8_layout__read(struct jit_binary *binary, struct v8_layout *layout)
 		}
 	}
 	return -ENOTSUP;
+}
+
+static void read_table(struct jit_binary *binary, const char *name, bytes_t *table)
+{
+	struct jit_symbol symbol;
+
+	if (!jit_binary_symbol(binary, name, &symbol) && symbol.size <= MAX_TABLE_BYTES &&
+	    jit_binary_read(binary, symbol.address, vec_grow(table, symbol.size), symbol.size))
+		table->count = 0;
+}
+
+void v8_layout__read_opcodes(struct jit_binary *binary, const struct v8_layout *layout,
+			     bytes_t *bytecode_sizes, bytes_t *operand_counts)
+{
+	read_table(binary, "_ZN2v88internal11interpreter9Bytecodes14kBytecodeSizesE",
+		   bytecode_sizes);
+	read_table(
+		binary,
+		"_ZZN2v88internal29TranslationOpcodeOperandCountENS0_17TranslationOpcodeEE6counts",
+		operand_counts);
+	if (operand_counts->count != layout->maglev_opcodes * sizeof(int32_t))
+		operand_counts->count = 0;
 }
 
 uint64_t v8_layout__wasm_state(const struct jit_module *module)

@@ -3,6 +3,7 @@
 #ifndef JITSNOOP_V8_LAYOUT_H
 #define JITSNOOP_V8_LAYOUT_H
 
+#include "base/util.h"
 #include "jitsnoop/plugin.h"
 #include "v8_heap.h"
 
@@ -11,6 +12,9 @@
  * should, such as one with compressed pointers. `major` and `minor` are set even then, or are 0.
  */
 int v8_layout__read(struct jit_binary *binary, struct v8_layout *layout);
+/* V8's own tables about its bytecodes and its translations. A stripped binary may lack them. */
+void v8_layout__read_opcodes(struct jit_binary *binary, const struct v8_layout *layout,
+			     bytes_t *bytecode_sizes, bytes_t *operand_counts);
 /* The address of the pointer to WebAssembly's global state, or 0. */
 uint64_t v8_layout__wasm_state(const struct jit_module *module);
 

@@ -3,6 +3,7 @@
 
 #include "runtimes/reader.h"
 
+#define MAX_ARRAY_BYTES (4U << 20)
 #define PAGES_PER_RUN (V8_PAGE_BYTES / PAGE_BYTES)
 #define PAGES_PER_QUERY (64 * PAGES_PER_RUN)
 
@@ -47,6 +48,20 @@ __u64 v8_load(struct v8_heap *heap, __u64 address, __u32 size)
 		return value;
 	heap->failed = true;
 	return 0;
+}
+
+bool v8_heap__read_bytes(struct v8_heap *heap, uint64_t array, bytes_t *bytes)
+{
+	const struct v8_layout *layout = heap->layout;
+	uint32_t type = v8_type(heap, array), size;
+	uint64_t data = type == layout->bytecode_type ? layout->bytecode_data : V8_ARRAY_SLOTS;
+
+	if (type != layout->bytecode_type && type != layout->bytes_type &&
+	    type != layout->trusted_bytes_type)
+		return false;
+	size = v8_smi(heap, array, V8_ARRAY_LENGTH);
+	return size <= MAX_ARRAY_BYTES &&
+	       !v8_heap__read(heap, array - 1 + data, vec_grow(bytes, size), size);
 }
 
 int v8_heap__each_run(struct v8_heap *heap, uint64_t start, uint64_t end, v8_run_fn fn,

@@ -19,6 +19,8 @@ struct v8_heap v8_heap__open(struct jit *jit, const struct v8_layout *layout,
 			     enum v8_reading reading);
 void v8_heap__close(struct v8_heap *heap);
 int v8_heap__read(struct v8_heap *heap, uint64_t address, void *buffer, size_t size);
+/* Appends what a ByteArray or a BytecodeArray holds. False for anything else. */
+bool v8_heap__read_bytes(struct v8_heap *heap, uint64_t array, bytes_t *bytes);
 /* True once reading on is useless: the target has gone, or the walk has been ended. */
 bool v8_heap__is_lost(const struct v8_heap *heap);
 /* Returns other than 0 to stop. */

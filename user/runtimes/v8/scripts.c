@@ -2,6 +2,7 @@
 /* Turns a position in a script into line and column. V8 counts lines only when it is asked to. */
 #include <zlib.h>
 
+#include "base/search.h"
 #include "runtimes/v8/v8.h"
 
 #define MAX_SOURCE_CHARS (1U << 29)
@@ -55,55 +56,77 @@ static bool scan_source(struct v8 *v8, uint64_t source, struct line_scan *scan)
 	return !v8_string__read(&heap, source, MAX_SOURCE_CHARS, scan_lines, scan);
 }
 
-static const bytes_t *line_starts(struct v8 *v8, const struct v8_js_function *function)
+/* Each isolate numbers its own scripts, and may take over the memory of an ended one. */
+static struct v8_cache_key key_of(const struct v8_origin *origin, const char *script_name)
 {
-	const struct v8_origin *origin = &function->origin;
-	/* Each isolate numbers its own scripts, and may take over the memory of an ended one. */
-	struct v8_cache_key key = { V8_CACHED_LINES,
-				    { origin->script, origin->script_id, origin->source_length,
-				      crc32_z(0, (const Bytef *)function->script_name,
-					      strlen(function->script_name)) } };
-	const bytes_t *starts = v8_cache__find(&v8->cache, &key);
+	return (struct v8_cache_key){ V8_CACHED_LINES,
+				      { origin->script, origin->script_id, origin->source_length,
+					crc32_z(0, (const Bytef *)script_name,
+						strlen(script_name)) } };
+}
+
+static const bytes_t *parse_starts(struct v8 *v8, const struct v8_cache_key *key,
+				   const struct jit_blob *source)
+{
+	__cleanup_vec struct line_scan scan = {};
+
+	if (v8_string__parse(source, scan_lines, &scan))
+		return NULL;
+	return v8_cache__add(&v8->cache, key, &scan.starts);
+}
+
+static const bytes_t *read_starts(struct v8 *v8, const struct v8_cache_key *key,
+				  const struct v8_origin *origin)
+{
 	uint64_t source;
 
-	for (int i = 0; !starts && i < READ_ATTEMPTS && (source = current_source(v8, origin));
-	     i++) {
+	for (int i = 0; i < READ_ATTEMPTS && (source = current_source(v8, origin)); i++) {
 		__cleanup_vec struct line_scan scan = {};
 
 		/* The collector may move the string while it is being read. */
 		if (scan_source(v8, source, &scan) && current_source(v8, origin) == source)
-			starts = v8_cache__add(&v8->cache, &key, &scan.starts);
+			return v8_cache__add(&v8->cache, key, &scan.starts);
 	}
-	return starts;
+	return NULL;
 }
 
-int v8__locate(struct v8 *v8, const struct v8_js_function *function, uint32_t *line,
-	       uint32_t *column)
+static int find_place(const bytes_t *table, const struct v8_origin *origin, uint32_t position,
+		      struct v8_place *place)
 {
-	const struct v8_origin *origin = &function->origin;
-	__cleanup_vec struct line_scan scan = {};
-	const bytes_t *table = &scan.starts;
-	const uint32_t *starts;
-	size_t low = 0, high;
+	const struct {
+		const uint32_t *items;
+		size_t count;
+	} starts = { (const uint32_t *)table->items, table->count / sizeof(uint32_t) };
+	size_t before = vec_count_leading(start, &starts, *start <= position);
 
-	if (!function->source || v8_string__parse(function->source, scan_lines, &scan))
-		table = line_starts(v8, function);
+	if (position > origin->source_length)
+		return -ESTALE;
+	if (before == MAX_LINES)
+		return -E2BIG;
+	position += before ? -starts.items[before - 1] : (uint32_t)origin->column_offset;
+	*place = (struct v8_place){ (int32_t)(before + origin->line_offset + 1),
+				    (int32_t)(position + 1) };
+	return 0;
+}
+
+int v8__locate(struct v8 *v8, const struct v8_origin *origin, const char *script_name,
+	       const struct jit_blob *source, struct v8_place *place)
+{
+	struct v8_cache_key key = key_of(origin, script_name);
+	const bytes_t *table = source ? parse_starts(v8, &key, source) : NULL;
+
+	table = table ?: v8_cache__find(&v8->cache, &key) ?: read_starts(v8, &key, origin);
 	if (!table)
 		return current_source(v8, origin) ? -ENODATA : -ESTALE;
-	if (origin->position > origin->source_length)
-		return -ESTALE;
-	starts = (const uint32_t *)table->items;
-	for (high = table->count / sizeof(*starts); low < high;) {
-		size_t middle = (low + high) / 2;
+	return find_place(table, origin, origin->position, place);
+}
 
-		if (starts[middle] <= origin->position)
-			low = middle + 1;
-		else
-			high = middle;
-	}
-	if (low == MAX_LINES)
-		return -E2BIG;
-	*line = low + origin->line_offset + 1;
-	*column = origin->position + (low ? -starts[low - 1] : (uint32_t)origin->column_offset) + 1;
-	return 0;
+uint32_t v8__line_at(struct v8 *v8, const struct v8_origin *origin, const char *script_name,
+		     uint32_t position)
+{
+	struct v8_cache_key key = key_of(origin, script_name);
+	const bytes_t *table = v8_cache__find(&v8->cache, &key);
+	struct v8_place place;
+
+	return table && !find_place(table, origin, position, &place) ? MAX(place.line, 0) : 0;
 }

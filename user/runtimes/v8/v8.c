@@ -8,6 +8,7 @@
 #define GET_VERSION "_ZN2v82V810GetVersionEv"
 #define PUBLISH_WASM "_ZN2v88internal4wasm12NativeModule17PublishCodeLockedE"
 #define POLL_MS 50
+#define RETRY_MS 50
 #define SECOND_LOOK_MS 500
 #define MAX_SECOND_LOOKS 3
 #define STACK_COPY_BYTES 32768
@@ -25,6 +26,8 @@ enum probe {
 	PROBE_JS_TO_WASM,
 	PROBE_WASM_TO_JS,
 	PROBE_TRAMPOLINE,
+	/* The end of a full collection. It costs one hit in many milliseconds of work. */
+	PROBE_COLLECTED,
 	NR_PROBES,
 };
 
@@ -56,6 +59,7 @@ static const struct jit_probe v8_probes[NR_PROBES] = {
 		"4wasm22WasmImportWrapperCache17ModificationScope10AddWrapperE") },
 	[PROBE_TRAMPOLINE] = { TRIGGER(
 		"8Builtins44CreateInterpreterEntryTrampolineForProfilingE") },
+	[PROBE_COLLECTED] = { TRIGGER("20MarkCompactCollector6FinishE") },
 };
 
 static bool has_probe_symbols(struct jit_binary *binary)
@@ -112,6 +116,16 @@ static int refuse(struct jit *jit, const struct jit_module *module, const struct
 	return err;
 }
 
+static void set_tick(struct v8 *v8)
+{
+	if (v8->polling)
+		v8->jit->tick_ms = POLL_MS;
+	else if (v8->retries.count)
+		v8->jit->tick_ms = RETRY_MS;
+	else
+		v8->jit->tick_ms = v8->look_again_ns ? SECOND_LOOK_MS : 0;
+}
+
 static int v8_bind(struct jit *jit, const struct jit_module *module)
 {
 	struct v8_layout layout;
@@ -132,9 +146,12 @@ static int v8_bind(struct jit *jit, const struct jit_module *module)
 		     v8->wasm_state ? ", WebAssembly" : ", no WebAssembly",
 		     has_probes ? "earlier, new and moved code"
 				: "it is stripped, so by repeated walks only");
+	v8_layout__read_opcodes(module->binary, &layout, &v8->bytecode_sizes, &v8->operand_counts);
+	v8__follow_frames(v8);
 	v8_builtins__find(&v8->builtins, module->binary);
 	v8->polling = !has_probes;
-	jit->tick_ms = v8->polling ? POLL_MS : 0;
+	jit->relies_on_probes = true;
+	set_tick(v8);
 	return 0;
 }
 
@@ -142,7 +159,10 @@ static void v8_free(struct jit *jit)
 {
 	struct v8 *v8 = jit->state;
 
+	vec_free(&v8->bytecode_sizes);
+	vec_free(&v8->operand_counts);
 	v8_builtins__free(&v8->builtins);
+	v8_retries__free(v8);
 	v8_cache__clear(&v8->cache);
 	free(v8);
 }
@@ -150,7 +170,8 @@ static void v8_free(struct jit *jit)
 /* For what is still being made, and for what the collector had in hand during a walk. */
 static void look_again_later(struct v8 *v8)
 {
-	v8->jit->tick_ms = v8->jit->tick_ms ?: SECOND_LOOK_MS;
+	v8->look_again_ns = v8->look_again_ns ?: now_ns() + SECOND_LOOK_MS * NS_PER_MS;
+	set_tick(v8);
 }
 
 static void look_now_and_later(struct v8 *v8, uint64_t since_ns)
@@ -162,16 +183,21 @@ static void look_now_and_later(struct v8 *v8, uint64_t since_ns)
 
 static void v8_tick(struct jit *jit)
 {
-	const struct v8 *v8 = jit->state;
+	struct v8 *v8 = jit->state;
 
+	v8_retries__run(v8);
 	if (v8->polling)
 		jit_warn(
 			jit,
 			"%s lacks the symbols to probe, so it is walked repeatedly and short-lived code is missed; use a build that is not stripped",
 			jit_binary_name(v8->binary));
-	else
-		jit->tick_ms = 0;
-	jit_request_walk(jit);
+	/* A tick may come a little early. */
+	if (v8->polling ||
+	    (v8->look_again_ns && v8->look_again_ns < now_ns() + RETRY_MS * NS_PER_MS)) {
+		v8->look_again_ns = 0;
+		jit_request_walk(jit);
+	}
+	set_tick(v8);
 }
 
 static int v8_walk(struct jit *jit)
@@ -183,6 +209,8 @@ static int v8_walk(struct jit *jit)
 
 	/* After a loss there is no last walk, and no telling since when anything has been there. */
 	v8->valid_from_ns = v8->polling || !jit->last_walk_ns ? jit->last_walk_ns : unseen_since_ns;
+	if (!jit->last_walk_ns)
+		v8->history.blind_until_ns = now_ns();
 	v8->walking = true;
 	err = v8__walk_heaps(v8);
 	wasm_err = v8__walk_wasm(v8);
@@ -194,7 +222,22 @@ static int v8_walk(struct jit *jit)
 		v8->second_looks = 0;
 	else if (v8->second_looks++ < MAX_SECOND_LOOKS)
 		look_again_later(v8);
+	set_tick(v8);
 	return err || wasm_err ? err : JIT_WALK_COMPLETE;
+}
+
+/* Each isolate may make itself a copy of the builtins. */
+static void v8_executable(struct jit *jit, uint64_t start, uint64_t size)
+{
+	v8__report_builtins(jit->state, &(struct jit_mapping){ start, start + size });
+}
+
+/* It may be an isolate's end, which frees all of its objects. */
+static void v8_unmapped(struct jit *jit, uint64_t start, uint64_t size)
+{
+	struct v8 *v8 = jit->state;
+
+	v8_history__note_collection(&v8->history, jit_event_time(jit));
 }
 
 static char *blob_text(const struct jit_hit *hit, enum v8_blob blob)
@@ -234,6 +277,7 @@ static int decode_function(struct v8 *v8, const struct jit_hit *hit, const struc
 		return decode_unnamed(v8, hit, event);
 	if (!v8__report_js(v8, &function))
 		jit_request_walk(v8->jit);
+	set_tick(v8);
 	return 0;
 }
 
@@ -257,6 +301,7 @@ static int decode_wasm(struct v8 *v8, const struct jit_hit *hit, const struct v8
 
 static int decode_move(struct v8 *v8, const struct jit_hit *hit, const struct v8_event *event)
 {
+	v8_retries__move(v8, event->moved_from, event->code.start);
 	if (jit_move(v8->jit, event->moved_from, event->code.start) != -ENOENT)
 		return 0;
 	/* Either it slipped past the walk, or it is compiled and not yet installed. */
@@ -286,10 +331,22 @@ static int v8_decode(struct jit *jit, const struct jit_hit *hit)
 		return decode_wasm(v8, hit, &event);
 	case PROBE_MOVE:
 		return decode_move(v8, hit, &event);
+	case PROBE_COLLECTED:
+		v8_history__note_collection(&v8->history, hit->time_ns);
+		return 0;
 	default:
 		look_now_and_later(v8, hit->time_ns);
 		return 0;
 	}
+}
+
+static int v8_read(struct jit *jit, const struct jit_sample *sample)
+{
+	struct v8 *v8 = jit->state;
+
+	if (!jit_is_attached(jit, &v8_probes[PROBE_COLLECTED]) || !jit->last_walk_ns)
+		v8->history.blind_until_ns = now_ns();
+	return v8__read_frames(v8, sample);
 }
 
 const struct jit_runtime v8_runtime = {
@@ -301,7 +358,15 @@ const struct jit_runtime v8_runtime = {
 	.bind = v8_bind,
 	.walk = v8_walk,
 	.decode = v8_decode,
+	.executable = v8_executable,
 	.tick = v8_tick,
 	.free = v8_free,
 	.stacks = { STACK_COPY_BYTES, V8_INTERPRETER, v8__stable_name },
+	.unmapped = v8_unmapped,
+};
+
+const struct jit_frames v8_frames = {
+	.version = JIT_FRAMES_VERSION,
+	.read = v8_read,
+	.strip_tier = v8__strip_tier,
 };

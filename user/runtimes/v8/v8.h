@@ -3,11 +3,14 @@
 #ifndef JITSNOOP_V8_H
 #define JITSNOOP_V8_H
 
+#include "jitsnoop/frames.h"
 #include "runtimes/addresses.h"
 #include "runtimes/v8/cache.h"
+#include "runtimes/v8/history.h"
 #include "runtimes/v8/strings.h"
 
-#define V8_INTERPRETER "Builtins_InterpreterEntryTrampoline"
+#define V8_BUILTIN_PREFIX "Builtins_"
+#define V8_INTERPRETER V8_BUILTIN_PREFIX "InterpreterEntryTrampoline"
 
 struct v8_builtin {
 	uint32_t offset;
@@ -20,14 +23,27 @@ struct v8_builtins {
 	VEC(struct v8_builtin) all; /* read when a copy is first met */
 };
 
+/* A function that still lacks its lines. */
+struct v8_retry {
+	struct v8_code code;
+	char *name;
+	char *script_name;
+	struct v8_origin origin;
+	uint64_t since_ns;
+	unsigned int attempts;
+};
+
 /* V8 in one process, with all of its isolates. */
 struct v8 {
 	struct jit *jit;
 	struct jit_binary *binary;
 	struct v8_layout layout;
 	uint64_t wasm_state;
+	bytes_t bytecode_sizes, operand_counts;
 	struct v8_builtins builtins;
 	struct v8_cache cache;
+	struct v8_history history;
+	VEC(struct v8_retry) retries;
 	uint64_t wasm_generation; /* changes whenever a module's address may have been reused */
 
 	bool polling; /* it has no probes, so it is walked again and again */
@@ -36,6 +52,7 @@ struct v8 {
 	uint64_t unseen_since_ns; /* code is being made that only a walk can find, or 0 */
 	uint64_t walk_ended_ns;
 	size_t unnamed; /* what the running or the last walk could not name in full */
+	uint64_t look_again_ns; /* when a walk is to follow, or 0 */
 	unsigned int second_looks;
 	bool searched_regexps; /* set by every other search of the heap */
 };
@@ -64,14 +81,39 @@ struct v8_js_function {
 	const struct jit_blob *source; /* if a probe sent it */
 };
 
+/* Both count from 1, unless the script was given a negative offset. */
+struct v8_place {
+	int32_t line;
+	int32_t column;
+};
+
 /* False if its script has moved or died, so that a later walk may name it better. */
 bool v8__report_js(struct v8 *v8, const struct v8_js_function *function);
+/* For a live function that lacks its lines. False, with nothing done, if it still would. */
+bool v8__report_again(struct v8 *v8, const struct v8_js_function *function, uint64_t since_ns);
+/* `place` may be NULL. */
+char *v8__js_name(const char *mark, const char *name, const char *script_name,
+		  const struct v8_place *place);
 char *v8__regexp_name(const struct v8 *v8, const char *source, uint32_t flags);
+void v8__strip_tier(char *name);
 void v8__stable_name(char *name);
 
-/* scripts.c: both count from 1. -ESTALE if the script has moved or died. */
-int v8__locate(struct v8 *v8, const struct v8_js_function *function, uint32_t *line,
-	       uint32_t *column);
+/* scripts.c: -ESTALE if the script has moved or died. `source` is optional. */
+int v8__locate(struct v8 *v8, const struct v8_origin *origin, const char *script_name,
+	       const struct jit_blob *source, struct v8_place *place);
+/* The line of another position in a script that has just been located, or 0. */
+uint32_t v8__line_at(struct v8 *v8, const struct v8_origin *origin, const char *script_name,
+		     uint32_t position);
+
+/* retries.c */
+void v8_retries__add(struct v8 *v8, const struct v8_js_function *function);
+void v8_retries__move(struct v8 *v8, uint64_t from, uint64_t to);
+void v8_retries__run(struct v8 *v8);
+void v8_retries__free(struct v8 *v8);
+
+/* interpreter.c */
+void v8__follow_frames(struct v8 *v8);
+int v8__read_frames(struct v8 *v8, const struct jit_sample *sample);
 
 /* builtins.c */
 void v8_builtins__find(struct v8_builtins *builtins, struct jit_binary *binary);

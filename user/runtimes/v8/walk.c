@@ -5,7 +5,7 @@
  */
 #include <sys/mman.h>
 
-#include "runtimes/v8/v8.h"
+#include "runtimes/v8/sources.h"
 
 #define CODE_ALIGNMENT 64
 #define MAX_FOUND (1U << 21)
@@ -15,8 +15,6 @@
 #define MAX_ROOTS_DISTANCE (128U << 10)
 #define WEAK_LIST_LENGTH 16
 #define WEAK_LIST_SLOTS 24
-#define WEAK_TAG 2
-#define DEBUG_INFO_SCRIPT 24
 
 struct walk {
 	struct v8 *v8;
@@ -126,25 +124,17 @@ static uint32_t kind_after_sparkplug(const struct walk *walk, const struct v8_fo
 static void name_optimized(struct walk *walk, struct v8_found *found)
 {
 	struct v8_heap *heap = &walk->heap;
-	const struct v8_layout *layout = heap->layout;
-	uint64_t data = v8_field(heap, found->object, layout->code_deopt_data), shared, script;
+	uint64_t shared = v8_deopt_data__shared(
+		heap, v8_field(heap, found->object, heap->layout->code_deopt_data));
 
-	if (!v8_is_object(data) || v8_smi(heap, data, V8_ARRAY_LENGTH) <= layout->deopt_shared_slot)
-		return;
-	shared = v8_field(heap, data, V8_ARRAY_SLOTS + 8 * layout->deopt_shared_slot);
-	if (layout->deopt_wrapper_shared)
-		shared = v8_field(heap, shared, layout->deopt_wrapper_shared);
-	script = v8_field(heap, shared, layout->shared_script);
-	/* V8 11 puts a DebugInfo in between while a debugger or a coverage tool is at work. */
-	if (v8_type(heap, script) != layout->script_type)
-		script = v8_field(heap, script, DEBUG_INFO_SCRIPT);
-	report_function(walk, found, shared, script);
+	if (shared)
+		report_function(walk, found, shared, v8_shared__script(heap, shared));
 }
 
 /* The object that a weak reference keeps, or 0. */
 static uint64_t weak_field(struct v8_heap *heap, uint64_t object, uint64_t offset)
 {
-	uint64_t word = v8_field(heap, object, offset) ^ WEAK_TAG;
+	uint64_t word = v8_field(heap, object, offset) ^ V8_WEAK_TAG;
 
 	return v8_is_object(word) && (uint32_t)word != 1 ? word : 0;
 }
@@ -175,22 +165,25 @@ static void name_sparkplug_of(struct walk *walk, uint64_t script)
 }
 
 /* False, with nothing done, if this is some other list. */
-static bool visit_scripts(struct walk *walk, uint64_t list)
+static bool visit_scripts(struct walk *walk, uint64_t heap_address, uint64_t list)
 {
 	struct v8_heap *heap = &walk->heap;
 	uint64_t count = list_length(heap, list, WEAK_LIST_LENGTH);
 	bool has_scripts = false;
+	uint32_t newest = 0;
 
 	for (uint64_t i = 0; i < count && !v8_heap__is_lost(heap); i++) {
 		uint64_t script = weak_field(heap, list, WEAK_LIST_SLOTS + 8 * i);
 
 		if (v8_type(heap, script) == heap->layout->script_type) {
 			name_sparkplug_of(walk, script);
+			newest = MAX(newest, v8_smi(heap, script, V8_SCRIPT_ID));
 			has_scripts = true;
 		} else if (script && !has_scripts) {
 			break;
 		}
 	}
+	v8_history__note_script(&walk->v8->history, heap_address, newest, now_ns());
 	return has_scripts;
 }
 
@@ -205,7 +198,7 @@ static void name_sparkplug(struct walk *walk, uint64_t heap_address)
 		heap->failed = false;
 		root = v8_load(heap, heap_address - back, 8);
 		if (heap->failed || (v8_type(heap, root) == heap->layout->weak_list_type &&
-				     visit_scripts(walk, root)))
+				     visit_scripts(walk, heap_address, root)))
 			return;
 	}
 }

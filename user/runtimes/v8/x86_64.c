@@ -3,7 +3,7 @@
  * V8 records nowhere where a frame is built or torn down, but its assembler always does both with
  * the same bytes, so those are searched for.
  */
-#include "runtimes/v8/frames.h"
+#include "runtimes/v8/machine.h"
 
 #include "formats/x86_64.h"
 
@@ -11,6 +11,9 @@
 #define JUMP_BYTES 5
 #define INT3 0xcc
 #define JMP 0xe9
+#define BRANCH_BYTES 6
+
+const unsigned int v8_bytecode_register = X86_R8 + 4, v8_offset_register = X86_R8 + 1;
 
 struct writer {
 	struct cfi_writer cfi;
@@ -39,6 +42,12 @@ static size_t match(const struct writer *writer, size_t at, const uint16_t *patt
 #define set_state(writer, offset, row) \
 	cfi_writer__set_row(&(writer)->cfi, offset, (struct cfi_row)row)
 
+/* Where the builtins are too far away, they are called through the root register. */
+static size_t match_builtin_call(const struct writer *writer, size_t at)
+{
+	return MATCH(writer, at, 0xe8, ANY_32) ?: MATCH(writer, at, 0x41, 0xff, 0x95, ANY_32);
+}
+
 /* Sparkplug, and Liftoff since V8 13, have a builtin make the frame. Gives the end of its call. */
 static size_t out_of_line_prologue(const struct writer *writer)
 {
@@ -49,9 +58,19 @@ static size_t out_of_line_prologue(const struct writer *writer)
 		at += MATCH(writer, at, 0x49, 0xbc, ANY_32, ANY_32);
 	else
 		at = MATCH(writer, 0, 0x41, 0xbc, ANY_32) ?: MATCH(writer, 0, 0x45, 0x31, 0xe4);
-	/* Where the builtins are too far away, it is called through the root register. */
-	call = MATCH(writer, at, 0xe8, ANY_32) ?: MATCH(writer, at, 0x41, 0xff, 0x95, ANY_32);
+	call = match_builtin_call(writer, at);
 	return at && call ? at + call : 0;
+}
+
+/* Maglev's code for on-stack replacement takes over a frame, and has no entry at its start. */
+static bool starts_with_trap(const struct writer *writer)
+{
+	/* V8 12 first loads a reason, and calls the builtin that aborts. */
+	size_t at = MATCH(writer, 0, 0x48, 0xba, ANY_32, ANY_32);
+
+	if (at)
+		at += match_builtin_call(writer, at);
+	return MATCH(writer, at, INT3);
 }
 
 static void describe_entry(struct writer *writer)
@@ -61,8 +80,7 @@ static void describe_entry(struct writer *writer)
 	/* An unwinder looks up the byte before a return address, and the frame exists by then. */
 	if (end)
 		set_state(writer, end - 1, FRAME_POINTER);
-	/* Maglev's code for on-stack replacement takes over a frame, and has no entry here. */
-	else if (MATCH(writer, 0, INT3))
+	else if (starts_with_trap(writer))
 		set_state(writer, 0, FRAME_POINTER);
 	/* A RegExp jumps over its body to the prologue. */
 	else if (MATCH(writer, 0, JMP, ANY_32))
@@ -97,7 +115,7 @@ static size_t describe_exit(struct writer *writer, size_t at)
 	return at;
 }
 
-void v8_frames__describe(bytes_t *cfi, const uint8_t *code, size_t size)
+void v8_machine__describe_frames(bytes_t *cfi, const uint8_t *code, size_t size)
 {
 	struct writer writer = { .code = code, .size = size };
 	size_t at, frames = 0;
@@ -119,4 +137,16 @@ void v8_frames__describe(bytes_t *cfi, const uint8_t *code, size_t size)
 			at++;
 		}
 	}
+}
+
+/* Other instructions may hold the same bytes, so the target must be known to be one. */
+bool v8_machine__find_branch(const uint8_t *code, size_t size, size_t *at, uint64_t *target)
+{
+	for (; *at + BRANCH_BYTES <= size; ++*at) {
+		if (code[*at] == 0x0f && code[*at + 1] >> 4 == 8) {
+			*target = *at + BRANCH_BYTES + load_as(int32_t, code + *at + 2);
+			return true;
+		}
+	}
+	return false;
 }
