@@ -21,6 +21,8 @@ _jitsnoop_argument() {
 	*" --cgroup "*) _filedir -d ;;
 	*" --user "* | *" --owner "*) COMPREPLY=($(compgen -u -- "$cur")) ;;
 	*" --call-graph "*) _jitsnoop_words fp dwarf lbr ;;
+	*" --frames "*) _jitsnoop_words source machine ;;
+	*" --inlined "*) _jitsnoop_words likely sure ;;
 	"top --sort "*) _jitsnoop_words pid functions bytes compiles flips lost runtime command ;;
 	"trace "*" EVENT") _jitsnoop_words start exec exit map protect unmap load move unload lost note ;;
 	*" PID") _pids ;;
