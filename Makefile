@@ -10,7 +10,7 @@ LDFLAGS ?= -Wl,-z,relro,-z,now
 
 ARCH := x86_64
 KERNEL_ARCH := x86
-LIBRARIES := libbpf libelf libdw libzstd zlib json-c libbsd libmd ncursesw
+LIBRARIES := libbpf libelf libdw libzstd zlib json-c libbsd libmd ncursesw libprotobuf-c libmicrohttpd
 WARNINGS := -Wall -Wextra -Werror -Wshadow -Wno-unused-parameter -Wno-missing-field-initializers
 USER_FLAGS = -std=gnu11 -D_GNU_SOURCE -DVERSION='"$(VERSION)"' -Iinclude -Iuser -isystem $(BUILD)/bpf \
 	$(shell $(PKG_CONFIG) --cflags $(LIBRARIES))

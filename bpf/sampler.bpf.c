@@ -105,6 +105,7 @@ static __always_inline void identify(struct sample_header *header, struct task_s
 	header->pid = pidns_ino ? id_in_namespace(task->group_leader, pidns_ino) : task->tgid;
 	header->tid = pidns_ino ? id_in_namespace(task, pidns_ino) : task->pid;
 	header->time_ns = bpf_ktime_get_ns();
+	header->cgroup_id = task->cgroups->dfl_cgrp->kn->id;
 	header->address = 0;
 }
 

@@ -35,6 +35,7 @@ struct sample_header {
 	__u32 pid;
 	__u32 tid;
 	__u64 time_ns;
+	__u64 cgroup_id;
 	__u64 address; /* a record that has no copy ends here */
 };
 

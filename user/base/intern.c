@@ -16,6 +16,7 @@ const char *string_pool__add(struct string_pool *pool, const char *text)
 	HASH_FIND_STR(pool->strings, text, string);
 	if (!string) {
 		string = xcalloc(1, sizeof(*string) + size);
+		pool->bytes += sizeof(*string) + size;
 		memcpy(string->text, text, size);
 		HASH_ADD_STR(pool->strings, text, string);
 	}
@@ -25,4 +26,5 @@ const char *string_pool__add(struct string_pool *pool, const char *text)
 void string_pool__free(struct string_pool *pool)
 {
 	hash_free(pool->strings, free);
+	pool->bytes = 0;
 }

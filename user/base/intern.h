@@ -3,9 +3,12 @@
 #ifndef JITSNOOP_INTERN_H
 #define JITSNOOP_INTERN_H
 
+#include <stddef.h>
+
 /* All zeros is an empty one. */
 struct string_pool {
 	struct pooled_string *strings;
+	size_t bytes;
 };
 
 /* The copy lasts as long as the pool. */

@@ -61,6 +61,13 @@ void owner__note(int fd)
 		*vec_add(&noted) = open(path, O_PATH | O_CLOEXEC);
 }
 
+void owner__lend(int fd, bool is_folder)
+{
+	if (owner.pw_name && !fchown(fd, is_folder ? (uid_t)-1 : owner.pw_uid, owner.pw_gid) &&
+	    is_folder)
+		fchmod(fd, 0750);
+}
+
 /*
  * A folder goes last, so that the owner cannot change it meanwhile. One that was theirs before may
  * hold links to other files, so only ours with a single name are given.

@@ -2,7 +2,7 @@
 /*
  * The user whom the outputs are to belong to. What root has made is handed over through its
  * descriptors, and the rest is written as that user, so root follows no path that the user
- * controls. Without an owner these functions do nothing. They are for the main thread.
+ * controls. Without an owner these functions do nothing. All but one are for the main thread.
  */
 #ifndef JITSNOOP_OWNER_H
 #define JITSNOOP_OWNER_H
@@ -22,7 +22,12 @@ bool owner__choose(const char *name);
 const char *owner__home(void);
 /* Notes a file or a private folder that this run has made. */
 void owner__note(int fd);
-/* Gives them, and all that the folders hold, to the owner. It logs its errors. */
+/*
+ * Lets the owner read a file at once, or list a folder. The folder stays root's until the end, and
+ * is opened to the owner's group. Any thread may call it.
+ */
+void owner__lend(int fd, bool is_folder);
+/* Gives what is noted, and all that the folders hold, to the owner. It logs its errors. */
 int owner__hand_over(void);
 /* Hands over, and then becomes the owner. It logs its errors. */
 int owner__become(void);

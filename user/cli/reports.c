@@ -25,6 +25,10 @@ static const struct argp_option options[] = {
 	  "For the inlined call at a sample, which is estimated: likely (the default), or sure",
 	  0 },
 	{ "lines", OPT_LINES, NULL, 0, "Tell a function's source lines apart in the reports", 0 },
+	{},
+};
+
+static const struct argp_option export_options[] = {
 	{ "archive", OPT_ARCHIVE, "FILE", 0,
 	  "Also write a tar file with all that perf needs on another machine", 0 },
 	{ "keep-dumps", OPT_KEEP_DUMPS, NULL, 0,
@@ -48,13 +52,14 @@ static bool parse_choice(struct argp_state *state, const char *option, const cha
 	return !strcmp(given, other);
 }
 
-static void check_distinct(struct argp_state *state, const struct export_options *export)
+void reports__check_distinct(struct argp_state *state, const struct report_options *reports,
+			     const char *output, const char *archive)
 {
-	const char *paths[NR_REPORT_FORMATS + 1] = { [NR_REPORT_FORMATS] = export->archive };
+	const char *paths[NR_REPORT_FORMATS + 1] = { [NR_REPORT_FORMATS] = archive };
 
-	memcpy(paths, export->reports.of, sizeof(export->reports.of));
+	memcpy(paths, reports->paths, sizeof(reports->paths));
 	for (size_t i = 0; i < ARRAY_SIZE(paths); i++) {
-		bool taken = paths[i] && export->output && !strcmp(paths[i], export->output);
+		bool taken = paths[i] && output && !strcmp(paths[i], output);
 
 		for (size_t j = 0; paths[i] && j < i; j++)
 			taken |= paths[j] && !strcmp(paths[i], paths[j]);
@@ -66,34 +71,26 @@ static void check_distinct(struct argp_state *state, const struct export_options
 
 static error_t parse(int key, char *arg, struct argp_state *state)
 {
-	struct export_options *export = state->input;
+	struct report_options *reports = state->input;
 
 	switch (key) {
 	case OPT_FIRST_REPORT ... OPT_NAMES - 1:
 		key -= OPT_FIRST_REPORT;
-		export->reports.of[key] = parse_path(state, options[key].name, arg);
-		break;
-	case OPT_ARCHIVE:
-		export->archive = parse_path(state, "archive", strcmp(arg, "-") != 0 ? arg : "");
+		reports->paths[key] = parse_path(state, options[key].name, arg);
 		break;
 	case OPT_NAMES:
-		export->stable_names = parse_choice(state, "names", arg, "full", "stable");
+		reports->stable_names = parse_choice(state, "names", arg, "full", "stable");
+		reports->full_names = !reports->stable_names;
 		break;
 	case OPT_FRAMES:
-		export->frames.machine_only =
+		reports->frames.machine_only =
 			parse_choice(state, "frames", arg, "source", "machine");
 		break;
 	case OPT_INLINED:
-		export->frames.only_sure = parse_choice(state, "inlined", arg, "likely", "sure");
+		reports->frames.only_sure = parse_choice(state, "inlined", arg, "likely", "sure");
 		break;
 	case OPT_LINES:
-		export->with_lines = true;
-		break;
-	case OPT_KEEP_DUMPS:
-		export->keep_dumps = true;
-		break;
-	case ARGP_KEY_END:
-		check_distinct(state, export);
+		reports->with_lines = true;
 		break;
 	default:
 		return ARGP_ERR_UNKNOWN;
@@ -102,3 +99,32 @@ static error_t parse(int key, char *arg, struct argp_state *state)
 }
 
 const struct argp reports_argp = { .options = options, .parser = parse };
+
+static error_t parse_export(int key, char *arg, struct argp_state *state)
+{
+	struct export_options *export = state->input;
+
+	switch (key) {
+	case ARGP_KEY_INIT:
+		state->child_inputs[0] = &export->reports;
+		break;
+	case OPT_ARCHIVE:
+		export->archive = parse_path(state, "archive", strcmp(arg, "-") != 0 ? arg : "");
+		break;
+	case OPT_KEEP_DUMPS:
+		export->keep_dumps = true;
+		break;
+	case ARGP_KEY_END:
+		reports__check_distinct(state, &export->reports, export->output, export->archive);
+		break;
+	default:
+		return ARGP_ERR_UNKNOWN;
+	}
+	return 0;
+}
+
+const struct argp export_argp = {
+	.options = export_options,
+	.parser = parse_export,
+	.children = (const struct argp_child[]){ { .argp = &reports_argp }, {} },
+};

@@ -1,11 +1,19 @@
 /* SPDX-License-Identifier: BSD-2-Clause */
-/* The options by which `profile` and `export` ask for more than a perf.data. */
-#ifndef JITSNOOP_REPORTS_H
-#define JITSNOOP_REPORTS_H
+/* The options that say which reports to write, and how. */
+#ifndef JITSNOOP_CLI_REPORTS_H
+#define JITSNOOP_CLI_REPORTS_H
 
 #include <argp.h>
 
-/* A child parser, whose input is a struct export_options. */
+#include "reports/report.h"
+
+/* Its input is a struct report_options. */
 extern const struct argp reports_argp;
+/* The same and more, for a struct export_options. */
+extern const struct argp export_argp;
+
+/* Ends with a usage error if two outputs have one path. The last two may be NULL. */
+void reports__check_distinct(struct argp_state *state, const struct report_options *reports,
+			     const char *output, const char *archive);
 
 #endif

@@ -20,7 +20,8 @@ static const struct argp_option options[] = {
 	{ "event", 'e', "EVENT", 0,
 	  "The event to sample, as perf names it; repeatable. It uses perf", 0 },
 	{ NULL, 'g', NULL, 0,
-	  "Record call stacks, as --call-graph auto does; --folded and --flamegraph imply it", 0 },
+	  "Record call stacks, as --call-graph auto does; every report but the table implies it",
+	  0 },
 	{ "call-graph", OPT_CALL_GRAPH, "MODE", 0,
 	  "Record call stacks in this way: auto, or perf's fp, dwarf[,SIZE] or lbr", 0 },
 	{ "sampler", OPT_SAMPLER, "WHICH", 0,
@@ -47,7 +48,7 @@ static void choose_sampler(struct argp_state *state, struct sampling *sampling)
 	struct perf_sampler_options *perf = &sampling->perf_options;
 	const char *option = option_for_perf(sampling);
 
-	if (sampling->off_cpu || report_paths__any(&sampling->export->reports))
+	if (sampling->off_cpu || reports__any(&sampling->export->reports))
 		perf->call_graph = perf->call_graph ?: CALL_GRAPH_AUTO;
 	sampling->uses_perf = sampling->chosen ? !strcmp(sampling->chosen, "perf") : !!option;
 	if (option && !sampling->uses_perf)
@@ -105,21 +106,28 @@ int sampling__find_tools(struct sampling *sampling)
 	return sampling->uses_perf ? perf_sampler__find_perf(&sampling->perf) : 0;
 }
 
-/* As with perf, the kernel's limit stands in for `max` and for any higher rate. */
-static uint64_t choose_frequency(const struct perf_sampler_options *perf)
+uint64_t sampling__limit_frequency(const char *option, uint64_t frequency)
 {
-	const char *asked = perf->frequency ?: perf->call_graph ? STACKS_FREQUENCY : NULL;
-	uint64_t frequency = asked ? strtoull(asked, NULL, 10) : FLAT_FREQUENCY, limit;
 	__cleanup_vec bytes_t text = {};
+	uint64_t limit;
 
 	file__read(AT_FDCWD, "/proc/sys/kernel/perf_event_max_sample_rate", 32, &text);
 	bytes__append(&text, "", 1);
 	limit = strtoull((char *)text.items, NULL, 10) ?: MAX_FREQUENCY;
 	limit = MIN(limit, MAX_FREQUENCY);
-	if (perf->frequency && frequency > limit)
-		log_warn("-F %s is over the kernel's limit; sampling at %" PRIu64 " Hz", asked,
-			 limit);
+	if (option && frequency > limit)
+		log_warn("%s %" PRIu64 " is over the kernel's limit; sampling at %" PRIu64 " Hz",
+			 option, frequency, limit);
 	return MIN(frequency ?: limit, limit);
+}
+
+/* `max` reads as 0. */
+static uint64_t choose_frequency(const struct perf_sampler_options *perf)
+{
+	const char *asked = perf->frequency ?: perf->call_graph ? STACKS_FREQUENCY : NULL;
+
+	return sampling__limit_frequency(perf->frequency ? "-F" : NULL,
+					 asked ? strtoull(asked, NULL, 10) : FLAT_FREQUENCY);
 }
 
 int sampling__prepare(struct sampling *sampling, struct observer *observer)

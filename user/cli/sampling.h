@@ -40,4 +40,7 @@ int sampling__stop(struct sampling *sampling);
 int sampling__finish(struct sampling *sampling);
 void sampling__free(struct sampling *sampling);
 
+/* The kernel's limit stands in for 0, and for any higher rate: with a warning, given an option. */
+uint64_t sampling__limit_frequency(const char *option, uint64_t frequency);
+
 #endif

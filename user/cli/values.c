@@ -5,8 +5,7 @@
 #include <bsd/stdlib.h>
 #include <inttypes.h>
 
-#define MIN_SECONDS 0.001
-#define MAX_SECONDS 1e9
+#include "base/times.h"
 
 uint64_t parse_number(struct argp_state *state, const char *option, const char *text, uint64_t min,
 		      uint64_t max)
@@ -23,24 +22,24 @@ uint64_t parse_number(struct argp_state *state, const char *option, const char *
 
 uint64_t parse_seconds(struct argp_state *state, const char *option, const char *text)
 {
-	static const struct {
-		const char *suffix;
-		double seconds;
-	} units[] = { { "", 1 },   { "ms", 0.001 }, { "s", 1 },
-		      { "m", 60 }, { "h", 3600 },   { "d", 86400 } };
-	char *end;
-	double number = strtod(text, &end), seconds = 0;
+	uint64_t duration_ns = 0;
 
-	for (size_t i = 0; i < ARRAY_SIZE(units); i++) {
-		if (!strcmp(end, units[i].suffix))
-			seconds = number * units[i].seconds;
-	}
-	if (!(seconds >= MIN_SECONDS && seconds <= MAX_SECONDS))
+	if (!duration__parse(text, &duration_ns))
 		argp_error(
 			state,
 			"%s takes a positive number of seconds, or a time such as 500ms, 5m, 2h or 1d, not '%s'",
 			option, text);
-	return (uint64_t)(seconds * NS_PER_SEC);
+	return duration_ns;
+}
+
+uint64_t parse_time(struct argp_state *state, const char *option, const char *text, uint64_t now)
+{
+	uint64_t time_ns = 0;
+
+	if (!time__parse(text, now, &time_ns))
+		argp_error(state, "%s takes a time such as " TIME_EXAMPLES ", not '%s'", option,
+			   text);
+	return time_ns;
 }
 
 uint64_t parse_size(struct argp_state *state, const char *option, const char *text, uint64_t min)
@@ -65,7 +64,6 @@ const char *parse_text(struct argp_state *state, const char *option, const char 
 	return text;
 }
 
-/* Blanks are taken too, for -p "$(pgrep node)". */
 const char *parse_once(struct argp_state *state, const char *option, const char *earlier,
 		       const char *text)
 {
@@ -76,6 +74,7 @@ const char *parse_once(struct argp_state *state, const char *option, const char 
 	return text;
 }
 
+/* Blanks are taken too, for -p "$(pgrep node)". */
 void parse_pids(struct argp_state *state, const char *text, pids_t *pids)
 {
 	__cleanup_free char *copy = xstrdup(text);

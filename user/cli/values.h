@@ -10,6 +10,7 @@
 uint64_t parse_number(struct argp_state *state, const char *option, const char *text, uint64_t min,
 		      uint64_t max);
 uint64_t parse_seconds(struct argp_state *state, const char *option, const char *text);
+uint64_t parse_time(struct argp_state *state, const char *option, const char *text, uint64_t now);
 uint64_t parse_size(struct argp_state *state, const char *option, const char *text, uint64_t min);
 /* Anything but an empty string. */
 const char *parse_text(struct argp_state *state, const char *option, const char *text);

@@ -67,7 +67,7 @@ static error_t parse(int key, char *arg, struct argp_state *state)
 
 int export_main(int argc, char **argv)
 {
-	static const struct argp_child children[] = { { &reports_argp }, { &runtimes_argp }, {} };
+	static const struct argp_child children[] = { { &export_argp }, { &runtimes_argp }, {} };
 	static const struct argp argp = {
 		options, parse,
 		.doc = "Writes a perf.data that perf reads with JIT names. It needs no root.",

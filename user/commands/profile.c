@@ -145,7 +145,7 @@ static int export_profile(struct command *command)
 		session__end_command(&command->session);
 	else
 		command->export.could_own = programs__sudo_caller();
-	command->export.prints_hottest = !report_paths__include(&command->export.reports, "-");
+	command->export.prints_hottest = !reports__go_to(&command->export.reports, "-");
 	if (command->sampling.own)
 		command->export.natives = sampler__natives(command->sampling.own);
 	err = export__run(&command->export, &result);
@@ -207,7 +207,7 @@ int profile_main(int argc, char **argv)
 	static const struct argp_child children[] = { { &target_argp, 0, "Target:", 1 },
 						      { &sampling_argp, 0, "Sampling:", 2 },
 						      { &record_argp, 0, "Recording:", 3 },
-						      { &reports_argp, 0, "Reports:", 4 },
+						      { &export_argp, 0, "Reports:", 4 },
 						      {} };
 	static const struct argp argp = {
 		options, parse, TARGET_USAGE,

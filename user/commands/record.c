@@ -3,20 +3,28 @@
 
 #include "base/files.h"
 #include "base/log.h"
+#include "base/programs.h"
+#include "base/text.h"
 #include "cli/counter_options.h"
+#include "cli/sampling.h"
 #include "cli/session.h"
 #include "commands/commands.h"
 #include "recording/layout.h"
 #include "recording/recorder.h"
 #include "recording/stats_file.h"
+#include "sampler/support.h"
 
 #define MIN_RECORDING_BYTES (64U << 10)
+/* A prime, so that it keeps in step with no timer of a target. */
+#define DEFAULT_FREQUENCY 19
 
 enum {
 	OPT_MAX_SIZE = 0x100,
 	OPT_APPEND,
 	OPT_PROM_FILE,
 	OPT_COUNTERS,
+	OPT_SAMPLE,
+	OPT_SHARE_SAMPLES,
 };
 
 struct record {
@@ -24,6 +32,7 @@ struct record {
 	struct record_options options;
 	struct counters_options counters_options;
 	const char *prom_file;
+	uint64_t frequency; /* 0 without --sample */
 	bool with_counters;
 	bool prom_file_fails;
 	struct stats_file published;
@@ -31,11 +40,17 @@ struct record {
 	struct session session;
 	struct recorder *recorder;
 	struct counters *counters; /* NULL without --counters */
+	struct sampler *sampler; /* or NULL */
 };
 
 static const struct argp_option options[] = {
 	{ "output", 'o', "DIR", 0,
 	  "Write here (default " DEFAULT_RECORDING "); an earlier recording moves to DIR.old", 0 },
+	{ "sample", OPT_SAMPLE, "HZ", OPTION_ARG_OPTIONAL,
+	  "Also keep call stacks for `report` and `serve`, 19 times a second by default; 0 is none",
+	  0 },
+	{ "share-samples", OPT_SHARE_SAMPLES, NULL, 0,
+	  "Let every user who can reach DIR read its samples, but not its code", 0 },
 	{ "max-size", OPT_MAX_SIZE, "SIZE", 0,
 	  "Delete the oldest segments to stay within this size", 0 },
 	{ "append", OPT_APPEND, NULL, 0, "Keep an earlier recording as an old segment", 0 },
@@ -72,7 +87,19 @@ static error_t parse(int key, char *arg, struct argp_state *state)
 	case OPT_COUNTERS:
 		record->with_counters = true;
 		break;
+	case OPT_SAMPLE:
+		record->frequency = arg ? parse_number(state, "--sample", arg, 0, MAX_FREQUENCY)
+					: DEFAULT_FREQUENCY;
+		record->options.with_samples = record->frequency;
+		break;
+	case OPT_SHARE_SAMPLES:
+		record->options.shares_samples = true;
+		break;
 	case ARGP_KEY_END:
+		if (record->frequency && record->options.no_unwind)
+			argp_error(
+				state,
+				"--sample unwinds by the recording's unwind data; leave out --no-unwind, or give --sample=0");
 		if (!record->with_counters &&
 		    (record->counters_options.keep || record->counters_options.delta ||
 		     record->counters_options.final_bytes))
@@ -115,9 +142,20 @@ static int write_stats(struct record *record)
 
 static int on_ready(struct session *session)
 {
-	if (record_of(session)->counters && session->options->has_scope)
-		counters__warn_if_none(record_of(session)->counters);
-	return write_stats(record_of(session));
+	struct record *record = record_of(session);
+	int err = record->sampler ? sampler__start(record->sampler, &record->target.observer.scope)
+				  : 0;
+
+	if (record->counters && session->options->has_scope)
+		counters__warn_if_none(record->counters);
+	return err ?: write_stats(record);
+}
+
+static int on_ending(struct session *session)
+{
+	if (record_of(session)->sampler)
+		sampler__stop(record_of(session)->sampler);
+	return 0;
 }
 
 static int on_tick(struct session *session)
@@ -146,6 +184,24 @@ static int on_signal(struct session *session, int number)
 	return write_stats(record_of(session));
 }
 
+static int prepare_sampler(struct record *record)
+{
+	const runtimes_t *runtimes = &record->target.observer.runtimes;
+	struct sampler_options sampling = {
+		.frequency = sampling__limit_frequency("--sample", record->frequency),
+		.with_stacks = true,
+		.runtimes = { runtimes->items, runtimes->count, runtime__frames },
+	};
+
+	/* Names are still worth having, and a service would otherwise restart for ever. */
+	if (!kernel__may_copy_stacks()) {
+		log_warn(
+			"no samples are kept: this kernel can deadlock when BPF copies a stack; upgrade to 6.1.36, 6.3.10 or later");
+		return 0;
+	}
+	return sampler__new(&sampling, record->session.observer, &record->sampler);
+}
+
 /* What can fail without touching DIR comes first. */
 static int prepare(struct record *record)
 {
@@ -155,22 +211,46 @@ static int prepare(struct record *record)
 	record->counters_options.command_pid = record->session.command.pid;
 	if (!err && record->with_counters)
 		err = counters__new(&record->counters_options, observer, &record->counters);
+	if (!err && record->frequency)
+		err = prepare_sampler(record);
 	err = err ?: recorder__new(&record->options, observer, &record->recorder);
+	if (!err && record->sampler)
+		sampler__use_recorder(record->sampler, record->recorder);
 	if (!err && record->counters)
-		err = counters__write_to(record->counters, recorder__folder(record->recorder),
+		err = counters__write_to(record->counters, recorder__store(record->recorder)->dir,
 					 record->options.path);
 	return err;
+}
+
+static void summarize_samples(const struct record *record)
+{
+	__cleanup_free char *folder = text__quote(record->options.path);
+	__cleanup_free char *command = programs__command(false, "jitsnoop report -i %s", folder);
+
+	if (sampler__dropped(record->sampler))
+		log_warn(
+			"%" PRIu64
+			" samples were dropped, as they came faster than they could be read; lower --sample",
+			sampler__dropped(record->sampler));
+	log_info("%" PRIu64 " samples; look further with: %s", sampler__count(record->sampler),
+		 command);
 }
 
 static int run(struct record *record)
 {
 	static const struct session_ops ops = {
-		.ready = on_ready, .tick = on_tick, .interval = on_interval, .signal = on_signal
+		.ready = on_ready,
+		.tick = on_tick,
+		.interval = on_interval,
+		.signal = on_signal,
+		.ending = on_ending,
 	};
 	int err;
 
 	record->session.interval_ns = record->options.interval_ns;
 	err = session__run(&record->session, &ops);
+	if (record->sampler)
+		err = sampler__finish(record->sampler) ?: err;
 	err = recorder__finish(record->recorder) ?: err;
 	err = publish_stats(record) ?: err;
 	if (!err && record->counters)
@@ -181,6 +261,8 @@ static int run(struct record *record)
 	if (record->counters)
 		counters__summarize(record->counters);
 	log_info("wrote %s", record->options.path);
+	if (record->sampler)
+		summarize_samples(record);
 	return 0;
 }
 
@@ -192,7 +274,7 @@ int record_main(int argc, char **argv)
 						      {} };
 	static const struct argp argp = {
 		options, parse, TARGET_USAGE,
-		"Observes JIT compilers, and writes a jitdump and a perf map for each process.\v" TARGET_HELP,
+		"Observes JIT compilers, and writes a jitdump and a perf map for each process. With --sample it is a profiler that can stay on.\v" TARGET_HELP,
 		.children = children
 	};
 	struct record record = { .options.path = DEFAULT_RECORDING };
@@ -202,6 +284,7 @@ int record_main(int argc, char **argv)
 	err = session__open(&record.session, &record.target) ?: prepare(&record) ?: run(&record);
 	status = session__close(&record.session, err);
 	counters__free(record.counters);
+	sampler__free(record.sampler);
 	recorder__free(record.recorder);
 	stats_file__free(&record.published);
 	return status;

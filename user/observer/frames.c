@@ -46,6 +46,17 @@ static size_t add_text(struct frame_reading *reading, const char *text)
 	return at;
 }
 
+/* Runtimes as a rule go from the innermost frame outwards, so little is moved. */
+static void insert(struct frame_reading *reading, struct read_frame frame)
+{
+	size_t at = reading->frames.count;
+
+	for (vec_add(&reading->frames); at && reading->frames.items[at - 1].index > frame.index;
+	     at--)
+		reading->frames.items[at] = reading->frames.items[at - 1];
+	reading->frames.items[at] = frame;
+}
+
 int jit_replace_frame(struct jit *jit, size_t index, const struct jit_source_frame *frames,
 		      size_t count)
 {
@@ -59,14 +70,15 @@ int jit_replace_frame(struct jit *jit, size_t index, const struct jit_source_fra
 	if (take(reading->replaced.items[index], true))
 		return -EEXIST;
 	if (!count)
-		*vec_add(&reading->frames) = (struct read_frame){ index, .is_removal = true };
+		insert(reading, (struct read_frame){ index, .is_removal = true });
 	for (size_t i = 0; i < count && reading->frames.count < MAX_READ_FRAMES; i++) {
-		struct read_frame frame = { index, .line = frames[i].line, .runtime = runtime };
+		struct read_frame frame = { index, .runtime = runtime };
 
+		frame.line = reading->no_lines ? 0 : frames[i].line;
 		frame.name = add_text(reading, frames[i].name);
-		frame.file = add_text(reading, frames[i].file);
+		frame.file = add_text(reading, reading->no_lines ? NULL : frames[i].file);
 		frame.tier = add_text(reading, frames[i].tier);
-		*vec_add(&reading->frames) = frame;
+		insert(reading, frame);
 	}
 	return 0;
 }
@@ -91,6 +103,21 @@ int frame_reading__run(struct frame_reading *reading, struct process *process, u
 		instance->reading = NULL;
 	}
 	return again ? -EAGAIN : 0;
+}
+
+struct jit_source_frame frame_reading__call(const struct frame_reading *reading,
+					    const struct read_frame *frame)
+{
+	const char *texts = (const char *)reading->texts.items;
+
+	if (frame->is_removal)
+		return (struct jit_source_frame){};
+	return (struct jit_source_frame){
+		.name = texts + frame->name,
+		.file = texts + frame->file,
+		.line = frame->line,
+		.tier = texts[frame->tier] ? texts + frame->tier : JIT_TIER_INTERPRETER,
+	};
 }
 
 void frame_reading__free(struct frame_reading *reading)

@@ -17,18 +17,21 @@ struct read_frame {
 
 /* All zeros is an empty one. It can serve for one sample after another. */
 struct frame_reading {
-	/* The caller sets these two. */
+	/* The caller sets these three. */
+	bool no_lines;
 	struct jit_sample sample;
 	struct stack_copy stack;
 
-	VEC(struct read_frame)
-	frames; /* those of one machine frame are together, innermost first */
+	VEC(struct read_frame) frames; /* by ascending index, and then innermost first */
 	bytes_t texts;
 	VEC(bool) replaced; /* by machine frame */
 };
 
 /* Every hit up to `reach_ns` has been decoded. -EAGAIN if a runtime has to see later ones first. */
 int frame_reading__run(struct frame_reading *reading, struct process *process, uint64_t reach_ns);
+/* All zeros for a removal. Otherwise no text is NULL, and the tier is not empty. */
+struct jit_source_frame frame_reading__call(const struct frame_reading *reading,
+					    const struct read_frame *frame);
 void frame_reading__free(struct frame_reading *reading);
 
 #endif

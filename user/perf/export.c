@@ -182,7 +182,7 @@ static int write_output(struct export_job *job)
 	if (err)
 		return output_error(job, err);
 	job->out = file.stream;
-	err = companion__open(&companion, options->output, options->stable_names);
+	err = companion__open(&companion, options->output, options->reports.stable_names);
 	err = err ?: source_image__write(&job->survey.image, &companion);
 	err = err ?: write_samples(job, &companion);
 	err = err ?: write_others(job, &companion);
@@ -215,12 +215,12 @@ int export__run(const struct export_options *options, struct survey_result *resu
 	struct export_job job = {
 		.options = options,
 		.survey = { &job.input, result, .keeps_dumps = options->keep_dumps,
-			    .frame_options = options->frames,
+			    .frame_options = options->reports.frames,
 			    .resolver = { .runtimes = options->runtimes,
-					  .stable_names = options->stable_names },
-			    .profile = { .keeps_tree = report_paths__any(&options->reports),
-					 .keeps_hottest = options->prints_hottest,
-					 .with_lines = options->with_lines } },
+					  .stable_names = options->reports.stable_names },
+			    .keeps_stacks = reports__any(&options->reports),
+			    .keeps_hottest = options->prints_hottest,
+			    .profile = reports__new_profile(&options->reports) },
 		.edits = choose_edits(options),
 	};
 	int err;
@@ -241,7 +241,7 @@ int export__run(const struct export_options *options, struct survey_result *resu
 	}
 	progress__end();
 	if (!err) {
-		hottest__print(&job.survey.profile.hottest, stdout);
+		hottest__print(&job.survey.hottest, stdout);
 		fflush(stdout);
 	}
 	for (size_t i = 0; job.overlays && i < job.survey.resolver.lives.count; i++)

@@ -12,13 +12,10 @@ struct export_options {
 	const char *output; /* may be the input */
 	bool marker;
 	bool keep_dumps;
-	bool stable_names;
-	struct frame_options frames;
-	bool with_lines;
 	bool prints_hottest;
 	bool keeps_earlier; /* an output that exists stays as OUTPUT.old */
 	struct runtime_table runtimes;
-	struct report_paths reports;
+	struct report_options reports;
 	const char *archive; /* or NULL */
 	/* A user whom --owner could have given the outputs to, or NULL. */
 	const char *could_own;

@@ -6,6 +6,7 @@
 /* Far above the types of the kernel and of perf. */
 #define RECORD_FUNCTION 0x4a530001 /* four strings: runtime, tier, name and file */
 #define RECORD_CALLS 0x4a530002 /* a 64-bit count, and that many of struct stored_call */
+#define RECORD_CGROUP 0x4a530003 /* a string: the cgroup of the samples that follow, or "" */
 
 #define CALLS_PER_RECORD 4096
 /* Past this the writer forgets its functions, and numbers them anew as they come again. */
@@ -71,9 +72,18 @@ void stored_calls__write(const stored_calls_t *calls, FILE *out)
 	}
 }
 
+void perf_record__write_cgroup(FILE *out, const char *cgroup)
+{
+	__cleanup_vec bytes_t body = {};
+
+	bytes__append(&body, cgroup, strlen(cgroup) + 1);
+	bytes__align(&body, 8);
+	write_record(out, RECORD_CGROUP, &body);
+}
+
 bool perf_record__is_replacement(const struct perf_record *record)
 {
-	return record->type == RECORD_FUNCTION || record->type == RECORD_CALLS;
+	return record->type >= RECORD_FUNCTION && record->type <= RECORD_CGROUP;
 }
 
 static int add_function(struct replacement_reader *reader, const char *at, size_t size)
@@ -119,6 +129,12 @@ int replacement_reader__add(struct replacement_reader *reader, const struct perf
 	const char *body = (const char *)record->bytes + sizeof(struct perf_event_header);
 	size_t size = record->size - sizeof(struct perf_event_header);
 
+	if (record->type == RECORD_CGROUP) {
+		if (!memchr(body, '\0', size))
+			return -EBADMSG;
+		reader->cgroup = *body ? namer__text(reader->namer, body) : NULL;
+		return 0;
+	}
 	return record->type == RECORD_FUNCTION ? add_function(reader, body, size)
 					       : add_calls(reader, body, size);
 }

@@ -2,7 +2,8 @@
 /*
  * The source frames that runtimes have read, as records of the sampler's own file. One kind of
  * record numbers a function. The other comes just before a sample, and lists the calls that take
- * the place of its machine frames. An export leaves both out of the perf.data that it writes.
+ * the place of its machine frames. A third tells the samples' cgroup. An export leaves all three
+ * out.
  */
 #ifndef JITSNOOP_REPLACEMENTS_H
 #define JITSNOOP_REPLACEMENTS_H
@@ -32,12 +33,14 @@ uint32_t replacement_writer__number(struct replacement_writer *writer, FILE *out
 				    const char *runtime, const struct jit_source_frame *call);
 void replacement_writer__free(struct replacement_writer *writer);
 void stored_calls__write(const stored_calls_t *calls, FILE *out);
+void perf_record__write_cgroup(FILE *out, const char *cgroup);
 
 /* Only `namer` needs to be set. */
 struct replacement_reader {
 	struct namer *namer;
 	frames_t functions;
 	VEC(struct replacement) next; /* for the sample that follows; the caller empties it */
+	const char *cgroup; /* of that sample, or NULL */
 };
 
 bool perf_record__is_replacement(const struct perf_record *record);

@@ -83,13 +83,13 @@ static void summarize_frames(const struct export_options *options, const struct 
 {
 	__cleanup_free char *estimated = NULL;
 
-	if (options->frames.machine_only || !stats->managed_frames)
+	if (options->reports.frames.machine_only || !stats->managed_frames)
 		return;
 	if (stats->estimated_leaves)
 		estimated = xasprintf(
 			"; in %.1f%% of the samples the innermost function is an estimate%s",
 			percent(stats->estimated_leaves, stats->leaves),
-			options->frames.only_sure ? "" : " (see --inlined)");
+			options->reports.frames.only_sure ? "" : " (see --inlined)");
 	log_info(
 		"%.1f%% of the runtimes' frames have no source name%s",
 		100 - percent(stats->managed_frames - stats->unnamed_frames, stats->managed_frames),

@@ -61,11 +61,28 @@ int survey__next_chain(struct survey *survey, const struct perf_sample *sample)
 	return 1;
 }
 
-static void add_stack(struct survey *survey, struct sample *sample,
+static void report_stack(struct survey *survey, const struct sample *sample)
+{
+	const struct timebase *timebase = &survey->timebase;
+	struct thread thread = symbolizer__thread(&survey->symbolizer, &sample->context,
+						  sample->tid, survey->replacements.cgroup);
+	struct profile *profile = &survey->profile;
+
+	if (survey->keeps_hottest)
+		hottest__add(&survey->hottest, profile, &thread, &survey->stack, sample->weight);
+	if (survey->keeps_stacks)
+		profile__count(
+			profile, SIDE_CURRENT,
+			stack_table__add(&profile->table, &survey->stack, profile->keeps_lines),
+			profile__add_thread(profile, &thread),
+			sample->context.time_ns + timebase->wall_offset_ns, sample->weight);
+}
+
+static void add_stack(struct survey *survey, const struct sample *sample,
 		      const struct perf_sample *parsed)
 {
 	bool is_counted = survey->event && perf_attr__is_same_event(parsed->attr, survey->event);
-	bool is_reported = survey->profile.keeps_tree || survey->profile.keeps_hottest;
+	bool is_reported = survey->keeps_stacks || survey->keeps_hottest;
 	struct survey_result *result = survey->result;
 
 	result->other_events += is_reported && !is_counted;
@@ -77,11 +94,8 @@ static void add_stack(struct survey *survey, struct sample *sample,
 	stack__unwind(&survey->stack, &survey->symbolizer.map, sample);
 	stack_stats__add(&result->stacks, &survey->stack);
 	result->dump_bytes = MAX(result->dump_bytes, parsed->attr->sample_stack_user);
-	if (is_reported)
-		sample->thread_name =
-			tasks__comm(&survey->tasks, sample->tid, sample->context.task_ns);
-	if (is_counted)
-		profile__add(&survey->profile, sample, &survey->stack);
+	if (is_reported && is_counted)
+		report_stack(survey, sample);
 	if (has_chain(parsed))
 		write_chain(survey, sample, parsed);
 }
@@ -139,6 +153,8 @@ static void add_sample(struct survey *survey, const struct perf_sample *parsed)
 	sample.context.time_ns = time_ns;
 	sample.replacements = survey->replacements.next.items;
 	sample.nr_replacements = take(survey->replacements.next.count, 0);
+	if (survey->frame_options.machine_only)
+		sample.nr_replacements = 0;
 	add_stack(survey, &sample, parsed);
 	if (!life)
 		return;
@@ -155,7 +171,7 @@ static int add_record(void *context, const struct perf_record *record)
 	struct survey *survey = context;
 	struct perf_sample parsed;
 
-	if (perf_record__is_replacement(record) && !survey->frame_options.machine_only)
+	if (perf_record__is_replacement(record))
 		return replacement_reader__add(&survey->replacements, record);
 	if (record->type == PERF_RECORD_LOST)
 		survey->result->lost_by_perf += perf_record__lost(record);
@@ -176,6 +192,15 @@ static const struct perf_event_attr *first_event(const struct perf_data *data)
 			return attr;
 	}
 	return NULL;
+}
+
+static enum weight_unit unit_of(const struct perf_event_attr *event)
+{
+	return event && event->type == PERF_TYPE_SOFTWARE &&
+			       (event->config == PERF_COUNT_SW_CPU_CLOCK ||
+				event->config == PERF_COUNT_SW_TASK_CLOCK)
+		       ? UNIT_CPU_NS
+		       : UNIT_EVENTS;
 }
 
 static int read_tasks(struct survey *survey)
@@ -213,15 +238,13 @@ int survey__run(struct survey *survey, const char *recording)
 	survey->symbolizer.options = survey->frame_options;
 	survey->symbolizer.namer.stable_names = survey->resolver.stable_names;
 	survey->replacements.namer = &survey->symbolizer.namer;
-	survey->symbolizer.names_kernel =
-		survey->profile.keeps_tree || survey->profile.keeps_hottest;
+	survey->symbolizer.names_kernel = survey->keeps_stacks || survey->keeps_hottest;
 	vec_for_each(attr, &input->data.attrs)
 		survey->symbolizer.finds_rules |= perf_attr__has_dumps(attr);
 	survey->event = first_event(&input->data);
 	result->is_own = survey->event && perf_attr__is_own(survey->event);
 	result->is_off_cpu = survey->event && perf_attr__is_off_cpu(survey->event);
-	if (result->is_off_cpu)
-		profile__weigh_waits(&survey->profile);
+	survey->profile.unit = result->is_off_cpu ? UNIT_WAIT_US : unit_of(survey->event);
 	err = read_tasks(survey) ?: perf_data__each_record(&input->data, add_record, survey);
 	if (err)
 		return input__error(input, err);
@@ -241,13 +264,14 @@ int survey__run(struct survey *survey, const char *recording)
 
 void survey__free(struct survey *survey)
 {
-	profile__free(&survey->profile);
+	profile__clear(&survey->profile);
+	hottest__free(&survey->hottest);
 	stack__free(&survey->stack);
 	replacement_reader__free(&survey->replacements);
 	source_image__free(&survey->image);
 	vec_free(&survey->chain);
 	vec_free(&survey->texts);
-	symbolizer__free(&survey->symbolizer);
+	symbolizer__clear(&survey->symbolizer);
 	tasks__free(&survey->tasks);
 	natives__free(&survey->natives);
 	resolver__free(&survey->resolver);

@@ -10,7 +10,7 @@
 #include "perf/missing_texts.h"
 #include "perf/replacements.h"
 #include "perf/samples.h"
-#include "reports/profile.h"
+#include "reports/hottest.h"
 #include "stacks/stats.h"
 #include "stacks/symbolizer.h"
 
@@ -41,6 +41,7 @@ struct survey {
 	struct survey_result *result;
 	FILE *chains; /* takes the call chains that samples are to get */
 	bool keeps_dumps;
+	bool keeps_stacks, keeps_hottest;
 	struct frame_options frame_options;
 
 	struct history history;
@@ -50,6 +51,7 @@ struct survey {
 	struct tasks tasks;
 	struct symbolizer symbolizer;
 	struct profile profile;
+	struct hottest hottest;
 	struct source_image image;
 	perf_mappings_t texts; /* that the perf.data lacks */
 

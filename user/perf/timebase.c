@@ -75,9 +75,10 @@ static void describe_boot(struct timebase *timebase, const struct history *histo
 		timebase->to_ns = MAX(timebase->to_ns, (*segment)->to_ns);
 	}
 	vec_for_each(clock, &history->clocks) {
-		if (!strcmp(clock->segment->boot_id, timebase->boot_id))
-			timebase->ended_wall_ns =
-				clock->reading.time_ns + clock->reading.offsets_ns[wall];
+		if (strcmp(clock->segment->boot_id, timebase->boot_id) != 0)
+			continue;
+		timebase->wall_offset_ns = clock->reading.offsets_ns[wall];
+		timebase->ended_wall_ns = clock->reading.time_ns + timebase->wall_offset_ns;
 	}
 }
 

@@ -16,6 +16,7 @@ struct timebase {
 	bool is_this_boot;
 	uint64_t from_ns, to_ns; /* what those segments span */
 	uint64_t ended_wall_ns; /* their end, by the wall clock */
+	int64_t wall_offset_ns; /* what that is ahead of ours then */
 	VEC(struct clock_pair) pairs; /* none if the clocks are the same */
 };
 

@@ -22,6 +22,8 @@
 #define EARLIER_DUMP_FILE "jit-%d.%u.dump"
 #define OWN_NAMES_FILE "own-%" PRIu64 ".dump" /* by life */
 #define RAW_SAMPLES_FILE "samples.data" /* `profile`'s samples, until they are exported */
+#define SAMPLES_FILE "samples-%u.bin" /* `record --sample`'s, from 1 */
+#define SAMPLES_PATTERN "samples-[0-9]*.bin"
 #define PERF_MAP_FILE "perf-%d.map"
 #define STATS_JSON_FILE "stats.json"
 #define STATS_PROM_FILE "stats.prom"

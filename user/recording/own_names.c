@@ -68,6 +68,46 @@ static void *read_code(struct batch *batch, const struct jit_code *code)
 	return take(bytes, NULL);
 }
 
+/* A name with no time of its own counts from when it was read, if it takes another's place. */
+static void keep_live(struct own_names *names, const struct own_entry *entry)
+{
+	const struct jit_code *code = &entry->load.code;
+	uint64_t moved_from = entry->load.moved_from, end = code->start + code->size;
+	struct function *function, *earlier;
+
+	names->live = names->live ?: table__new();
+	earlier = table__first_in(names->live, code->start, end);
+	if (earlier && earlier->range.start == code->start && earlier->range.end == end &&
+	    !strcmp(earlier->name, code->name))
+		return;
+	function = function__new(kind__get(name_source__word(entry->source), NULL, false), code);
+	function->time_ns = !earlier && entry->after_ns ? entry->after_ns : code->time_ns;
+	table__discard(names->live, code->start, end);
+	if (moved_from)
+		table__discard(names->live, moved_from, moved_from + code->size);
+	if (table__is_full(names->live))
+		function__free(function);
+	else
+		table__insert(names->live, function);
+}
+
+const struct function *own_names__find(struct own_names *names, uint64_t address, uint64_t time_ns)
+{
+	const struct function *function =
+		names->live ? table__first_in(names->live, address, address + 1) : NULL;
+
+	if (names->polled_ns < time_ns)
+		names->due_ns = 0;
+	return function && names->polled_ns >= time_ns && function->time_ns <= time_ns ? function
+										       : NULL;
+}
+
+void own_names__forget(struct own_names *names, uint64_t start, uint64_t end)
+{
+	if (names->live)
+		table__discard(names->live, start, end);
+}
+
 static void store_entry(void *context, struct own_entry *entry)
 {
 	struct batch *batch = context;
@@ -82,6 +122,8 @@ static void store_entry(void *context, struct own_entry *entry)
 		jitdump__put_header(&batch->records, process->pid, batch->life->start_ns);
 	load->code.time_ns = MAX(load->code.time_ns, process->names_from_ns);
 	announce(batch, entry);
+	if (batch->life->store->options.with_samples)
+		keep_live(batch->names, entry);
 	load->pid = load->tid = process->pid;
 	load->index = (uint64_t)entry->source << INDEX_KIND_SHIFT |
 		      crc32_z(0, (const uint8_t *)load->code.name, strlen(load->code.name));
@@ -144,8 +186,12 @@ uint64_t own_names__poll(struct own_names *names, struct life *life)
 
 	if (names->is_full)
 		return NEVER;
-	if (now >= names->due_ns)
-		names->due_ns = store_some(names, life) ? now : next_poll(names, now);
+	if (now >= names->due_ns) {
+		bool has_more = store_some(names, life);
+
+		names->due_ns = has_more ? now : next_poll(names, now);
+		names->polled_ns = has_more || names->is_full ? names->polled_ns : now;
+	}
 	if (!life->process->keeps_descriptors)
 		own_files__rest(&names->files);
 	return names->due_ns;
@@ -156,6 +202,8 @@ void own_names__finish(struct own_names *names, struct life *life)
 	while (!names->is_full && life->segment && store_some(names, life))
 		continue;
 	own_files__free(&names->files);
+	if (names->live)
+		table__put(names->live);
 }
 
 void own_names__follow_rotation(struct own_names *names, uint64_t time_ns)
@@ -163,7 +211,7 @@ void own_names__follow_rotation(struct own_names *names, uint64_t time_ns)
 	struct own_files files = names->files;
 
 	*names = (struct own_names){ files, .active_ns = time_ns, .is_catching_up = true,
-				     .is_full = names->is_full };
+				     .is_full = names->is_full, .live = names->live };
 	names->files.read_bytes = 0;
 	own_files__rewind(&names->files, time_ns);
 }

@@ -207,6 +207,9 @@ static void on_change(struct sink *sink, struct process *process, const struct c
 		break;
 	case CHANGE_REGION:
 	case CHANGE_UNMAP:
+		if (change->type == CHANGE_UNMAP)
+			own_names__forget(&recorded->own, change->start,
+					  change->start + change->size);
 		life__open(&recorded->life);
 		life__add_range(&recorded->life, change->type == CHANGE_REGION ? "region" : "unmap",
 				change->time_ns, change->start, change->size,
@@ -225,6 +228,7 @@ static void on_change(struct sink *sink, struct process *process, const struct c
 		if (process->table->count)
 			life__own_dump(&recorded->life);
 		pending__store_all(&recorded->pending, &recorded->life, false);
+		own_names__forget(&recorded->own, 0, UINT64_MAX);
 		own_files__rewind(&recorded->own.files, change->time_ns);
 		recorded->map_changed = true;
 		note_blind_spot(&recorded->life, change);
@@ -361,9 +365,17 @@ void recorder__read(struct recorder *recorder, struct process *process,
 	code->name = function->name;
 }
 
-int recorder__folder(const struct recorder *recorder)
+const struct function *recorder__find_own(struct recorder *recorder, struct process *process,
+					  uint64_t address, uint64_t time_ns)
 {
-	return recorder->store.dir;
+	struct recorded *recorded = process->sink_state[recorder->sink.index];
+
+	return own_names__find(&recorded->own, address, time_ns);
+}
+
+struct store *recorder__store(struct recorder *recorder)
+{
+	return &recorder->store;
 }
 
 int recorder__tick(struct recorder *recorder)
@@ -380,12 +392,14 @@ int recorder__tick(struct recorder *recorder)
 
 int recorder__write_stats(struct recorder *recorder)
 {
+	const struct record_options *options = &recorder->store.options;
 	struct stats stats;
 
 	if (!read_shared(recorder->store.error)) {
 		observer__stats(recorder->observer, &stats);
 		store__check(&recorder->store,
-			     stats_file__update(&recorder->stats_file, recorder->store.dir, stats));
+			     stats_file__update(&recorder->stats_file, recorder->store.dir, stats,
+						options->with_samples));
 	}
 	return read_shared(recorder->store.error);
 }

@@ -17,8 +17,10 @@ int recorder__new(const struct record_options *options, struct observer *observe
  */
 void recorder__read(struct recorder *recorder, struct process *process,
 		    const struct function *function, struct jit_code *code);
-/* The folder's descriptor. */
-int recorder__folder(const struct recorder *recorder);
+/* Within such a callback too: own_names__find() for the process. */
+const struct function *recorder__find_own(struct recorder *recorder, struct process *process,
+					  uint64_t address, uint64_t time_ns);
+struct store *recorder__store(struct recorder *recorder);
 /* Call it once a second: a reader knows from its mark how far a recording goes. */
 int recorder__tick(struct recorder *recorder);
 int recorder__write_stats(struct recorder *recorder);

@@ -229,6 +229,22 @@ int segment__open_dump(struct segment *segment, struct dump_id id)
 	return fd;
 }
 
+int segment__create_samples(struct segment *segment)
+{
+	__cleanup_free char *name = NULL;
+	int fd;
+
+	pthread_mutex_lock(&segment->lock);
+	name = xasprintf(SAMPLES_FILE, ++segment->nr_sample_files);
+	fd = openat(segment->dir, name, NEW_LOG, 0600);
+	fd = fd < 0 ? -errno : fd;
+	pthread_mutex_unlock(&segment->lock);
+	/* Unlike flock()'s, this lock can be tested without taking it. */
+	if (fd >= 0)
+		fcntl(fd, F_OFD_SETLK, &(struct flock){ .l_type = F_WRLCK });
+	return fd;
+}
+
 int segment__append_to(struct segment *segment, const char *name, const bytes_t *bytes,
 		       uint64_t size_before)
 {

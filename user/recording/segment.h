@@ -20,6 +20,7 @@ struct segment {
 	int dir;
 	int timeline;
 	uint64_t timeline_bytes;
+	unsigned int nr_sample_files;
 	bool kind_written[MAX_KINDS];
 };
 
@@ -49,6 +50,8 @@ int segment__declare_kind(struct segment *segment, const struct kind *kind);
 /* Returns the descriptor of a new jit-PID.dump, after adding `line`, which it frees. */
 int segment__create_dump(struct segment *segment, struct dump_id *id, json_object *line);
 int segment__open_dump(struct segment *segment, struct dump_id id);
+/* Returns the descriptor of its next SAMPLES_FILE, which is locked while that is open. */
+int segment__create_samples(struct segment *segment);
 /* Adds whole records to a file of the segment, which it makes if `size_before` is 0. */
 int segment__append_to(struct segment *segment, const char *name, const bytes_t *bytes,
 		       uint64_t size_before);

@@ -223,13 +223,14 @@ static bool touch(int dir, const char *path, const struct file_mark *mark)
 	       !utimensat(dir, path, NULL, AT_SYMLINK_NOFOLLOW);
 }
 
-int stats_file__update(struct stats_file *file, int dir, struct stats stats)
+int stats_file__update(struct stats_file *file, int dir, struct stats stats, bool is_shared)
 {
 	int err = 0;
 
 	take_stats(file, stats);
 	if (!touch(dir, STATS_PROM_FILE, &file->prom))
-		err = write_prometheus(dir, STATS_PROM_FILE, 0600, &stats, &file->prom);
+		err = write_prometheus(dir, STATS_PROM_FILE, is_shared ? 0644 : 0600, &stats,
+				       &file->prom);
 	if (!err && !touch(dir, STATS_JSON_FILE, &file->json))
 		err = write_json(dir, &stats, &file->json);
 	return err;

@@ -21,7 +21,7 @@ struct stats_file {
  * Both take over `stats`. While no counter changes they only set the files' times, by which a
  * reader such as node_exporter tells that the recorder is alive.
  */
-int stats_file__update(struct stats_file *file, int dir, struct stats stats);
+int stats_file__update(struct stats_file *file, int dir, struct stats stats, bool is_shared);
 /* Only the Prometheus form, and where other users can read it. */
 int stats_file__publish(struct stats_file *file, const char *path, struct stats stats);
 void stats_file__free(struct stats_file *file);

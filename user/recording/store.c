@@ -1,8 +1,11 @@
 // SPDX-License-Identifier: BSD-2-Clause
 #include "recording/store.h"
 
+#include <sys/stat.h>
+
 #include "base/files.h"
 #include "base/log.h"
+#include "base/owner.h"
 #include "recording/folder.h"
 #include "recording/layout.h"
 
@@ -25,6 +28,43 @@ int store__check(struct store *store, int err)
 	return err;
 }
 
+/* For a folder or a file that a reader of the samples needs. The other files stay private. */
+static void share(const struct store *store, int fd)
+{
+	struct stat st;
+
+	if (!store->options.with_samples || fstat(fd, &st) || st.st_uid != geteuid())
+		return;
+	if (store->options.shares_samples)
+		fchmod(fd, S_ISDIR(st.st_mode) ? 0755 : 0644);
+	else
+		owner__lend(fd, S_ISDIR(st.st_mode));
+}
+
+static void share_folders(const struct store *store)
+{
+	const int flags = O_RDONLY | O_DIRECTORY | O_NOFOLLOW | O_CLOEXEC;
+	__cleanup_close int old = openat(store->dir, OLD_FOLDER, flags);
+	__cleanup_strings strings_t segments = {};
+
+	share(store, store->dir);
+	share(store, old);
+	file__list(old, ".", &segments);
+	vec_for_each(name, &segments) {
+		__cleanup_close int segment = openat(old, *name, flags);
+
+		share(store, segment);
+	}
+}
+
+int store__create_samples(struct store *store, struct segment *segment)
+{
+	int fd = segment__create_samples(segment);
+
+	share(store, fd);
+	return store__check(store, MIN(fd, 0)) ?: fd;
+}
+
 int store__open(struct store *store, const struct record_options *options)
 {
 	*store = (struct store){ .options = *options, .lock = PTHREAD_MUTEX_INITIALIZER };
@@ -39,6 +79,7 @@ int store__open(struct store *store, const struct record_options *options)
 	}
 	if (options->max_bytes)
 		store->old_bytes = folder__prune(store->dir, options->max_bytes);
+	share_folders(store);
 	return store__check(store, segment__create(store->dir, &store->current));
 }
 
@@ -65,6 +106,7 @@ static void rotate(struct store *store)
 	if (store__check(store,
 			 segment__retire(store->current) ?: segment__create(store->dir, &next)))
 		return;
+	share_folders(store);
 	store->old_bytes += read_shared(store->current->bytes);
 	segment__put(store->current);
 	write_shared(store->current, next);

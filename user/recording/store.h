@@ -15,6 +15,8 @@ struct record_options {
 	bool no_code;
 	bool no_lines;
 	bool no_unwind;
+	bool with_samples;
+	bool shares_samples; /* with whoever can reach the folder */
 };
 
 struct store {
@@ -37,6 +39,8 @@ void store__close(struct store *store);
 int store__check(struct store *store, int err);
 /* Gives a reference. */
 struct segment *store__current(struct store *store);
+/* Like segment__create_samples(), for whoever is to read it. Its errors are checked. */
+int store__create_samples(struct store *store, struct segment *segment);
 /* Rotates and deletes segments as the size limit demands. */
 void store__enforce_limit(struct store *store);
 /* False if the bytes of a function of that size are to be left out. */

@@ -3,6 +3,7 @@
 #include <inttypes.h>
 
 #include "jitsnoop/plugin.h"
+#include "reports/call_tree.h"
 #include "reports/report.h"
 
 #define WIDTH 1200
@@ -57,7 +58,7 @@ static void measure(struct graph *graph, const struct call_node *node, int row)
 {
 	const char *tier = main_tier(node);
 
-	if (width_of(graph, node->weight) < MIN_FRAME_WIDTH)
+	if (width_of(graph, node->total[SIDE_CURRENT].weight) < MIN_FRAME_WIDTH)
 		return;
 	graph->rows = MAX(graph->rows, row + 1);
 	if (tier && !find_entry(graph, tier))
@@ -159,11 +160,12 @@ static void write_tooltip(const struct graph *graph, const struct call_node *nod
 	fputs("<title>", graph->out);
 	write_text(graph->out, name, SIZE_MAX);
 	if (graph->is_of_waits)
-		fprintf(graph->out, " (%.1f ms", (double)node->weight / 1000);
+		fprintf(graph->out, " (%.1f ms", (double)node->total[SIDE_CURRENT].weight / 1000);
 	else
-		fprintf(graph->out, " (%" PRIu64 " sample%s", node->samples,
-			node->samples == 1 ? "" : "s");
-	fprintf(graph->out, ", %.1f%%", width_of(graph, node->weight) * 100 / GRAPH_WIDTH);
+		fprintf(graph->out, " (%" PRIu64 " sample%s", node->total[SIDE_CURRENT].samples,
+			node->total[SIDE_CURRENT].samples == 1 ? "" : "s");
+	fprintf(graph->out, ", %.1f%%",
+		width_of(graph, node->total[SIDE_CURRENT].weight) * 100 / GRAPH_WIDTH);
 	vec_for_each(count, &node->tiers) {
 		fputs(", ", graph->out);
 		write_text(graph->out, count->tier, SIZE_MAX);
@@ -176,7 +178,8 @@ static void write_tooltip(const struct graph *graph, const struct call_node *nod
 static void write_frames(const struct graph *graph, const struct call_node *node, int row,
 			 uint64_t weight_before)
 {
-	double x = MARGIN + width_of(graph, weight_before), width = width_of(graph, node->weight);
+	double x = MARGIN + width_of(graph, weight_before),
+	       width = width_of(graph, node->total[SIDE_CURRENT].weight);
 	const char *name = node->key.name ?: "all", *tier = main_tier(node);
 	int y = graph->top + (graph->rows - 1 - row) * ROW_HEIGHT;
 	int room = (int)((width - 4) / CHARACTER_WIDTH);
@@ -196,7 +199,7 @@ static void write_frames(const struct graph *graph, const struct call_node *node
 	fputs("</g>\n", graph->out);
 	for (const struct call_node *child = node->children; child; child = child->next) {
 		write_frames(graph, child, row + 1, weight_before);
-		weight_before += child->weight;
+		weight_before += child->total[SIDE_CURRENT].weight;
 	}
 }
 
@@ -226,19 +229,21 @@ static int write_legend(const struct graph *graph, FILE *out)
 
 static const char *describe_samples(const struct profile *profile)
 {
-	if (profile->is_of_waits)
+	if (profile->unit == UNIT_WAIT_US)
 		return "waits, weighted by their length";
-	return profile->tree.periods_differ ? "samples, weighted by their periods" : "samples";
+	return profile->periods_differ ? "samples, weighted by their periods" : "samples";
 }
 
 void flamegraph__write(const struct profile *profile, FILE *out)
 {
-	const struct call_tree *tree = &profile->tree;
-	struct graph graph = { out, tree->root.weight, profile->is_of_waits };
+	const struct side_totals *totals = &profile->sides[SIDE_CURRENT];
+	struct graph graph = { out, totals->weight, profile->unit == UNIT_WAIT_US };
+	__cleanup(call_tree__free) struct call_tree tree = {};
 	int height;
 
+	call_tree__build(&tree, profile);
 	if (graph.weight)
-		measure(&graph, &tree->root, 0);
+		measure(&graph, &tree.root, 0);
 	choose_colours(&graph);
 	graph.top = write_legend(&graph, NULL) + MARGIN;
 	height = graph.top + graph.rows * ROW_HEIGHT + MARGIN;
@@ -248,11 +253,10 @@ void flamegraph__write(const struct profile *profile, FILE *out)
 		"<style>g rect{stroke:#fff;stroke-width:.4}g:hover rect{stroke:#000}</style>\n"
 		"<rect width=\"100%%\" height=\"100%%\" fill=\"#fff\"/>\n"
 		"<text x=\"%d\" y=\"20\" font-size=\"14\">Flame graph of %" PRIu64 " %s</text>\n",
-		WIDTH, height, WIDTH, height, MARGIN, tree->root.samples,
-		describe_samples(profile));
+		WIDTH, height, WIDTH, height, MARGIN, totals->samples, describe_samples(profile));
 	write_legend(&graph, out);
 	if (graph.weight)
-		write_frames(&graph, &tree->root, 0, 0);
+		write_frames(&graph, &tree.root, 0, 0);
 	fputs("</svg>\n", out);
 	vec_free(&graph.legend);
 }

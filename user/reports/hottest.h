@@ -4,6 +4,7 @@
 #define JITSNOOP_HOTTEST_H
 
 #include "base/hash.h"
+#include "reports/profile.h"
 
 /* All zeros is an empty one. */
 struct hottest {
@@ -11,10 +12,9 @@ struct hottest {
 	uint64_t weight;
 };
 
-/* Functions of one name count as one. */
-/* The names of one key make one row, under the heaviest of them. */
-void hottest__add(struct hottest *hottest, const char *key, const char *name, bool in_kernel,
-		  uint64_t weight);
+/* Counts a sample, by the profile's unit and lines. A function's tiers make one row. */
+void hottest__add(struct hottest *hottest, const struct profile *profile,
+		  const struct thread *thread, const struct stack *stack, uint64_t weight);
 void hottest__print(struct hottest *hottest, FILE *out);
 void hottest__free(struct hottest *hottest);
 

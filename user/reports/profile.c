@@ -1,100 +1,110 @@
 // SPDX-License-Identifier: BSD-2-Clause
 #include "reports/profile.h"
 
-#include "jitsnoop/plugin.h"
+#define MINUTE_MS 60000ULL
+#define HOUR_MS (60 * MINUTE_MS)
+/* Past this many counts, the buckets get wider to save memory. */
+#define MANY_COUNTS (1U << 20)
 
-/* Gathers the stacks that lack their outer frames, which would otherwise look like roots. */
-#define INCOMPLETE_FRAME "[incomplete]"
-
-static const char *name_thread(const struct sample *sample)
+uint32_t profile__add_thread(struct profile *profile, const struct thread *thread)
 {
-	if (sample->thread_name && *sample->thread_name)
-		return sample->thread_name;
-	return sample->context.pid ? "[unknown]" : "swapper";
+	static const struct thread any;
+
+	return id_table__add(&profile->table.threads, profile->keeps_threads ? thread : &any);
 }
 
-/* NULL if the name is to stand as it is. */
-static char *add_line(const struct profile *profile, const char *name, const struct frame *frame)
+static void add_count(struct profile *profile, const struct stack_count *count)
 {
-	return profile->with_lines && frame->line
-		       ? xasprintf("%s (%s:%u)", name, frame->file, frame->line)
-		       : NULL;
+	struct stack_count key = { count->stack, count->thread, count->side, count->bucket };
+	uint32_t id =
+		id_table__add_by_key(&profile->counts, &key, offsetof(struct stack_count, samples));
+
+	profile->counts.items[id].samples += count->samples;
+	profile->counts.items[id].weight += count->weight;
 }
 
-static void add_to_table(struct profile *profile, const struct frame *frame, uint64_t weight)
+/* Each width is a multiple of those before it. */
+static uint64_t next_width_ns(uint64_t width_ns)
 {
-	__cleanup_free char *function = add_line(profile, frame->function, frame);
-	__cleanup_free char *name = add_line(profile, frame->name, frame);
+	static const uint64_t widths_ms[] = {
+		10,	 20,	      100,	   200,		  1000,		  2000,
+		10000,	 20000,	      MINUTE_MS,   2 * MINUTE_MS, 10 * MINUTE_MS, 20 * MINUTE_MS,
+		HOUR_MS, 2 * HOUR_MS, 6 * HOUR_MS, 24 * HOUR_MS,
+	};
 
-	hottest__add(&profile->hottest, function ?: frame->function, name ?: frame->name,
-		     frame->kind == FRAME_KERNEL, weight);
-}
-
-static void add_to_tree(struct profile *profile, const struct sample *sample,
-			const struct stack *stack)
-{
-	struct call_tree *tree = &profile->tree;
-	struct call_node *node = call_tree__begin(tree, sample->weight);
-
-	node = call_tree__enter(tree, node, name_thread(sample), NULL);
-	if (stack->end != STACK_COMPLETE && stack->end != STACK_NOT_RECORDED)
-		node = call_tree__enter(tree, node, INCOMPLETE_FRAME, NULL);
-	for (size_t i = stack->frames.count; i--;) {
-		const struct frame *frame = &stack->frames.items[i];
-		__cleanup_free char *name = add_line(profile, frame->name, frame);
-
-		node = call_tree__enter(tree, node, name ?: frame->name, frame->tier);
+	for (size_t i = 0; i < ARRAY_SIZE(widths_ms); i++) {
+		if (widths_ms[i] * NS_PER_MS > width_ns)
+			return widths_ms[i] * NS_PER_MS;
 	}
-	call_tree__end(tree, node);
+	return 2 * width_ns;
 }
 
-void profile__weigh_waits(struct profile *profile)
+static void widen_buckets(struct profile *profile)
 {
-	profile->is_of_waits = profile->tree.periods_differ = true;
-}
+	typeof(profile->counts) narrow = take(profile->counts, (typeof(narrow)){});
+	uint64_t narrow_ns = take(profile->bucket_ns, next_width_ns(profile->bucket_ns));
 
-static bool is_users_function(const struct frame *frame)
-{
-	return (frame->kind == FRAME_COMPILED || frame->kind == FRAME_INTERPRETED) &&
-	       !frame->is_unnamed && strcmp(frame->tier, JIT_TIER_STUB) != 0 &&
-	       strcmp(frame->tier, JIT_TIER_BARRIER) != 0;
-}
-
-/*
- * Every wait ends in the scheduler, so its row is the innermost function of a runtime. Failing that
- * it is the innermost one outside the C library, with the thread's name: a runtime's idle threads
- * would otherwise add up to the first row.
- */
-static void add_wait(struct profile *profile, const struct sample *sample,
-		     const struct stack *stack)
-{
-	const struct frame *native = NULL;
-	__cleanup_free char *name = NULL;
-
-	vec_for_each(frame, &stack->frames) {
-		if (is_users_function(frame)) {
-			add_to_table(profile, frame, sample->weight);
-			return;
-		}
-		if (!native && frame->kind != FRAME_KERNEL && !frame->in_c_library)
-			native = frame;
+	vec_for_each(count, &narrow) {
+		count->bucket = count->bucket * narrow_ns / profile->bucket_ns;
+		add_count(profile, count);
 	}
-	name = xasprintf("%s [%s]", (native ?: &stack->leaf)->name, name_thread(sample));
-	hottest__add(&profile->hottest, name, name, false, sample->weight);
+	id_table__free(&narrow);
 }
 
-void profile__add(struct profile *profile, const struct sample *sample, const struct stack *stack)
+static uint64_t count_buckets(const struct profile *profile)
 {
-	if (profile->keeps_hottest && profile->is_of_waits)
-		add_wait(profile, sample, stack);
-	else if (profile->keeps_hottest)
-		add_to_table(profile, &stack->leaf, sample->weight);
-	if (profile->keeps_tree)
-		add_to_tree(profile, sample, stack);
+	const struct side_totals *side = &profile->sides[SIDE_CURRENT];
+
+	return side->last_ns / profile->bucket_ns - side->first_ns / profile->bucket_ns + 1;
 }
 
-void profile__free(struct profile *profile)
+static void fit_buckets(struct profile *profile)
 {
-	call_tree__free(&profile->tree);
-	hottest__free(&profile->hottest);
+	while (!profile->bucket_ns || count_buckets(profile) > PROFILE_MAX_BUCKETS)
+		widen_buckets(profile);
+	if (profile->counts.count > MAX(MANY_COUNTS, 2 * profile->coarsened_counts)) {
+		widen_buckets(profile);
+		profile->coarsened_counts = profile->counts.count;
+	}
+}
+
+void profile__count(struct profile *profile, enum side side, uint32_t stack, uint32_t thread,
+		    uint64_t time_ns, uint64_t weight)
+{
+	struct stack_count count = { stack, thread, side, .samples = 1, .weight = weight };
+	struct side_totals *totals = &profile->sides[side];
+
+	profile->periods_differ |= profile->counts.count && weight != profile->period;
+	profile->period = profile->counts.count ? MIN(profile->period, weight) : weight;
+	totals->first_ns = totals->samples++ ? MIN(totals->first_ns, time_ns) : time_ns;
+	totals->last_ns = MAX(totals->last_ns, time_ns);
+	totals->weight += weight;
+	if (profile->keeps_times && side == SIDE_CURRENT) {
+		fit_buckets(profile);
+		count.bucket = time_ns / profile->bucket_ns;
+	}
+	add_count(profile, &count);
+}
+
+void profile__clear(struct profile *profile)
+{
+	stack_table__free(&profile->table);
+	id_table__free(&profile->counts);
+	*profile = (struct profile){ profile->keeps_lines, profile->keeps_threads,
+				     profile->keeps_times, profile->shows_lines, profile->unit };
+}
+
+char *profile__label(const struct profile *profile, const char *name,
+		     const struct location *location)
+{
+	if (!profile->shows_lines || !location->line)
+		return xstrdup(name);
+	return xasprintf("%s (%s:%u)", name, location->file, location->line);
+}
+
+const char *thread__label(const struct thread *thread)
+{
+	if (thread->name && *thread->name)
+		return thread->name;
+	return thread->pid ? "[unknown]" : "swapper";
 }

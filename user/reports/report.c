@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: BSD-2-Clause
 #include "reports/report.h"
 
+#include <libgen.h>
 #include <sys/stat.h>
 
 #include "base/files.h"
@@ -14,22 +15,53 @@ static const writer_fn writers[] = {
 #undef REPORT
 };
 
-bool report_paths__any(const struct report_paths *paths)
+bool reports__any(const struct report_options *options)
 {
 	for (size_t i = 0; i < NR_REPORT_FORMATS; i++) {
-		if (paths->of[i])
+		if (options->paths[i])
 			return true;
 	}
 	return false;
 }
 
-bool report_paths__include(const struct report_paths *paths, const char *path)
+bool reports__go_to(const struct report_options *options, const char *path)
 {
 	for (size_t i = 0; i < NR_REPORT_FORMATS; i++) {
-		if (paths->of[i] && !strcmp(paths->of[i], path))
+		if (options->paths[i] && !strcmp(options->paths[i], path))
 			return true;
 	}
 	return false;
+}
+
+struct profile reports__new_profile(const struct report_options *options)
+{
+	return (struct profile){
+		.keeps_lines = options->with_lines || options->paths[REPORT_pprof],
+		.keeps_threads = true,
+		.keeps_times = options->paths[REPORT_html],
+		.shows_lines = options->with_lines,
+	};
+}
+
+int output__check(const char *path)
+{
+	__cleanup_free char *copy = xstrdup(path);
+	int err = new_file__check(AT_FDCWD, path);
+
+	if (!err && access(dirname(copy), W_OK))
+		err = -errno;
+	return err ? log_error(err, "cannot write %s: %s", path, file__explain(err)) : 0;
+}
+
+int reports__check(const struct report_options *options)
+{
+	int err = 0;
+
+	for (size_t i = 0; !err && i < NR_REPORT_FORMATS; i++) {
+		if (options->paths[i] && strcmp(options->paths[i], "-") != 0)
+			err = output__check(options->paths[i]);
+	}
+	return err;
 }
 
 static int write_report(const char *path, writer_fn write_to, const struct profile *profile)
@@ -55,12 +87,11 @@ static int write_report(const char *path, writer_fn write_to, const struct profi
 	return err ? log_error(err, "cannot write %s: %s", path, file__explain(err)) : 0;
 }
 
-int reports__write(const struct report_paths *paths, struct profile *profile)
+int reports__write(const struct report_options *options, const struct profile *profile)
 {
 	int err = 0;
 
-	call_tree__sort(&profile->tree);
 	for (size_t i = 0; !err && i < NR_REPORT_FORMATS; i++)
-		err = write_report(paths->of[i], writers[i], profile);
+		err = write_report(options->paths[i], writers[i], profile);
 	return err;
 }

@@ -16,14 +16,22 @@ enum report_format {
 #include "reports/formats.def"
 #undef REPORT
 
-/* Where each format is to go, or NULL. "-" is standard output. */
-struct report_paths {
-	const char *of[NR_REPORT_FORMATS];
+/* All zeros is the default, with no report. */
+struct report_options {
+	const char *paths[NR_REPORT_FORMATS]; /* or NULL. "-" is standard output */
+	struct frame_options frames;
+	bool stable_names, full_names; /* neither is set unless it is asked for */
+	bool with_lines;
 };
 
-bool report_paths__any(const struct report_paths *paths);
-bool report_paths__include(const struct report_paths *paths, const char *path);
-/* Logs its errors, and then leaves the file that failed as it was. */
-int reports__write(const struct report_paths *paths, struct profile *profile);
+bool reports__any(const struct report_options *options);
+bool reports__go_to(const struct report_options *options, const char *path);
+/* An empty profile that keeps what these reports need. */
+struct profile reports__new_profile(const struct report_options *options);
+/* Could the file be written? This and the next two log their errors. */
+int output__check(const char *path);
+int reports__check(const struct report_options *options);
+/* The file that has failed is left as it was. */
+int reports__write(const struct report_options *options, const struct profile *profile);
 
 #endif

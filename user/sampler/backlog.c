@@ -13,6 +13,12 @@
 /* For a name that only a walk will find, and how often it is looked for meanwhile. */
 #define MAX_NAME_WAIT_NS (3 * NS_PER_SEC)
 #define NAME_RETRY_NS (50 * NS_PER_MS)
+/* A kill of a recorder is to lose no more than two seconds. */
+#define MAX_LOGGED_NAME_WAIT_NS (700 * NS_PER_MS)
+#define TIDY_NS (20 * NS_PER_SEC)
+/* A recorder runs for months beside its targets, so it gets less memory than an export. */
+#define MAX_LOGGED_TEXTS_BYTES (16U << 20)
+#define MAX_LOGGED_DWARF_BYTES (64U << 20)
 
 void backlog__init(struct backlog *backlog, struct processes *processes, bool with_stacks,
 		   struct runtime_table runtimes)
@@ -22,6 +28,15 @@ void backlog__init(struct backlog *backlog, struct processes *processes, bool wi
 	symbolizer__init(&backlog->symbolizer, &backlog->code.source, &processes->tasks, runtimes);
 	backlog->symbolizer.finds_rules = backlog->symbolizer.options.machine_only = true;
 	recent_code__init(&backlog->recent, &backlog->symbolizer.map, processes, &backlog->code);
+}
+
+void backlog__use_logger(struct backlog *backlog, struct sample_logger *logger)
+{
+	backlog->logger = logger;
+	backlog->tidied_ns = now_ns();
+	backlog->code.uses_own_names = backlog->symbolizer.names_kernel = true;
+	backlog->symbolizer.options.machine_only = false;
+	backlog->processes->natives.max_dwarf_bytes = MAX_LOGGED_DWARF_BYTES;
 }
 
 struct queue *backlog__queue(struct backlog *backlog, uint32_t pid)
@@ -75,9 +90,26 @@ static void unwind(struct backlog *backlog, const struct taken_sample *taken)
 		.max_frames = backlog->with_stacks ? 0 : 2,
 	};
 
+	if (backlog->logger) {
+		sample.address = header->address;
+		sample.kernel_chain =
+			(struct call_chain){ (const uint64_t *)record->kernel_frames,
+					     MIN(record->nr_kernel_frames, MAX_KERNEL_FRAMES) };
+	}
 	_Static_assert(sizeof(record->registers) == sizeof(sample.registers.values), "");
 	memcpy(sample.registers.values, record->registers, sizeof(record->registers));
 	stack__unwind(&backlog->stack, &backlog->recent.map, &sample);
+}
+
+/* For one that has met code without a name. A target's own names are looked for only then. */
+static bool is_worth_waiting(const struct backlog *backlog, const struct taken_sample *sample)
+{
+	if (!backlog->with_stacks || backlog->bytes >= FILLING_BYTES)
+		return false;
+	if (backlog->logger && !sample->has_waited)
+		return true;
+	return backlog->stack.end != STACK_COMPLETE &&
+	       age_ns(sample) < (backlog->logger ? MAX_LOGGED_NAME_WAIT_NS : MAX_NAME_WAIT_NS);
 }
 
 bool backlog__unwind(struct backlog *backlog, struct queue *queue, struct taken_sample *sample,
@@ -87,14 +119,15 @@ bool backlog__unwind(struct backlog *backlog, struct queue *queue, struct taken_
 	uint64_t labels = backlog->code.labels_met;
 
 	unwind(backlog, sample);
-	if (may_wait && backlog->with_stacks && stack->end != STACK_COMPLETE &&
-	    backlog->code.labels_met > labels && backlog->bytes < FILLING_BYTES &&
-	    age_ns(sample) < MAX_NAME_WAIT_NS) {
+	if (may_wait && backlog->code.labels_met > labels && is_worth_waiting(backlog, sample)) {
+		sample->has_waited = true;
 		sample->due_ns = now_ns() + NAME_RETRY_NS + age_ns(sample) / 2;
 		return false;
 	}
 	DL_DELETE(queue->samples, sample);
 	sample->end = stack->end;
+	if (backlog->logger)
+		sample_logger__name(backlog->logger, &backlog->symbolizer, sample, stack);
 	vec_for_each(frame, &stack->machine) {
 		if (sample->frames.count)
 			sample->frames.items[sample->frames.count - 1].end = frame->sp;
@@ -113,37 +146,31 @@ static void write_if_done(struct backlog *backlog, struct taken_sample *sample)
 		sample->calls.count = 0;
 		sample->end = STACK_COPY_CUT;
 	}
-	sample_file__add(backlog->processes->file, sample);
+	if (!backlog->logger)
+		sample_file__add(backlog->processes->file, sample);
 	taken_sample__free(sample);
 }
 
 static void store_calls(struct sample_file *file, struct taken_sample *sample,
 			const struct frame_reading *reading)
 {
-	const char *texts = (const char *)reading->texts.items;
-
 	vec_for_each(frame, &reading->frames) {
-		struct stored_call call = { frame->index, .line = frame->line };
-		size_t at = sample->calls.count;
+		struct jit_source_frame call = frame_reading__call(reading, frame);
+		struct stored_call *stored = vec_add(&sample->calls);
 
+		*stored = (struct stored_call){ frame->index, .line = call.line };
 		if (!frame->is_removal)
-			call.function = replacement_writer__number(
-				&file->functions, file->stream, frame->runtime,
-				&(struct jit_source_frame){ texts + frame->name,
-							    texts + frame->file,
-							    .tier = texts + frame->tier });
-		/* Runtimes as a rule go from the innermost frame outwards, so little is moved. */
-		for (vec_add(&sample->calls); at && sample->calls.items[at - 1].index > call.index;
-		     at--)
-			sample->calls.items[at] = sample->calls.items[at - 1];
-		sample->calls.items[at] = call;
+			stored->function = replacement_writer__number(
+				&file->functions, file->stream, frame->runtime, &call);
 	}
 }
 
 void backlog__finish(struct backlog *backlog, struct taken_sample *sample,
 		     const struct frame_reading *reading)
 {
-	if (reading)
+	if (backlog->logger)
+		sample_logger__add(backlog->logger, &backlog->symbolizer.namer, sample, reading);
+	else if (reading)
 		store_calls(backlog->processes->file, sample, reading);
 	backlog->bytes -= size_of(sample);
 	free(take(sample->copy, NULL));
@@ -183,6 +210,24 @@ void backlog__sweep(struct backlog *backlog, bool all)
 	}
 }
 
+void backlog__tidy(struct backlog *backlog)
+{
+	struct symbolizer *symbolizer = &backlog->symbolizer;
+	struct debug_reader *dwarf = &backlog->processes->natives.dwarf_reader;
+	uint64_t now = now_ns();
+
+	if (now - backlog->tidied_ns > TIDY_NS) {
+		processes__forget(backlog->processes, take(backlog->tidied_ns, now));
+		dwarf->spent_ns -= MIN(dwarf->spent_ns, TIDY_NS / 100);
+	}
+	if (symbolizer->namer.texts.bytes > MAX_LOGGED_TEXTS_BYTES &&
+	    !backlog->logger->unfinished) {
+		log_writer__close(&backlog->logger->writer);
+		recent_code__clear(&backlog->recent);
+		symbolizer__clear(symbolizer);
+	}
+}
+
 static void free_queue(struct queue *queue)
 {
 	while (queue->samples)
@@ -195,5 +240,5 @@ void backlog__free(struct backlog *backlog)
 	hash_free(backlog->queues, free_queue);
 	stack__free(&backlog->stack);
 	recent_code__free(&backlog->recent);
-	symbolizer__free(&backlog->symbolizer);
+	symbolizer__clear(&backlog->symbolizer);
 }

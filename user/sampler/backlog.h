@@ -7,6 +7,7 @@
 #define JITSNOOP_SAMPLER_BACKLOG_H
 
 #include "observer/frames.h"
+#include "sampler/logger.h"
 #include "sampler/recent_code.h"
 #include "stacks/symbolizer.h"
 
@@ -22,6 +23,9 @@ struct queue {
 struct backlog {
 	struct processes *processes;
 	bool with_stacks;
+	bool no_lines; /* for the calls that runtimes read */
+	struct sample_logger *logger; /* NULL if the samples go to the file of `processes` */
+	uint64_t tidied_ns;
 	struct queue *queues;
 	size_t bytes; /* of the copies */
 	struct live_code code;
@@ -32,6 +36,8 @@ struct backlog {
 
 void backlog__init(struct backlog *backlog, struct processes *processes, bool with_stacks,
 		   struct runtime_table runtimes);
+/* From now on samples are named in full, and go to the logger. */
+void backlog__use_logger(struct backlog *backlog, struct sample_logger *logger);
 /* Makes it if need be. */
 struct queue *backlog__queue(struct backlog *backlog, uint32_t pid);
 /* Takes over the sample. */
@@ -55,6 +61,8 @@ void backlog__close(struct backlog *backlog, struct taken_sample *sample);
  * Frees the queues that are of no more use.
  */
 void backlog__sweep(struct backlog *backlog, bool all);
+/* With a logger: frees, now and then, what has piled up of ended tasks and of old names. */
+void backlog__tidy(struct backlog *backlog);
 void backlog__free(struct backlog *backlog);
 
 #endif

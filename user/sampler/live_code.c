@@ -29,12 +29,18 @@ static struct place find_code(struct jit_source *source, uint32_t pid, uint64_t 
 	if (!live->process)
 		return (struct place){};
 	function = table__first_in(live->process->table, address, address + 1);
-	if (function && function->time_ns <= time_ns)
+	function = function && function->time_ns <= time_ns ? function : NULL;
+	if (function && !(function->kind->unnamed && live->uses_own_names))
 		return describe(live, function);
 	region = ranges__first_in(&live->process->regions, address, address + 1);
-	if (!region)
+	if (!region && !function)
 		return (struct place){};
 	live->labels_met++;
+	if (live->uses_own_names)
+		function = recorder__find_own(live->recorder, live->process, address, time_ns)
+				   ?: function;
+	if (function)
+		return describe(live, function);
 	live->span = (struct span){ region->start, region->end,
 				    .label = container_of(region, struct region, range)->label };
 	return (struct place){ .region = &live->span };

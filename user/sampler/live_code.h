@@ -10,6 +10,7 @@ struct live_code {
 	struct jit_source source;
 	/* The owner sets these. It may have a process only within a sink's callback for it. */
 	struct recorder *recorder;
+	bool uses_own_names; /* from the perf maps and jitdumps of the targets */
 	struct process *process; /* or NULL, for no JIT code at all */
 	uint64_t life; /* tells this program of this process from all others */
 
@@ -17,7 +18,7 @@ struct live_code {
 	const struct function *function;
 	struct past_kind kind;
 	struct span span;
-	uint64_t labels_met; /* how often code without a name has been asked about */
+	uint64_t labels_met; /* how often code that no runtime has named has been asked about */
 };
 
 void live_code__init(struct live_code *live);

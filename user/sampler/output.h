@@ -7,18 +7,20 @@
 #define JITSNOOP_SAMPLER_OUTPUT_H
 
 #include "formats/perf_records.h"
+#include "sampler/cgroup_names.h"
 #include "sampler/taken.h"
 
 struct sample_file {
-	FILE *stream;
+	FILE *stream; /* NULL if the samples go to a recording instead */
 	struct perf_data data; /* only its one event is set */
 	struct replacement_writer functions;
+	struct cgroup_names cgroups;
+	uint64_t cgroup_id; /* of the last sample */
 	uint64_t scheduler_start, scheduler_end; /* the kernel's code, where waits begin */
 };
 
-/* A `period_ns` of 0 is for waits. These three give the errors of files. */
-int sample_file__create(struct sample_file *file, const char *path, uint64_t period_ns,
-			bool with_stacks);
+/* Its data must have the event. These three give the errors of files. */
+int sample_file__create(struct sample_file *file, const char *path);
 int sample_file__flush(struct sample_file *file);
 int sample_file__finish(struct sample_file *file, uint64_t dropped);
 /* Its weight is in ticks, or in microseconds. */

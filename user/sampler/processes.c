@@ -63,6 +63,9 @@ void processes__add_kernel(struct processes *processes, bool finds_scheduler)
 	struct build_id id = read_kernel_id();
 	uint64_t addresses[ARRAY_SIZE(names)] = {};
 
+	processes->natives.kernel_id = id;
+	if (!processes->file->stream)
+		return;
 	find_kernel_symbols(names, addresses, finds_scheduler ? ARRAY_SIZE(names) : 1);
 	processes->file->scheduler_start = addresses[1];
 	processes->file->scheduler_end = addresses[2];
@@ -126,7 +129,8 @@ static int add_mapping(void *context, const struct jit_mapping *found)
 		.inode = id.size ? 0 : found->inode,
 	};
 	mapping = mapping__from_perf(&record);
-	perf_record__write_mapping(&file->data, file->stream, &record);
+	if (file->stream)
+		perf_record__write_mapping(&file->data, file->stream, &record);
 	tasks__add_mapping(&running->processes->tasks, &mapping);
 	return 0;
 }
@@ -155,7 +159,11 @@ void processes__add_running(struct processes *processes, pid_t pid, uint64_t tim
 	folder = xasprintf("/proc/%d/task", pid);
 	pids__list(&tids, folder);
 	vec_for_each(tid, &tids) {
-		if (!target__status(*tid, &status))
+		if (target__status(*tid, &status))
+			continue;
+		if (!processes->file->stream)
+			tasks__add_comm(&processes->tasks, *tid, status.comm, running.time_ns);
+		else
 			perf_record__write_comm(
 				&processes->file->data, processes->file->stream,
 				&(struct perf_task){ pid, *tid, .time_ns = running.time_ns,
@@ -165,6 +173,15 @@ void processes__add_running(struct processes *processes, pid_t pid, uint64_t tim
 	if (!target__open(&running.target, pid))
 		target__each_mapping(&running.target, add_mapping, &running);
 	target__close(&running.target);
+}
+
+/* After a loss of records any mapping may be stale, so each process is read again when sampled. */
+static void forget_all(struct processes *processes)
+{
+	for (size_t i = 0; i < PID_LIMIT / NBBY; i++) {
+		if (processes->known[i])
+			processes->ended[i] |= take(processes->known[i], 0);
+	}
 }
 
 int processes__add_record(void *context, const struct perf_record *record)
@@ -184,7 +201,10 @@ int processes__add_record(void *context, const struct perf_record *record)
 		clrbit(processes->known, task.pid % PID_LIMIT);
 		setbit(processes->ended, task.pid % PID_LIMIT);
 	}
-	perf_data__write_record(processes->file->stream, record, 0);
+	if (processes->file->stream)
+		perf_data__write_record(processes->file->stream, record, 0);
+	else if (record->type == PERF_RECORD_LOST)
+		forget_all(processes);
 	err = tasks__read_perf_record(&processes->tasks, data, record);
 	if (changes->count > earlier)
 		processes__note_change(processes, changes->items[earlier].id);
@@ -202,6 +222,19 @@ void processes__open_binaries(struct processes *processes)
 		processes->last_opened = next;
 		processes->opened++;
 	}
+}
+
+static bool is_running(uint32_t id)
+{
+	return !id || getpgid((pid_t)id) >= 0;
+}
+
+void processes__forget(struct processes *processes, uint64_t before_ns)
+{
+	tasks__forget(&processes->tasks, before_ns, is_running);
+	descriptors__release(DESCRIPTORS_CACHED, take(processes->opened, 0));
+	processes->last_opened = NULL;
+	processes__open_binaries(processes);
 }
 
 void processes__free(struct processes *processes)

@@ -33,6 +33,8 @@ void processes__add_running(struct processes *processes, pid_t pid, uint64_t tim
 int processes__add_record(void *processes, const struct perf_record *record);
 /* Opens the binaries that have been mapped, before they can be deleted or their containers end. */
 void processes__open_binaries(struct processes *processes);
+/* Gives up what only samples from before that time would need. */
+void processes__forget(struct processes *processes, uint64_t before_ns);
 void processes__free(struct processes *processes);
 
 /* It stays the same as long as each address of the process that has had code has that code. */

@@ -43,6 +43,11 @@ void recent_code__init(struct recent_code *recent, struct code_map *symbolizer,
 					xcalloc(1U << ADDRESS_BITS, sizeof(*recent->addresses)) };
 }
 
+void recent_code__clear(struct recent_code *recent)
+{
+	memset(recent->addresses, 0, sizeof(*recent->addresses) << ADDRESS_BITS);
+}
+
 void recent_code__free(struct recent_code *recent)
 {
 	free(recent->addresses);

@@ -21,6 +21,8 @@ struct recent_code {
 
 void recent_code__init(struct recent_code *recent, struct code_map *symbolizer,
 		       const struct processes *processes, struct live_code *live);
+/* It goes with symbolizer__clear(). */
+void recent_code__clear(struct recent_code *recent);
 void recent_code__free(struct recent_code *recent);
 
 #endif

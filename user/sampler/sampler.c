@@ -8,6 +8,7 @@
 
 #include "base/files.h"
 #include "base/log.h"
+#include "perf/new_data.h"
 #include "sampler.skel.h"
 #include "sampler/events.h"
 #include "sampler/support.h"
@@ -28,6 +29,7 @@ struct sampler {
 	struct ring_buffer *ring;
 	struct events events;
 	struct sample_file file;
+	struct sample_logger logger;
 	struct processes processes;
 	struct backlog backlog;
 	struct waits waits;
@@ -164,7 +166,15 @@ int sampler__new(const struct sampler_options *options, struct observer *observe
 
 void sampler__use_recorder(struct sampler *sampler, struct recorder *recorder)
 {
+	struct store *store = recorder__store(recorder);
+
 	sampler->backlog.code.recorder = recorder;
+	sampler->backlog.no_lines = store->options.no_lines;
+	if (sampler->options.output)
+		return;
+	sampler->logger.writer =
+		(struct log_writer){ store, NS_PER_SEC / sampler->options.frequency };
+	backlog__use_logger(&sampler->backlog, &sampler->logger);
 }
 
 static void list_blocked(struct sampler *sampler)
@@ -185,7 +195,7 @@ static int output_error(const struct sampler *sampler, int err)
 
 static int run_round(struct sampler *sampler)
 {
-	int err;
+	int err = 0;
 
 	if (read_shared(sampler->bpf->bss->untold_waits) > 0)
 		list_blocked(sampler);
@@ -196,7 +206,12 @@ static int run_round(struct sampler *sampler)
 		if (queue->samples && queue->process)
 			observer__poke_one(sampler->observer, queue->slot_index);
 	}
-	err = sample_file__flush(&sampler->file);
+	if (sampler->backlog.logger) {
+		backlog__tidy(&sampler->backlog);
+		sample_logger__flush(&sampler->logger, sampler__dropped(sampler));
+	} else {
+		err = sample_file__flush(&sampler->file);
+	}
 	pthread_mutex_unlock(&sampler->lock);
 	return output_error(sampler, err);
 }
@@ -242,9 +257,10 @@ static int start_events(struct sampler *sampler, const struct scope *scope)
 {
 	const struct sampler_options *options = &sampler->options;
 	uint64_t period_ns = options->off_cpu ? 0 : NS_PER_SEC / options->frequency;
-	int err = sample_file__create(&sampler->file, options->output, period_ns,
-				      options->with_stacks);
+	int err;
 
+	new_data__init(&sampler->file.data, period_ns, options->with_stacks);
+	err = options->output ? sample_file__create(&sampler->file, options->output) : 0;
 	if (err)
 		return output_error(sampler, err);
 	processes__add_kernel(&sampler->processes, options->off_cpu);
@@ -297,6 +313,11 @@ uint64_t sampler__count(const struct sampler *sampler)
 	return read_shared(sampler->count);
 }
 
+uint64_t sampler__dropped(const struct sampler *sampler)
+{
+	return read_shared(sampler->bpf->bss->dropped);
+}
+
 void sampler__stop(struct sampler *sampler)
 {
 	uint64_t stop_ns;
@@ -325,8 +346,12 @@ int sampler__finish(struct sampler *sampler)
 	if (sampler->error)
 		return sampler->error;
 	backlog__sweep(&sampler->backlog, true);
-	return output_error(sampler,
-			    sample_file__finish(&sampler->file, sampler->bpf->bss->dropped));
+	if (sampler->options.output)
+		return output_error(sampler,
+				    sample_file__finish(&sampler->file, sampler__dropped(sampler)));
+	sample_logger__flush(&sampler->logger, sampler__dropped(sampler));
+	log_writer__close(&sampler->logger.writer);
+	return 0;
 }
 
 struct natives *sampler__natives(struct sampler *sampler)
@@ -341,6 +366,7 @@ void sampler__free(struct sampler *sampler)
 	sampler__stop(sampler);
 	waits__end_all(&sampler->waits, 0);
 	events__close(&sampler->events);
+	sample_logger__free(&sampler->logger);
 	backlog__free(&sampler->backlog);
 	processes__free(&sampler->processes);
 	sample_file__close(&sampler->file);

@@ -1,6 +1,7 @@
 /* SPDX-License-Identifier: BSD-2-Clause */
 /*
- * Samples a scope with BPF, and writes a perf.data for an export. These functions log their errors.
+ * Samples a scope with BPF, and writes a perf.data for an export or the sample files of a
+ * recording. These functions log their errors.
  */
 #ifndef JITSNOOP_SAMPLER_H
 #define JITSNOOP_SAMPLER_H
@@ -17,7 +18,8 @@ struct sampler_options {
 	bool with_stacks;
 	bool off_cpu; /* waits in place of ticks; it needs stacks */
 	struct runtime_table runtimes;
-	const char *output;
+	const char
+		*output; /* the perf.data. With NULL, samples go to the recorder, and need stacks */
 };
 
 struct sampler;
@@ -35,6 +37,7 @@ int sampler__start(struct sampler *sampler, const struct scope *scope);
 int sampler__error_fd(const struct sampler *sampler);
 int sampler__error(const struct sampler *sampler);
 uint64_t sampler__count(const struct sampler *sampler);
+uint64_t sampler__dropped(const struct sampler *sampler);
 void sampler__stop(struct sampler *sampler);
 /* Once the observer has stopped: unwinds what is left, and completes the file. */
 int sampler__finish(struct sampler *sampler);

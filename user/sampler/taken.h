@@ -5,6 +5,7 @@
 
 #include "perf/replacements.h"
 #include "samples.h"
+#include "stacks/stack_table.h"
 
 struct taken_sample {
 	struct taken_sample *prev, *next;
@@ -16,8 +17,12 @@ struct taken_sample {
 	VEC(struct jit_machine_frame) frames; /* once it is unwound */
 	enum stack_end end;
 	stored_calls_t calls;
+	/* For a recording, in place of `calls`. */
+	struct stack named;
+	struct thread thread;
 
 	bool is_open; /* a wait that has not ended, and so has no weight yet */
+	bool has_waited; /* for a name */
 	bool is_read; /* its frames are final */
 	bool is_outdated; /* its thread ran again before the copy was made */
 };
@@ -53,6 +58,7 @@ static inline void taken_sample__free(struct taken_sample *sample)
 	free(sample->copy);
 	vec_free(&sample->frames);
 	vec_free(&sample->calls);
+	stack__free(&sample->named);
 	free(sample);
 }
 

@@ -76,7 +76,9 @@ static int show(struct frame_reading *reading, struct process *process,
 static void read_frames(struct turns *turns, struct process *process, uint64_t reach_ns,
 			bool is_last)
 {
-	__cleanup(frame_reading__free) struct frame_reading reading = {};
+	__cleanup(frame_reading__free) struct frame_reading reading = {
+		.no_lines = turns->backlog->no_lines
+	};
 	struct sampled *sampled = sampled_of(turns, process);
 	struct taken_sample *sample, *next;
 

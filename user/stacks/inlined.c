@@ -43,6 +43,9 @@ static void add_chain(frames_t *frames, struct namer *namer, const struct frame 
 		}
 		inner = namer__source_frame(namer, outer->runtime, &call);
 		inner.in_c_library = outer->in_c_library;
+		inner.binary = outer->binary;
+		inner.build_id = outer->build_id;
+		inner.view = VIEW_SOURCE_ONLY;
 		inner.is_inlined = last.is_source = true;
 		*vec_add(frames) = inner;
 	}
@@ -87,16 +90,21 @@ void inlined__add_estimate(frames_t *frames, struct namer *namer, const struct f
 			   const struct jit_inlining *inlining, const struct estimate *estimate,
 			   bool only_sure)
 {
-	size_t first = frames->count, kept;
+	size_t first = frames->count, unsure;
 	struct chain likely, other;
-	bool same_line = true;
+	struct frame *frame;
+	bool same_line;
 
 	follow(&likely, inlining, estimate->likely);
 	follow(&other, inlining, estimate->other);
-	kept = only_sure ? count_shared(&likely, &other, &same_line) : likely.depth;
-	add_chain(frames, namer, outer, inlining, &likely, likely.depth - kept);
-	if (!same_line)
-		namer__set_line(namer, &frames->items[first], NULL, 0);
+	unsure = likely.depth - count_shared(&likely, &other, &same_line);
+	add_chain(frames, namer, outer, inlining, &likely, only_sure ? unsure : 0);
+	for (frame = &frames->items[first]; !only_sure && unsure && frame->is_inlined; unsure--)
+		frame++->view |= VIEW_UNSURE;
+	if (!same_line && only_sure)
+		namer__set_line(namer, frame, NULL, 0);
+	else if (!same_line || (unsure && !only_sure))
+		frame->view |= VIEW_UNSURE_LINE;
 	frames->items[first].is_estimated = !estimate->is_exact && has_inlined_calls(inlining);
 }
 

@@ -22,7 +22,7 @@ const struct jit_frames *namer__frames(const struct namer *namer, const char *ru
 	return found ? namer->runtimes.frames_of(found) : &none;
 }
 
-static const char *pool(struct namer *namer, const char *text)
+const char *namer__text(struct namer *namer, const char *text)
 {
 	__cleanup_free char *clean = text__clean(text, MAX_NAME_BYTES);
 
@@ -38,6 +38,14 @@ static const char *shorten(struct namer *namer, const char *name, void (*shorten
 	return copy && *copy ? string_pool__add(&namer->texts, copy) : name;
 }
 
+const char *namer__stable_name(struct namer *namer, const char *runtime, const char *name)
+{
+	const struct jit_runtime *found =
+		namer->stable_names ? namer__runtime(namer, runtime) : NULL;
+
+	return found ? shorten(namer, name, found->stacks.stable_name) : name;
+}
+
 static enum frame_kind kind_of(const char *runtime, const char *tier)
 {
 	if (!strcmp(tier, JIT_TIER_INTERPRETER))
@@ -50,10 +58,10 @@ static enum frame_kind kind_of(const char *runtime, const char *tier)
 struct frame namer__frame(struct namer *namer, const char *runtime, const char *tier,
 			  const char *name)
 {
-	struct frame frame = { kind_of(runtime, tier), .name = pool(namer, name),
-			       .tier = pool(namer, tier) };
+	struct frame frame = { kind_of(runtime, tier), .name = namer__text(namer, name),
+			       .tier = namer__text(namer, tier) };
 
-	frame.runtime = runtime && *runtime ? pool(namer, runtime) : NULL;
+	frame.runtime = runtime && *runtime ? namer__text(namer, runtime) : NULL;
 	frame.function = shorten(namer, frame.name, namer__frames(namer, runtime)->strip_tier);
 	return frame;
 }
@@ -64,12 +72,11 @@ struct frame namer__source_frame(struct namer *namer, const char *runtime,
 	bool is_unnamed = !call->name || !*call->name;
 	__cleanup_free char *label =
 		is_unnamed ? xasprintf("[%s function]", runtime ?: "inlined") : NULL;
-	const struct jit_runtime *found = namer__runtime(namer, runtime);
 	struct frame frame = namer__frame(namer, runtime, call->tier, label ?: call->name);
 
-	if (found && namer->stable_names)
+	if (namer->stable_names)
 		frame = namer__frame(namer, runtime, call->tier,
-				     shorten(namer, frame.name, found->stacks.stable_name));
+				     namer__stable_name(namer, runtime, frame.name));
 	frame.is_source = true;
 	frame.is_unnamed = is_unnamed;
 	namer__set_line(namer, &frame, call->file, call->line);
@@ -78,8 +85,15 @@ struct frame namer__source_frame(struct namer *namer, const char *runtime,
 
 void namer__set_line(struct namer *namer, struct frame *frame, const char *file, uint32_t line)
 {
-	frame->file = file && *file ? pool(namer, file) : NULL;
+	frame->file = file && *file ? namer__text(namer, file) : NULL;
 	frame->line = frame->file ? line : 0;
+}
+
+void namer__set_binary(struct namer *namer, struct frame *frame, const char *path,
+		       const struct build_id *id)
+{
+	frame->binary = namer__text(namer, path);
+	frame->build_id = id->size ? namer__text(namer, build_id__text(id).text) : NULL;
 }
 
 void namer__free(struct namer *namer)

@@ -43,6 +43,11 @@ struct native *natives__add(struct natives *natives, const struct mapping *mappi
 					   .id = mapping->id };
 		HASH_ADD_STR(natives->all, key, native);
 	}
+	/* One that was not found may be reached through this process. */
+	if (!native->binary) {
+		native->is_looked_for = native->sampled = false;
+		native->serial = ++natives->last_serial;
+	}
 	native->last_mapped.pid = mapping->pid;
 	native->last_mapped.start = mapping->start;
 	native->last_mapped.end = mapping->end;
@@ -228,10 +233,15 @@ const char *native__symbol(struct native *native, uint64_t address, uint64_t *st
 	return symbol_table__find(&native->symbols, address, start);
 }
 
+static size_t dwarf_limit(const struct natives *natives)
+{
+	return natives->max_dwarf_bytes ?: MAX_DWARF_BYTES;
+}
+
 static int open_dwarf(struct natives *natives, struct native *native,
 		      const struct jit_binary *binary)
 {
-	size_t room = MAX_DWARF_BYTES;
+	size_t room = dwarf_limit(natives);
 	int err;
 
 	if (!binary)
@@ -254,8 +264,8 @@ static void find_dwarf(struct natives *natives, struct native *native)
 		err = open_dwarf(natives, native, native->binary);
 	if (err == -E2BIG)
 		log_warn("%s gets no lines or inlined frames: its DWARF would bring that in memory "
-			 "to over %u MiB",
-			 path, MAX_DWARF_BYTES >> 20);
+			 "to over %zu MiB",
+			 path, dwarf_limit(natives) >> 20);
 	native->dwarf.reader = &natives->dwarf_reader;
 	natives->dwarf_reader.spent_ns += now_ns() - began_ns;
 }
@@ -338,6 +348,18 @@ static void free_native(struct native *native)
 	free(native->path);
 	free(native->key);
 	free(native);
+}
+
+void natives__forget_unmapped(struct natives *natives)
+{
+	struct native *native, *next;
+
+	HASH_ITER(hh, natives->all, native, next) {
+		if (take(native->is_mapped, false))
+			continue;
+		HASH_DEL(natives->all, native);
+		free_native(native);
+	}
 }
 
 void natives__free(struct natives *natives)

@@ -37,6 +37,9 @@ struct native {
 		uint64_t start, end;
 	} last_mapped;
 
+	uint64_t serial; /* tells it from an earlier one in its place, and from itself when missing
+			  */
+	bool is_mapped; /* for natives__forget_unmapped() */
 	bool sampled;
 	bool is_looked_for; /* the rest is set then */
 	struct timespec changed; /* when the binary last was, as it was opened */
@@ -58,6 +61,8 @@ struct listed_id {
 
 struct natives {
 	struct native *all;
+	uint64_t last_serial;
+	size_t max_dwarf_bytes; /* of all binaries together; 0 for the default */
 	VEC(struct listed_id) listed;
 	char *cache; /* perf's, or NULL */
 	bool same_boot;
@@ -79,6 +84,8 @@ struct native *natives__add(struct natives *natives, const struct mapping *mappi
 void natives__find(struct natives *natives, struct native *native);
 /* Has a file be looked for again if it was missing, or has been written to since it was found. */
 void natives__forget_changed(struct natives *natives);
+/* Frees those without `is_mapped`, and clears that in the others. */
+void natives__forget_unmapped(struct natives *natives);
 /* Notes that it is sampled, and finds it and its separate symbols. */
 void natives__open(struct natives *natives, struct native *native);
 /* These three are for a file that has been found, and take a link-time address. */

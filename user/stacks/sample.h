@@ -37,7 +37,6 @@ struct replacement {
 struct sample {
 	struct sample_context context;
 	uint32_t tid;
-	const char *thread_name; /* clean text, or NULL */
 	uint64_t weight; /* how much of the event it stands for */
 	uint64_t address; /* of the instruction that it is charged to */
 	struct call_chain kernel_chain;

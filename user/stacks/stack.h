@@ -18,6 +18,14 @@ enum frame_kind {
 	FRAME_INTERPRETED,
 };
 
+/* What a frame that is made for `--inlined likely` is to the other options. */
+enum frame_view {
+	VIEW_SOURCE_ONLY = 1 << 0,
+	VIEW_MACHINE_ONLY = 1 << 1, /* a runtime has replaced it */
+	VIEW_UNSURE = 1 << 2,
+	VIEW_UNSURE_LINE = 1 << 3,
+};
+
 /* One call. A machine frame gives several if it interprets them, or has them inlined. */
 struct frame {
 	enum frame_kind kind;
@@ -25,8 +33,8 @@ struct frame {
 	bool is_inlined; /* it shares its machine frame, and its address, with the next */
 	bool is_source; /* its address does not tell it: perf would find another name there */
 	bool is_estimated; /* from the positions around its address */
-	bool is_unnamed; /* it is a runtime's call, and `name` is only a label or the interpreter's
-			  */
+	bool is_unnamed; /* a runtime's call, whose `name` is a label or the interpreter's */
+	uint8_t view; /* enum frame_view */
 	uint32_t line; /* or 0 */
 	/* A caller's is the last byte of its call, as the next byte may be another function's. */
 	uint64_t address;
@@ -36,6 +44,8 @@ struct frame {
 	const char *tier;
 	const char *file; /* or NULL */
 	const char *runtime; /* or NULL */
+	const char *binary, *build_id; /* of native code; else NULL */
+	uint64_t offset; /* in the binary, if no symbol names it; else 0 */
 };
 
 /* Why the outermost frame is the last. */

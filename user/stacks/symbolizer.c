@@ -8,6 +8,7 @@
 #include "code/table.h"
 #include "formats/demangle.h"
 #include "stacks/inlined.h"
+#include "target/cgroup.h"
 
 #define CACHE_BITS 16
 #define ESTIMATES_BITS 9
@@ -273,6 +274,8 @@ static void describe_native(struct symbolizer *symbolizer, struct cached_info *c
 	frame = namer__frame(&symbolizer->namer, NULL,
 			     interprets ? JIT_TIER_INTERPRETER : TIER_NATIVE, name);
 	frame.is_unnamed = interprets;
+	namer__set_binary(&symbolizer->namer, &frame, native->path, &native->id);
+	frame.offset = symbol ? 0 : cached->offset;
 	frame.in_c_library = cached->info.starts_threads = starts_threads(native->path, name);
 	if (is_code && !symbolizer->options.machine_only)
 		add_native_source(&frames, symbolizer, native, address, &frame);
@@ -290,6 +293,8 @@ static void describe_kernel(struct symbolizer *symbolizer, struct cached_info *c
 	if (symbolizer->names_kernel)
 		symbol = natives__kernel_symbol(symbolizer->tasks->natives, cached->offset);
 	frame = namer__frame(&symbolizer->namer, NULL, TIER_KERNEL, symbol ?: "[kernel]");
+	namer__set_binary(&symbolizer->namer, &frame, KERNEL_PATH,
+			  &symbolizer->tasks->natives->kernel_id);
 	set_frames(&cached->info, CODE_KERNEL, &frame, 1);
 }
 
@@ -364,8 +369,9 @@ static const struct code_info *find(struct code_map *map, const struct sample_co
 		if (!cached->info.frames)
 			describe_kernel(symbolizer, cached);
 	} else if (mapping) {
-		cached = claim_for(symbolizer, mapping->native,
-				   address - mapping->start + mapping->offset);
+		cached = claim(symbolizer,
+			       (uint64_t[2]){ (uintptr_t)mapping->native, mapping->native->serial },
+			       address - mapping->start + mapping->offset);
 		if (!cached->info.frames)
 			describe_native(symbolizer, cached, mapping->native);
 	} else {
@@ -386,13 +392,36 @@ void symbolizer__note(struct symbolizer *symbolizer, const struct sample_context
 	find_holder(symbolizer, context, address);
 }
 
-void symbolizer__free(struct symbolizer *symbolizer)
+static const char *pool_any(struct symbolizer *symbolizer, const char *text)
+{
+	return text ? string_pool__add(&symbolizer->namer.texts, text) : NULL;
+}
+
+struct thread symbolizer__thread(struct symbolizer *symbolizer,
+				 const struct sample_context *context, uint32_t tid,
+				 const char *cgroup)
+{
+	const struct tasks *tasks = symbolizer->tasks;
+	char container[CONTAINER_ID_LENGTH + 1];
+
+	return (struct thread){
+		.pid = context->pid,
+		.tid = tid,
+		.comm = pool_any(symbolizer, tasks__comm(tasks, context->pid, context->task_ns)),
+		.name = pool_any(symbolizer, tasks__comm(tasks, tid, context->task_ns)),
+		.cgroup = pool_any(symbolizer, cgroup),
+		.container =
+			pool_any(symbolizer, cgroup ? cgroup__container(cgroup, container) : NULL),
+	};
+}
+
+void symbolizer__clear(struct symbolizer *symbolizer)
 {
 	for (size_t i = 0; symbolizer->cache && i < 1U << CACHE_BITS; i++)
 		free_info(&symbolizer->cache[i].info);
 	for (size_t i = 0; symbolizer->estimates && i < 1U << ESTIMATES_BITS; i++)
 		vec_free(&symbolizer->estimates[i].estimates);
-	free(symbolizer->cache);
-	free(symbolizer->estimates);
+	free(take(symbolizer->cache, NULL));
+	free(take(symbolizer->estimates, NULL));
 	namer__free(&symbolizer->namer);
 }

@@ -5,6 +5,7 @@
 
 #include "stacks/code_map.h"
 #include "stacks/namer.h"
+#include "stacks/stack_table.h"
 #include "stacks/tasks.h"
 
 struct symbolizer {
@@ -12,8 +13,7 @@ struct symbolizer {
 	struct jit_source *jit;
 	const struct tasks *tasks;
 	struct namer namer;
-	/* The owner sets these three. Each has a cost: the kernel takes 0.1 s to list its symbols.
-	 */
+	/* The owner sets these three. Each has a cost, such as 0.1 s for the kernel's symbols. */
 	struct frame_options options;
 	bool names_kernel;
 	bool finds_rules;
@@ -26,6 +26,11 @@ void symbolizer__init(struct symbolizer *symbolizer, struct jit_source *jit,
 /* Marks the code at an address as sampled, as a look-up does, without reading any of it. */
 void symbolizer__note(struct symbolizer *symbolizer, const struct sample_context *context,
 		      uint64_t address);
-void symbolizer__free(struct symbolizer *symbolizer);
+/* With texts of the namer's. `cgroup` may be NULL. */
+struct thread symbolizer__thread(struct symbolizer *symbolizer,
+				 const struct sample_context *context, uint32_t tid,
+				 const char *cgroup);
+/* Leaves it as good as new, with its settings. No frame that it has given stays valid. */
+void symbolizer__clear(struct symbolizer *symbolizer);
 
 #endif

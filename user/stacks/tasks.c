@@ -7,13 +7,15 @@
 #define MAX_COMM_BYTES 64
 /* A JIT that flips its pages makes millions of records, all but a few of them repeats. */
 #define RECENT_CHANGES 64
+/* In a process with more, each mapping is checked for a later one that hides it. */
+#define MANY_MAPPINGS 1024
 
-static struct task_change *add_change(task_changes_t *changes, uint32_t id, int type,
-				      uint64_t time_ns)
+static struct task_change *add_change(struct tasks *tasks, task_changes_t *changes, uint32_t id,
+				      int type, uint64_t time_ns)
 {
 	struct task_change *change = vec_add(changes);
 
-	*change = (struct task_change){ id, type, time_ns, changes->count };
+	*change = (struct task_change){ id, type, time_ns, ++tasks->last_order };
 	return change;
 }
 
@@ -45,7 +47,7 @@ void tasks__add_mapping(struct tasks *tasks, const struct mapping *mapping)
 
 	if (!native && repeats(&tasks->processes, mapping))
 		return;
-	change = add_change(&tasks->processes, mapping->pid, TASK_MAP, mapping->time_ns);
+	change = add_change(tasks, &tasks->processes, mapping->pid, TASK_MAP, mapping->time_ns);
 	change->start = mapping->start;
 	change->end = mapping->end;
 	change->offset = mapping->offset;
@@ -54,22 +56,22 @@ void tasks__add_mapping(struct tasks *tasks, const struct mapping *mapping)
 
 void tasks__add_thread(struct tasks *tasks, uint32_t tid, uint32_t parent_tid, uint64_t time_ns)
 {
-	add_change(&tasks->threads, tid, TASK_FORK, time_ns)->parent = parent_tid;
+	add_change(tasks, &tasks->threads, tid, TASK_FORK, time_ns)->parent = parent_tid;
 }
 
 void tasks__add_process(struct tasks *tasks, uint32_t pid, uint32_t parent_pid, uint64_t time_ns)
 {
-	add_change(&tasks->processes, pid, TASK_FORK, time_ns)->parent = parent_pid;
+	add_change(tasks, &tasks->processes, pid, TASK_FORK, time_ns)->parent = parent_pid;
 }
 
 void tasks__add_exec(struct tasks *tasks, uint32_t pid, uint64_t time_ns)
 {
-	add_change(&tasks->processes, pid, TASK_EXEC, time_ns);
+	add_change(tasks, &tasks->processes, pid, TASK_EXEC, time_ns);
 }
 
 void tasks__add_comm(struct tasks *tasks, uint32_t tid, const char *comm, uint64_t time_ns)
 {
-	add_change(&tasks->threads, tid, TASK_COMM, time_ns)->comm =
+	add_change(tasks, &tasks->threads, tid, TASK_COMM, time_ns)->comm =
 		text__clean(comm, MAX_COMM_BYTES);
 }
 
@@ -156,6 +158,77 @@ void tasks__sort(struct tasks *tasks)
 	}
 	tasks->sorted_processes = tasks->processes.count;
 	tasks->sorted_threads = tasks->threads.count;
+}
+
+static bool is_hidden(const struct task_change *mapping, const struct task_change *end,
+		      uint64_t time_ns)
+{
+	for (const struct task_change *later = mapping + 1; later < end; later++) {
+		if (later->type == TASK_MAP && later->time_ns <= time_ns &&
+		    later->start <= mapping->start && mapping->end <= later->end)
+			return true;
+	}
+	return false;
+}
+
+/* Marks what look-ups between the two times can find, as find_latest() goes. */
+static void mark_needed(task_changes_t *changes, uint32_t id, uint64_t from_ns, uint64_t to_ns,
+			size_t generations)
+{
+	size_t end = count_until(changes, id, to_ns);
+	bool is_crowded = end > MANY_MAPPINGS && changes->items[end - MANY_MAPPINGS].id == id;
+
+	for (size_t at = end; at-- && changes->items[at].id == id;) {
+		struct task_change *change = &changes->items[at];
+
+		if (change->type == TASK_MAP && is_crowded &&
+		    is_hidden(change, changes->items + end, from_ns))
+			continue;
+		if (!take(change->is_needed, true) && change->type == TASK_FORK &&
+		    generations < MAX_GENERATIONS)
+			mark_needed(changes, change->parent, change->time_ns, change->time_ns,
+				    generations + 1);
+		if (change->type != TASK_MAP && change->time_ns <= from_ns)
+			break;
+	}
+}
+
+static void forget_changes(task_changes_t *changes, uint64_t before_ns,
+			   bool (*is_running)(uint32_t id))
+{
+	struct task_change *items = changes->items;
+	size_t kept = 0;
+
+	for (size_t i = 0; i < changes->count; i++) {
+		bool had_ended = items[i].had_ended;
+
+		if (i + 1 < changes->count && items[i + 1].id == items[i].id)
+			continue;
+		items[i].had_ended = !is_running(items[i].id);
+		if (!had_ended || !items[i].had_ended)
+			mark_needed(changes, items[i].id, before_ns, NEVER, 0);
+	}
+	vec_for_each(change, changes) {
+		if (take(change->is_needed, false))
+			items[kept++] = *change;
+		else if (change->type == TASK_COMM)
+			free(change->comm);
+	}
+	changes->count = kept;
+}
+
+void tasks__forget(struct tasks *tasks, uint64_t before_ns, bool (*is_running)(uint32_t id))
+{
+	forget_changes(&tasks->processes, before_ns, is_running);
+	forget_changes(&tasks->threads, before_ns, is_running);
+	tasks->sorted_processes = tasks->processes.count;
+	tasks->sorted_threads = tasks->threads.count;
+	tasks->tidy_at = tasks->processes.count + tasks->processes.count / 4;
+	vec_for_each(change, &tasks->processes) {
+		if (change->type == TASK_MAP && change->native)
+			change->native->is_mapped = true;
+	}
+	natives__forget_unmapped(tasks->natives);
 }
 
 uint64_t tasks__birth_ns(const struct tasks *tasks, uint32_t pid, uint64_t time_ns)

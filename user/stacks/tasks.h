@@ -19,6 +19,8 @@ struct task_change {
 	} type;
 	uint64_t time_ns;
 	size_t order;
+	bool is_needed; /* for tasks__forget() */
+	bool had_ended; /* its task, when that last ran */
 	union {
 		uint32_t parent;
 		char *comm;
@@ -37,6 +39,7 @@ struct tasks {
 	task_changes_t processes;
 	task_changes_t threads;
 	size_t sorted_processes, sorted_threads; /* the others are new */
+	size_t last_order;
 	size_t tidy_at; /* the count of `processes` at which useless ones are dropped again */
 };
 
@@ -47,6 +50,11 @@ void tasks__add_process(struct tasks *tasks, uint32_t pid, uint32_t parent_pid, 
 void tasks__add_exec(struct tasks *tasks, uint32_t pid, uint64_t time_ns);
 void tasks__add_comm(struct tasks *tasks, uint32_t tid, const char *comm, uint64_t time_ns);
 void tasks__sort(struct tasks *tasks);
+/*
+ * Drops what no look-up from that time on can lead to, with its binaries. A task's changes go once
+ * it has been found ended in two calls. The table must be sorted.
+ */
+void tasks__forget(struct tasks *tasks, uint64_t before_ns, bool (*is_running)(uint32_t id));
 
 /* The TASK_MAP of the file that a process had at an address, or NULL. */
 const struct task_change *tasks__mapping(const struct tasks *tasks, uint32_t pid, uint64_t time_ns,

@@ -303,11 +303,11 @@ static enum stack_end add_user_frames(const struct unwinder *unwinder)
 	}
 }
 
-static void replace_frames(struct stack *stack, const struct sample *sample)
+void stack__replace(struct stack *stack, const struct replacement *next, size_t count,
+		    bool keeps_replaced)
 {
-	const struct replacement *next = sample->replacements,
-				 *end = next + sample->nr_replacements;
 	__cleanup_vec typeof(stack->frames) machine = take(stack->frames, (typeof(machine)){});
+	const struct replacement *end = next + count;
 	uint32_t index = -stack->user_from;
 
 	vec_for_each(frame, &machine) {
@@ -322,9 +322,13 @@ static void replace_frames(struct stack *stack, const struct sample *sample)
 
 			call.address = frame->address;
 			call.is_inlined = next + 1 < end && next[1].index == index;
+			call.view = VIEW_SOURCE_ONLY;
 			if (call.name)
 				*vec_add(&stack->frames) = call;
 		}
+		frame->view = VIEW_MACHINE_ONLY;
+		if (is_replaced && keeps_replaced)
+			*vec_add(&stack->frames) = *frame;
 		index++;
 	}
 }
@@ -342,7 +346,7 @@ void stack__unwind(struct stack *stack, struct code_map *map, const struct sampl
 	if (!stack->frames.count)
 		add_frames(stack, own, sample->address);
 	if (sample->nr_replacements)
-		replace_frames(stack, sample);
+		stack__replace(stack, sample->replacements, sample->nr_replacements, false);
 	stack->leaf = own->frames[0];
 	if (own->type != CODE_KERNEL && sample->nr_replacements && !sample->replacements->index &&
 	    stack->frames.count > stack->user_from)

@@ -11,5 +11,8 @@
 
 /* Replaces what the stack holds. Its frames are the caller's to free. */
 void stack__unwind(struct stack *stack, struct code_map *map, const struct sample *sample);
+/* Puts a runtime's calls in place of machine frames, which may stay as VIEW_MACHINE_ONLY. */
+void stack__replace(struct stack *stack, const struct replacement *replacements, size_t count,
+		    bool keeps_replaced);
 
 #endif

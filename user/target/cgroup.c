@@ -1,13 +1,14 @@
 // SPDX-License-Identifier: BSD-2-Clause
 #include "target/cgroup.h"
 
+#include <fcntl.h>
 #include <fts.h>
 #include <linux/magic.h>
 #include <mntent.h>
 #include <sys/stat.h>
 #include <sys/vfs.h>
 
-#define CONTAINER_ID_LENGTH 64
+#define FILEID_KERNFS 0xfe
 
 static char *find_mount_point(void)
 {
@@ -58,7 +59,7 @@ int cgroup__open(struct cgroup *cgroup, const char *path)
  * cri-containerd-ID.scope, crio-ID.scope or, under a slice of another name, SLICE:RUNTIME:ID.
  * The monitor that CRI-O and Podman put beside a container has its ID too.
  */
-static bool names_container(const char *name, const char *prefix)
+static const char *container_in(const char *name)
 {
 	const char *id = name;
 
@@ -66,9 +67,47 @@ static bool names_container(const char *name, const char *prefix)
 		if (*c == '-' || *c == ':')
 			id = c + 1;
 	}
-	return strspn(id, "0123456789abcdef") == CONTAINER_ID_LENGTH &&
-	       (!id[CONTAINER_ID_LENGTH] || !strcmp(id + CONTAINER_ID_LENGTH, ".scope")) &&
-	       !strncasecmp(id, prefix, strlen(prefix)) && !strstr(name, "conmon");
+	if (strspn(id, "0123456789abcdef") != CONTAINER_ID_LENGTH || strstr(name, "conmon"))
+		return NULL;
+	return !id[CONTAINER_ID_LENGTH] || !strcmp(id + CONTAINER_ID_LENGTH, ".scope") ? id : NULL;
+}
+
+static bool names_container(const char *name, const char *prefix)
+{
+	const char *id = container_in(name);
+
+	return id && !strncasecmp(id, prefix, strlen(prefix));
+}
+
+const char *cgroup__container(const char *path, char id[CONTAINER_ID_LENGTH + 1])
+{
+	__cleanup_free char *copy = xstrdup(path);
+	const char *found = NULL;
+
+	for (char *rest = copy; rest;)
+		found = container_in(strsep(&rest, "/")) ?: found;
+	if (found)
+		snprintf(id, CONTAINER_ID_LENGTH + 1, "%.*s", CONTAINER_ID_LENGTH, found);
+	return found ? id : NULL;
+}
+
+/* A cgroup's id is its folder's file handle. */
+char *cgroup__path(uint64_t id)
+{
+	__cleanup_free struct file_handle *handle = xcalloc(1, sizeof(*handle) + sizeof(id));
+	__cleanup_free char *root = find_mount_point(), *link = NULL, *folder = NULL;
+	__cleanup_close int mount = root ? open(root, O_RDONLY | O_CLOEXEC) : -1, fd = -1;
+
+	handle->handle_bytes = sizeof(id);
+	handle->handle_type = FILEID_KERNFS;
+	memcpy(handle->f_handle, &id, sizeof(id));
+	if (mount < 0 || (fd = open_by_handle_at(mount, handle, O_PATH | O_CLOEXEC)) < 0)
+		return NULL;
+	link = xasprintf("/proc/self/fd/%d", fd);
+	folder = realpath(link, NULL);
+	if (!folder || !starts_with(folder, root))
+		return NULL;
+	return xstrdup(folder[strlen(root)] ? folder + strlen(root) : "/");
 }
 
 static FTS *open_tree(char *folder)

@@ -5,6 +5,8 @@
 
 #include "target/pids.h"
 
+#define CONTAINER_ID_LENGTH 64
+
 struct cgroup {
 	char *folder;
 	const char *name; /* the part of `folder` below the mount point */
@@ -21,5 +23,9 @@ int cgroup__open_container(struct cgroup *cgroup, const char *id);
 void cgroup__close(struct cgroup *cgroup);
 /* Adds the processes of the cgroup and of its subtree. */
 void cgroup__list(const struct cgroup *cgroup, pids_t *pids);
+/* The path, as /proc/PID/cgroup shows it, of the cgroup with that id. NULL if it has gone. */
+char *cgroup__path(uint64_t id);
+/* Gives the buffer, with the ID of the innermost container that the path leads through, or NULL. */
+const char *cgroup__container(const char *path, char id[CONTAINER_ID_LENGTH + 1]);
 
 #endif

@@ -37,7 +37,7 @@ static void free_retry(struct v8_retry *retry)
 	free(retry->script_name);
 }
 
-void v8_retries__run(struct v8 *v8)
+void v8_retries__run(struct v8 *v8, typeof(v8__report_again) *report)
 {
 	size_t kept = 0;
 
@@ -47,8 +47,7 @@ void v8_retries__run(struct v8 *v8)
 						   .script_name = retry->script_name,
 						   .origin = retry->origin };
 
-		if (v8__report_again(v8, &function, retry->since_ns) ||
-		    ++retry->attempts == MAX_ATTEMPTS)
+		if (report(v8, &function, retry->since_ns) || ++retry->attempts == MAX_ATTEMPTS)
 			free_retry(retry);
 		else
 			v8->retries.items[kept++] = *retry;

@@ -185,7 +185,7 @@ static void v8_tick(struct jit *jit)
 {
 	struct v8 *v8 = jit->state;
 
-	v8_retries__run(v8);
+	v8_retries__run(v8, v8__report_again);
 	if (v8->polling)
 		jit_warn(
 			jit,

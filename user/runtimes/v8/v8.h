@@ -108,7 +108,7 @@ uint32_t v8__line_at(struct v8 *v8, const struct v8_origin *origin, const char *
 /* retries.c */
 void v8_retries__add(struct v8 *v8, const struct v8_js_function *function);
 void v8_retries__move(struct v8 *v8, uint64_t from, uint64_t to);
-void v8_retries__run(struct v8 *v8);
+void v8_retries__run(struct v8 *v8, typeof(v8__report_again) *report);
 void v8_retries__free(struct v8 *v8);
 
 /* interpreter.c */

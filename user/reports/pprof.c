@@ -1,0 +1,6 @@
+// SPDX-License-Identifier: BSD-2-Clause
+#include "reports/report.h"
+
+void pprof__write(const struct profile *profile, FILE *out)
+{
+}
