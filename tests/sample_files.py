@@ -4,6 +4,8 @@ import struct
 import zlib
 from pathlib import Path
 
+from harness import jitsnoop, json_lines
+
 SAMPLE, NODES, WEIGHT, TEXT, LOCATION, THREAD, DROPPED = 1, 2, 4, 5, 6, 7, 8
 INLINED = 1 << 4
 SECOND = 10 ** 9
@@ -109,3 +111,15 @@ class SampleFile:
         path.parent.mkdir(parents=True, exist_ok=True)
         path.write_bytes(self.content(finished))
         return path
+
+
+def report(*argv, **options):
+    """The rows of `report --json`, by name and in their order."""
+    rows = json_lines(jitsnoop("report", "--json", *argv, **options).stdout)
+    assert all(row["self_ns"] <= row["total_ns"] for row in rows)
+    return {row["name"]: row for row in rows}
+
+
+def self_ms(*argv, **options):
+    return {name: row["self_ns"] // 10 ** 6
+            for name, row in report(*argv, **options).items() if row["self_ns"]}

@@ -42,6 +42,11 @@ def test_version_1():
         assert {(f["runtime"], f["tier"]) for f in live} == {("hotspot", "c2")}
 
 
+def test_version_1_without_samples_is_a_recording_to_report():
+    Path("timeline.jsonl").write_text(TIMELINE_1)
+    fails("report", "-i", ".", saying=["no samples in .", "record --sample"])
+
+
 def test_later_version_is_refused():
     Path("timeline.jsonl").write_text(TIMELINE_1.replace('"version":1', '"version":99'))
     fails("symbols", "-i", ".", saying=["version 99", "upgrade"])

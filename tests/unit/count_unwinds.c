@@ -19,7 +19,7 @@ void __wrap_stack__unwind(struct stack *stack, struct code_map *map, const struc
 int main(void)
 {
 	struct export_options options = { "jitsnoop.data", "perf.data", "out.data",
-					  .reports.of[REPORT_flamegraph] = "out.svg" };
+					  .reports.paths[REPORT_flamegraph] = "out.svg" };
 	struct survey_result result;
 
 	if (export__run(&options, &result))

@@ -7,6 +7,17 @@
 
 #include "base/util.h"
 
+/* By their bits in the header. */
+enum perf_feature {
+	FEATURE_BUILD_ID = 2,
+	FEATURE_RELEASE = 4,
+	FEATURE_ARCH = 6,
+	FEATURE_CPUS = 7,
+	FEATURE_EVENT_DESC = 12,
+	FEATURE_DIR_FORMAT = 24,
+	FEATURE_CLOCK_DATA = 29,
+};
+
 /* Record types that perf itself adds to the kernel's. */
 #define PERF_RECORD_HEADER_ATTR 64
 #define PERF_RECORD_HEADER_TRACING_DATA 66

@@ -5,18 +5,12 @@
 
 #include "arch/arch.h"
 
-/* The features that perf and samply ask for, by their bits in the header. */
-enum {
-	FEATURE_RELEASE = 4,
-	FEATURE_ARCH = 6,
-	FEATURE_CPUS = 7
-};
-
 struct string_feature {
 	uint32_t size;
 	char text[68];
 };
 
+/* The features that perf and samply ask for. */
 struct file_tail {
 	struct perf_section sections[3];
 	struct string_feature release, arch;

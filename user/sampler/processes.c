@@ -12,6 +12,8 @@
 #include "target/target.h"
 
 #define MAX_NOTES_BYTES 4096
+/* A process stays known this long after its exit, as its samples may be read later than that. */
+#define LINGER_NS NS_PER_SEC
 
 struct running {
 	struct processes *processes;
@@ -140,8 +142,7 @@ bool processes__know(const struct processes *processes, pid_t pid)
 	return isset(processes->known, pid % PID_LIMIT);
 }
 
-/* What is found holds from the start, or else from an exec that ends the earlier process's
- * mappings. */
+/* What is found holds from the start, or from an exec that ends an earlier one's mappings. */
 void processes__add_running(struct processes *processes, pid_t pid, uint64_t time_ns)
 {
 	bool is_reused = isset(processes->ended, pid % PID_LIMIT);
@@ -184,6 +185,35 @@ static void forget_all(struct processes *processes)
 	}
 }
 
+static void forget_one(struct processes *processes, uint32_t pid)
+{
+	setbit(processes->ended, pid % PID_LIMIT);
+	clrbit(processes->known, pid % PID_LIMIT);
+}
+
+void processes__age(struct processes *processes, uint64_t time_ns)
+{
+	size_t kept = 0;
+
+	vec_for_each(exit, &processes->exits) {
+		if (exit->time_ns + LINGER_NS > time_ns)
+			processes->exits.items[kept++] = *exit;
+		else if (tasks__birth_ns(&processes->tasks, exit->pid, NEVER) <= exit->time_ns)
+			forget_one(processes, exit->pid);
+	}
+	processes->exits.count = kept;
+}
+
+static void note_task(struct processes *processes, uint32_t type, const struct perf_task *task)
+{
+	bool is_fork = type == PERF_RECORD_FORK && task->pid != task->parent_pid;
+
+	if (task->is_exec || (is_fork && processes__know(processes, (pid_t)task->parent_pid)))
+		setbit(processes->known, task->pid % PID_LIMIT);
+	else if (type == PERF_RECORD_EXIT && task->pid && task->pid == task->tid)
+		*vec_add(&processes->exits) = (struct process_exit){ task->pid, task->time_ns };
+}
+
 int processes__add_record(void *context, const struct perf_record *record)
 {
 	struct processes *processes = context;
@@ -193,14 +223,8 @@ int processes__add_record(void *context, const struct perf_record *record)
 	struct perf_task task = {};
 	int err;
 
-	if (!perf_record__parse_task(data, record, &task) &&
-	    (task.is_exec || (record->type == PERF_RECORD_FORK && task.pid != task.parent_pid &&
-			      processes__know(processes, (pid_t)task.parent_pid))))
-		setbit(processes->known, task.pid % PID_LIMIT);
-	if (record->type == PERF_RECORD_EXIT && task.pid && task.pid == task.tid) {
-		clrbit(processes->known, task.pid % PID_LIMIT);
-		setbit(processes->ended, task.pid % PID_LIMIT);
-	}
+	if (!perf_record__parse_task(data, record, &task))
+		note_task(processes, record->type, &task);
 	if (processes->file->stream)
 		perf_data__write_record(processes->file->stream, record, 0);
 	else if (record->type == PERF_RECORD_LOST)
@@ -244,4 +268,5 @@ void processes__free(struct processes *processes)
 	natives__free(&processes->natives);
 	free(processes->known);
 	free(processes->ended);
+	vec_free(&processes->exits);
 }

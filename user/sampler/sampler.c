@@ -117,6 +117,7 @@ static void drain(struct sampler *sampler, bool is_last)
 	sampler->strangers.count = 0;
 	processes__open_binaries(&sampler->processes);
 	tasks__sort(&sampler->processes.tasks);
+	processes__age(&sampler->processes, sampler->drained_ns);
 }
 
 static void catch_up(struct turns *turns, uint64_t time_ns)

@@ -1,11 +1,8 @@
 // SPDX-License-Identifier: BSD-2-Clause
-/* Hands functions to the core, named as V8's own perf map names them. */
+/* Hands functions to the core, with their lines and unwind rules. */
 #include "runtimes/known.h"
-#include "runtimes/spelling.h"
 #include "runtimes/v8/lines.h"
 #include "runtimes/v8/machine.h"
-
-#define JS_PREFIX "JS:"
 
 static const struct js_tier {
 	const char *word;
@@ -69,15 +66,6 @@ void v8__report_unnamed(struct v8 *v8, const struct v8_code *code, const void *b
 	v8__report(v8, &function);
 }
 
-char *v8__js_name(const char *mark, const char *name, const char *script_name,
-		  const struct v8_place *place)
-{
-	if (!place)
-		return xasprintf(JS_PREFIX "%s%s %s", mark, name, script_name);
-	return xasprintf(JS_PREFIX "%s%s %s:%d:%d", mark, name, script_name, place->line,
-			 place->column);
-}
-
 static char *name_in_tier(const struct v8 *v8, const struct v8_js_function *function,
 			  const struct js_tier *tier, const struct v8_place *place)
 {
@@ -138,20 +126,6 @@ bool v8__report_js(struct v8 *v8, const struct v8_js_function *function)
 	return err != -ESTALE;
 }
 
-char *v8__regexp_name(const struct v8 *v8, const char *source, uint32_t flags)
-{
-	static const char by_bit[] = "gimyusldv", in_order[] = "dgilmsuvy";
-	char letters[sizeof(in_order)] = "", *next = letters;
-
-	if (!v8->layout.regexp_flags)
-		return xasprintf("RegExp:%s", source);
-	for (const char *letter = in_order; *letter; letter++) {
-		if (flags >> (strchr(by_bit, *letter) - by_bit) & 1)
-			*next++ = *letter;
-	}
-	return xasprintf("RegExp.> src: '%s' flags: '%s'", source, letters);
-}
-
 void v8__report_regexp(struct v8 *v8, const struct v8_code *code, const void *bytes,
 		       const char *name)
 {
@@ -160,36 +134,4 @@ void v8__report_regexp(struct v8 *v8, const struct v8_code *code, const void *by
 					   .name = name,
 					   .tier = "regexp",
 					   .bytes = bytes });
-}
-
-/* The tier's mark in a JavaScript function's name, or NULL. */
-static char *find_mark(char *name)
-{
-	char *mark = starts_with(name, JS_PREFIX) ? name + strlen(JS_PREFIX) : NULL;
-
-	return mark && *mark && strchr("~^+*", *mark) ? mark : NULL;
-}
-
-void v8__strip_tier(char *name)
-{
-	char *mark = find_mark(name), *rest;
-
-	if (mark) {
-		rest = mark + 1 + (mark[1] == '\'');
-		memmove(mark, rest, strlen(rest) + 1);
-	} else if (starts_with(name, JS_PREFIX) && (rest = strrchr(name, '-')) &&
-		   (!strcmp(rest, "-liftoff") || !strcmp(rest, "-turbofan"))) {
-		*rest = '\0';
-	}
-}
-
-void v8__stable_name(char *name)
-{
-	char *mark = find_mark(name);
-
-	v8__strip_tier(name);
-	if (mark) {
-		spelling__cut_number(mark, ':');
-		spelling__cut_number(mark, ':');
-	}
 }

@@ -91,7 +91,8 @@ struct v8_place {
 bool v8__report_js(struct v8 *v8, const struct v8_js_function *function);
 /* For a live function that lacks its lines. False, with nothing done, if it still would. */
 bool v8__report_again(struct v8 *v8, const struct v8_js_function *function, uint64_t since_ns);
-/* `place` may be NULL. */
+
+/* names.c: `place` may be NULL. */
 char *v8__js_name(const char *mark, const char *name, const char *script_name,
 		  const struct v8_place *place);
 char *v8__regexp_name(const struct v8 *v8, const char *source, uint32_t flags);
