@@ -47,6 +47,9 @@ $(BUILD)/%.o: %.c | $(SKELETONS)
 	@mkdir -p $(@D)
 	$(call Q,CC  )$(CC) $(USER_FLAGS) $(CPPFLAGS) $(WARNINGS) $(CFLAGS) -MD -MP -c $< -o $@
 
+# The assembler reads these, so the compiler does not list them.
+$(BUILD)/user/reports/html.o: $(wildcard user/reports/page/*)
+
 $(LIBRARY): $(filter-out %/main.o,$(OBJECTS))
 	$(call Q,AR  )$(RM) $@ && $(AR) qcsT $@ $^
 

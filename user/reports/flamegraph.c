@@ -5,6 +5,7 @@
 #include "jitsnoop/plugin.h"
 #include "reports/call_tree.h"
 #include "reports/report.h"
+#include "reports/short_names.h"
 
 #define WIDTH 1200
 #define MARGIN 10
@@ -14,26 +15,36 @@
 #define CHARACTER_WIDTH 6.7 /* of a monospaced font of 11 pixels */
 #define MIN_FRAME_WIDTH 0.1
 #define MIN_LABEL_CHARACTERS 4
-#define ELLIPSIS "\u2026"
 #define NO_TIER_COLOUR "#d5d8dc"
 
+struct colour {
+	char text[sizeof("#rrggbb")];
+};
+
 struct legend_entry {
-	const char *tier;
-	const char *colour;
+	const char *text; /* a tier, or a change */
+	struct colour colour;
 };
 
 struct graph {
 	FILE *out;
-	uint64_t weight;
-	bool is_of_waits;
+	const struct profile *profile;
 	VEC(struct legend_entry) legend;
 	int rows;
 	int top; /* of the highest row */
 };
 
-static double width_of(const struct graph *graph, uint64_t weight)
+static double share_of(const struct graph *graph, const struct call_node *node, enum side side)
 {
-	return GRAPH_WIDTH * ((double)weight / (double)graph->weight);
+	return (double)node->total[side].weight / (double)(graph->profile->sides[side].weight ?: 1);
+}
+
+/* In a comparison it is the mean of the two shares, so that what has vanished still shows. */
+static double width_of(const struct graph *graph, const struct call_node *node)
+{
+	double shares = share_of(graph, node, SIDE_CURRENT) + share_of(graph, node, SIDE_BASELINE);
+
+	return GRAPH_WIDTH * shares / (1 + profile__has_baseline(graph->profile));
 }
 
 static const char *main_tier(const struct call_node *node)
@@ -48,7 +59,7 @@ static const char *main_tier(const struct call_node *node)
 static const struct legend_entry *find_entry(const struct graph *graph, const char *tier)
 {
 	vec_for_each(entry, &graph->legend) {
-		if (!strcmp(entry->tier, tier))
+		if (!strcmp(entry->text, tier))
 			return entry;
 	}
 	return NULL;
@@ -58,11 +69,11 @@ static void measure(struct graph *graph, const struct call_node *node, int row)
 {
 	const char *tier = main_tier(node);
 
-	if (width_of(graph, node->total[SIDE_CURRENT].weight) < MIN_FRAME_WIDTH)
+	if (width_of(graph, node) < MIN_FRAME_WIDTH)
 		return;
 	graph->rows = MAX(graph->rows, row + 1);
 	if (tier && !find_entry(graph, tier))
-		vec_add(&graph->legend)->tier = tier;
+		vec_add(&graph->legend)->text = tier;
 	for (const struct call_node *child = node->children; child; child = child->next)
 		measure(graph, child, row + 1);
 }
@@ -79,13 +90,13 @@ static const char *fixed_colour(const char *tier)
 static int compare_entries(const void *first, const void *second)
 {
 	const struct legend_entry *a = first, *b = second;
-	int order = COMPARE(!!fixed_colour(a->tier), !!fixed_colour(b->tier));
+	int order = COMPARE(!!fixed_colour(a->text), !!fixed_colour(b->text));
 
-	return order ?: strcmp(a->tier, b->tier);
+	return order ?: strcmp(a->text, b->text);
 }
 
 /* Compiled code has the cool colours, and all else the warm ones. */
-static void choose_colours(struct graph *graph)
+static void list_tiers(struct graph *graph)
 {
 	static const char *const cool[] = { "#b5e0a0", "#5fc08b", "#8ec5f0", "#c3b2ee",
 					    "#7fdbd8", "#c2cf62", "#7f9fe0", "#dfa8dc" };
@@ -94,8 +105,53 @@ static void choose_colours(struct graph *graph)
 	for (size_t i = 0; i < graph->legend.count; i++) {
 		struct legend_entry *entry = &graph->legend.items[i];
 
-		entry->colour = fixed_colour(entry->tier) ?: cool[i % ARRAY_SIZE(cool)];
+		snprintf(entry->colour.text, sizeof(entry->colour.text), "%s",
+			 fixed_colour(entry->text) ?: cool[i % ARRAY_SIZE(cool)]);
 	}
+}
+
+/* From grey for the same share, to full red for what is new and full blue for what is gone. */
+static struct colour colour_of_change(double before, double after)
+{
+	static const int same[] = { 230, 230, 230 }, new[] = { 244, 100, 86 },
+			 gone[] = { 92, 152, 244 };
+	double change = (after - before) / (after + before), size = MAX(change, -change);
+	const int *full = change > 0 ? new : gone;
+	struct colour colour;
+	uint8_t rgb[3];
+
+	for (size_t i = 0; i < ARRAY_SIZE(rgb); i++)
+		rgb[i] = (uint8_t)(same[i] + size * (full[i] - same[i]) + 0.25);
+	snprintf(colour.text, sizeof(colour.text), "#%02x%02x%02x", rgb[0], rgb[1], rgb[2]);
+	return colour;
+}
+
+static void list_changes(struct graph *graph)
+{
+	static const struct {
+		const char *text;
+		double before, after;
+	} changes[] = {
+		{ "gone", 1, 0 },     { "half the share", 2, 1 },
+		{ "the same", 1, 1 }, { "twice the share", 1, 2 },
+		{ "new", 0, 1 },
+	};
+
+	graph->legend.count = 0;
+	for (size_t i = 0; i < ARRAY_SIZE(changes); i++)
+		*vec_add(&graph->legend) = (struct legend_entry){
+			changes[i].text, colour_of_change(changes[i].before, changes[i].after)
+		};
+}
+
+static struct colour colour_of(const struct graph *graph, const struct call_node *node)
+{
+	const char *tier = main_tier(node);
+
+	if (profile__has_baseline(graph->profile))
+		return colour_of_change(share_of(graph, node, SIDE_BASELINE),
+					share_of(graph, node, SIDE_CURRENT));
+	return tier ? find_entry(graph, tier)->colour : (struct colour){ NO_TIER_COLOUR };
 }
 
 static bool continues_character(char byte)
@@ -127,45 +183,45 @@ static void write_text(FILE *out, const char *text, size_t characters)
 	}
 }
 
-/*
- * Of a qualified name the last part says most: more than the package, and than the parameters. A
- * name that is followed by other words, such as its file, is simply cut.
- */
 static void write_label(FILE *out, const char *name, size_t room)
 {
-	const char *end = strchrnul(name + !!*name, '('), *start = end, *last = end;
-	size_t characters = 0;
+	__cleanup(short_names__free) struct short_names names = short_names__of(name);
 
-	if (count_characters(name) <= room) {
-		write_text(out, name, room);
-		return;
+	for (enum short_form form = 0; form < NR_SHORT_FORMS; form++) {
+		if (count_characters(names.forms[form]) <= room) {
+			write_text(out, names.forms[form], room);
+			return;
+		}
 	}
-	while (last > name && !strchr(".:", last[-1]))
-		last--;
-	if (!*end && strchr(name, ' '))
-		last = name;
-	while (start > name && characters < room - 1)
-		characters += !continues_character(*--start);
-	if (start >= last && start > name) {
-		write_text(out, last, characters);
-		fputs(start > last ? ELLIPSIS : "", out);
-	} else {
-		fputs(start > name ? ELLIPSIS : "", out);
-		write_text(out, start, characters);
-	}
+	write_text(out, names.forms[FORM_BARE], room - 1);
+	fputs(ELLIPSIS, out);
+}
+
+static void write_amount(const struct graph *graph, const struct call_node *node, enum side side)
+{
+	struct call_amount total = node->total[side];
+
+	if (graph->profile->unit == UNIT_WAIT_US)
+		fprintf(graph->out, "%.1f ms", (double)total.weight / 1000);
+	else
+		fprintf(graph->out, "%" PRIu64 " sample%s", total.samples,
+			total.samples == 1 ? "" : "s");
+	fprintf(graph->out, ", %.1f%%", 100 * share_of(graph, node, side));
 }
 
 static void write_tooltip(const struct graph *graph, const struct call_node *node, const char *name)
 {
 	fputs("<title>", graph->out);
 	write_text(graph->out, name, SIZE_MAX);
-	if (graph->is_of_waits)
-		fprintf(graph->out, " (%.1f ms", (double)node->total[SIDE_CURRENT].weight / 1000);
-	else
-		fprintf(graph->out, " (%" PRIu64 " sample%s", node->total[SIDE_CURRENT].samples,
-			node->total[SIDE_CURRENT].samples == 1 ? "" : "s");
-	fprintf(graph->out, ", %.1f%%",
-		width_of(graph, node->total[SIDE_CURRENT].weight) * 100 / GRAPH_WIDTH);
+	fputs(" (", graph->out);
+	if (profile__has_baseline(graph->profile)) {
+		fprintf(graph->out, "%+.1f%%; before ",
+			100 * (share_of(graph, node, SIDE_CURRENT) -
+			       share_of(graph, node, SIDE_BASELINE)));
+		write_amount(graph, node, SIDE_BASELINE);
+		fputs("; after ", graph->out);
+	}
+	write_amount(graph, node, SIDE_CURRENT);
 	vec_for_each(count, &node->tiers) {
 		fputs(", ", graph->out);
 		write_text(graph->out, count->tier, SIZE_MAX);
@@ -175,12 +231,10 @@ static void write_tooltip(const struct graph *graph, const struct call_node *nod
 	fputs(")</title>", graph->out);
 }
 
-static void write_frames(const struct graph *graph, const struct call_node *node, int row,
-			 uint64_t weight_before)
+static void write_frames(const struct graph *graph, const struct call_node *node, int row, double x)
 {
-	double x = MARGIN + width_of(graph, weight_before),
-	       width = width_of(graph, node->total[SIDE_CURRENT].weight);
-	const char *name = node->key.name ?: "all", *tier = main_tier(node);
+	double width = width_of(graph, node);
+	const char *name = node->key.name ?: "all";
 	int y = graph->top + (graph->rows - 1 - row) * ROW_HEIGHT;
 	int room = (int)((width - 4) / CHARACTER_WIDTH);
 
@@ -189,8 +243,7 @@ static void write_frames(const struct graph *graph, const struct call_node *node
 	fputs("<g>", graph->out);
 	write_tooltip(graph, node, name);
 	fprintf(graph->out, "<rect x=\"%.2f\" y=\"%d\" width=\"%.2f\" height=\"%d\" fill=\"%s\"/>",
-		x, y, width, ROW_HEIGHT - 1,
-		tier ? find_entry(graph, tier)->colour : NO_TIER_COLOUR);
+		x, y, width, ROW_HEIGHT - 1, colour_of(graph, node).text);
 	if (room >= MIN_LABEL_CHARACTERS) {
 		fprintf(graph->out, "<text x=\"%.0f\" y=\"%d\">", x + 2, y + ROW_HEIGHT - 5);
 		write_label(graph->out, name, room);
@@ -198,8 +251,8 @@ static void write_frames(const struct graph *graph, const struct call_node *node
 	}
 	fputs("</g>\n", graph->out);
 	for (const struct call_node *child = node->children; child; child = child->next) {
-		write_frames(graph, child, row + 1, weight_before);
-		weight_before += child->total[SIDE_CURRENT].weight;
+		write_frames(graph, child, row + 1, x);
+		x += width_of(graph, child);
 	}
 }
 
@@ -209,7 +262,7 @@ static int write_legend(const struct graph *graph, FILE *out)
 	int x = MARGIN, y = TITLE_HEIGHT;
 
 	vec_for_each(entry, &graph->legend) {
-		int width = 32 + (int)(CHARACTER_WIDTH * (double)count_characters(entry->tier));
+		int width = 32 + (int)(CHARACTER_WIDTH * (double)count_characters(entry->text));
 
 		if (x > MARGIN && x + width > WIDTH) {
 			x = MARGIN;
@@ -218,8 +271,8 @@ static int write_legend(const struct graph *graph, FILE *out)
 		if (out) {
 			fprintf(out,
 				"<rect x=\"%d\" y=\"%d\" width=\"12\" height=\"12\" fill=\"%s\"/><text x=\"%d\" y=\"%d\">",
-				x, y, entry->colour, x + 16, y + 10);
-			write_text(out, entry->tier, SIZE_MAX);
+				x, y, entry->colour.text, x + 16, y + 10);
+			write_text(out, entry->text, SIZE_MAX);
 			fputs("</text>\n", out);
 		}
 		x += width;
@@ -237,14 +290,16 @@ static const char *describe_samples(const struct profile *profile)
 void flamegraph__write(const struct profile *profile, FILE *out)
 {
 	const struct side_totals *totals = &profile->sides[SIDE_CURRENT];
-	struct graph graph = { out, totals->weight, profile->unit == UNIT_WAIT_US };
+	struct graph graph = { out, profile };
 	__cleanup(call_tree__free) struct call_tree tree = {};
 	int height;
 
 	call_tree__build(&tree, profile);
-	if (graph.weight)
-		measure(&graph, &tree.root, 0);
-	choose_colours(&graph);
+	measure(&graph, &tree.root, 0);
+	if (profile__has_baseline(profile))
+		list_changes(&graph);
+	else
+		list_tiers(&graph);
 	graph.top = write_legend(&graph, NULL) + MARGIN;
 	height = graph.top + graph.rows * ROW_HEIGHT + MARGIN;
 	fprintf(out,
@@ -252,11 +307,16 @@ void flamegraph__write(const struct profile *profile, FILE *out)
 		"<svg xmlns=\"http://www.w3.org/2000/svg\" width=\"%d\" height=\"%d\" viewBox=\"0 0 %d %d\" font-family=\"monospace\" font-size=\"11\">\n"
 		"<style>g rect{stroke:#fff;stroke-width:.4}g:hover rect{stroke:#000}</style>\n"
 		"<rect width=\"100%%\" height=\"100%%\" fill=\"#fff\"/>\n"
-		"<text x=\"%d\" y=\"20\" font-size=\"14\">Flame graph of %" PRIu64 " %s</text>\n",
+		"<text x=\"%d\" y=\"20\" font-size=\"14\">Flame graph of %" PRIu64 " %s",
 		WIDTH, height, WIDTH, height, MARGIN, totals->samples, describe_samples(profile));
+	if (profile__has_baseline(profile))
+		fprintf(out,
+			" against a baseline of %" PRIu64
+			". A width is the mean of the two shares.",
+			profile->sides[SIDE_BASELINE].samples);
+	fputs("</text>\n", out);
 	write_legend(&graph, out);
-	if (graph.weight)
-		write_frames(&graph, &tree.root, 0, 0);
+	write_frames(&graph, &tree.root, 0, MARGIN);
 	fputs("</svg>\n", out);
 	vec_free(&graph.legend);
 }

@@ -1,0 +1,68 @@
+// The menus of containers, processes and threads.
+
+// The threads of a pool differ only in their numbers.
+const poolOf = (name) => name.replace(/\d+/g, '*');
+
+// From the widest to the narrowest. `values` are those that take a thread.
+const FILTERS = [
+  {
+    key: 'container',
+    all: 'All containers',
+    values: (thread) => [thread.container || 'host'],
+    title: (value) => value.slice(0, 12),
+  },
+  {
+    key: 'process',
+    all: 'All processes',
+    values: (thread) => [String(thread.pid)],
+    title: (value, thread) => `${thread.comm || thread.name} ${value}`,
+  },
+  {
+    key: 'thread',
+    all: 'All threads',
+    values: (thread) => [...new Set([poolOf(thread.name), thread.name])],
+    title: (value) => value,
+  },
+];
+
+// A test of threads, by what the address has for these filters.
+function threadTest(filters) {
+  const chosen = filters.map(({key}) => address.get(key));
+  return (thread) => filters.every(({values}, i) => !chosen[i] || values(thread).includes(chosen[i]));
+}
+
+// Each menu offers what the wider ones leave, the heaviest first, with its share in the window.
+function showFilters(profile, span) {
+  const [first, end] = span ? profile.bucketsOf(span) : [0, Infinity];
+  const weights = new Float64Array(profile.threads.length);
+  profile.countBuckets.forEach((bucket, i) => {
+    if (bucket >= Math.max(first, 0) && bucket < end) weights[profile.countThreads[i]] += profile.countWeights[i];
+  });
+
+  FILTERS.forEach(({key, all, values, title}, place) => {
+    const isLeft = threadTest(FILTERS.slice(0, place)), chosen = address.get(key);
+    const choices = new Map();
+    let whole = 0;
+
+    profile.threads.forEach((thread, i) => {
+      if (!isLeft(thread)) return;
+      whole += weights[i];
+      for (const value of values(thread)) {
+        if (!choices.has(value)) choices.set(value, {value, thread, weight: 0, names: new Set()});
+        choices.get(value).weight += weights[i];
+        choices.get(value).names.add(thread.name);
+      }
+    });
+    const options = [...choices.values()]
+      .filter(({value, names}) => key !== 'thread' || value === chosen || names.size > 1 || names.has(value))
+      .sort((a, b) => b.weight - a.weight)
+      .map(({value, thread, weight}) => new Option(`${title(value, thread)} (${percent(weight / (whole || 1))})`, value));
+    if (chosen && !choices.has(chosen)) options.push(new Option(chosen, chosen));
+
+    const narrower = FILTERS.slice(place + 1).map((filter) => [filter.key, '']);
+    $(key).replaceChildren(new Option(all, ''), ...options);
+    $(key).value = chosen;
+    $(key).hidden = key === 'container' && !chosen && !profile.threads.some((thread) => thread.container);
+    $(key).onchange = () => address.set({...Object.fromEntries(narrower), [key]: $(key).value});
+  });
+}

@@ -1,0 +1,132 @@
+// The table of functions. It counts and names them as `jitsnoop report` does.
+
+const PAGE_OF_ROWS = 200;
+
+// Calls `visit(stack, isOutermost)` for every stack; a function may be in it more than once.
+function walkStacks({firstCallee, nextCallee, callerOf, functionOf, functionHashes}, visit) {
+  const openCalls = new Int32Array(functionHashes.length);
+  for (let stack = firstCallee[0]; stack;) {
+    visit(stack, !openCalls[functionOf[stack]]++);
+    if (firstCallee[stack]) {
+      stack = firstCallee[stack];
+      continue;
+    }
+    for (; stack && !nextCallee[stack]; stack = callerOf[stack]) openCalls[functionOf[stack]]--;
+    if (stack) openCalls[functionOf[stack]]--;
+    stack = nextCallee[stack];
+  }
+}
+
+// Rows of {frame, frames, tiers, self, total}; the last two are by side.
+function listFunctions({profile, sides}) {
+  const rows = profile.functionHashes.map(() => ({frames: [], self: [0, 0], total: [0, 0]}));
+  const parts = profile.frames.map((frame, number) => ({frame, number, self: 0, total: 0}));
+
+  walkStacks(profile, (stack, isOutermost) => {
+    const row = rows[profile.functionOf[stack]], part = parts[profile.frameOf[stack]];
+    for (let i = 0; i < sides.length; i++) {
+      row.self[i] += sides[i].self[stack];
+      row.total[i] += isOutermost ? sides[i].total[stack] : 0;
+      part.self += sides[i].self[stack];
+      part.total += sides[i].total[stack];
+    }
+  });
+  for (const part of parts) if (part.total && part.frame.tier) rows[part.frame.function].frames.push(part);
+  return rows.filter((row) => row.frames.length).map((row) => {
+    const ranked = (keyOf) => {
+      const sums = new Map();
+      for (const {frame, self, total} of row.frames) {
+        const key = keyOf(frame), sum = sums.get(key) || {frame, key, self: 0, total: 0};
+        sums.set(key, {...sum, self: sum.self + self, total: sum.total + total});
+      }
+      return [...sums.values()].sort((a, b) => b.self - a.self || b.total - a.total || (a.key < b.key ? -1 : 1));
+    };
+    return {...row, frame: ranked((frame) => frame.name)[0].frame, tiers: ranked((frame) => frame.tier).map((sum) => sum.key)};
+  });
+}
+
+// A column has a key for the address, a title, a value to sort by, and a cell for that value.
+function tableColumns({profile, current, baseline}) {
+  const plain = (format) => (value) => element('td', {className: 'quiet'}, format(value));
+  const bar = (share) => {
+    const cell = element('td', {className: 'share'}, percent(share));
+    cell.style.setProperty('--share', percent(share));
+    return cell;
+  };
+  const change = (value) => element('td', {className: {'+': 'grew', '-': 'shrank'}[signedPercent(value)[0]] || ''}, signedPercent(value));
+  const numbers = [['self', 'Self'], ['total', 'Total']].flatMap(([key, title]) => {
+    const after = (row) => current.share(row[key][0]);
+    const before = (row) => baseline.share(row[key][1]);
+    return baseline ? [
+      {key, title, value: (row) => after(row) - before(row), cell: change},
+      {key: `${key}-before`, title: 'before', value: before, cell: plain(percent)},
+      {key: `${key}-after`, title: 'after', value: after, cell: plain(percent)},
+    ] : [
+      {key, title, value: after, cell: bar},
+      {key: `${key}-weight`, title: profile.unit === UNITS.events ? 'events' : 'time', value: (row) => row[key][0], cell: plain(profile.unit.format)},
+    ];
+  });
+  return [
+    ...numbers,
+    {key: 'tier', title: 'Tier', isWords: true, value: (row) => row.tiers[0], cell: (_, row) => tierCell(row)},
+    {key: 'name', title: 'Function', isWords: true, value: (row) => row.frame.name, cell: (_, row) => nameCell(row.frame)},
+  ];
+}
+
+function tierCell({tiers}) {
+  return element('td', {className: 'words quiet', title: tiers.join(', ')},
+    ...tiers.map((tier) => colours.swatch(colours.ofTier(tier))), tiers[0]);
+}
+
+// The whole name, with its informative part in bold. It leads to the function in the graph.
+function nameCell({name, labels}) {
+  const core = labels.find((label, i) => (i || labels.length === 1) && name.includes(label)) || name;
+  const before = name.slice(0, name.indexOf(core));
+  const link = element('a', {href: address.with({view: '', zoom: '', search: `"${name}"`})},
+    before, element('b', {}, core), name.slice(before.length + core.length));
+  return element('td', {className: 'name words quiet', title: name}, link);
+}
+
+class Table {
+  constructor() {
+    this.selection = null;
+    $('more').onclick = () => this.addRows();
+  }
+
+  // `order` is a column's key, with '-' in front for the opposite of its usual direction.
+  show(selection, search, order) {
+    if (selection !== this.selection) this.functions = listFunctions(selection);
+    this.selection = selection;
+    this.columns = tableColumns(selection);
+    const sorted = this.columns.find(({key}) => key === order.replace(/^-/, '')) || this.columns[0];
+    const total = this.columns.find(({key}) => key === 'total');
+    const isFlipped = order.startsWith('-'), sign = isFlipped === !sorted.isWords ? 1 : -1;
+    const compare = (a, b) => (a > b) - (a < b);
+    const hadFocus = [...document.querySelectorAll('th button')].indexOf(document.activeElement);
+
+    this.rows = this.functions
+      .filter((row) => !search || row.frames.some(({number}) => search.frames[number]))
+      .sort((a, b) => sign * compare(sorted.value(a), sorted.value(b)) ||
+        total.value(b) - total.value(a) || compare(a.frame.name, b.frame.name));
+    const headings = this.columns.map((column) => element('th', {
+      className: column.isWords ? 'words' : '',
+      ariaSort: column !== sorted ? null : sign > 0 ? 'ascending' : 'descending',
+    }, element('button', {
+      onclick: () => address.set({sort: (column === sorted && !isFlipped ? '-' : '') + column.key}),
+    }, column.title)));
+    document.querySelector('thead').replaceChildren(element('tr', {}, ...headings));
+    document.querySelector('tbody').replaceChildren();
+    if (headings[hadFocus]) headings[hadFocus].firstChild.focus();
+    this.addRows();
+    $('details').textContent = counted(this.rows.length, 'function') +
+      (selection.baseline ? '. What grew comes first; click Self for what shrank.' : '. Click one to find it in the flame graph.');
+  }
+
+  addRows() {
+    const body = document.querySelector('tbody');
+    body.append(...this.rows.slice(body.rows.length, body.rows.length + PAGE_OF_ROWS).map(
+      (row) => element('tr', {}, ...this.columns.map(({value, cell}) => cell(value(row), row)))));
+    $('more').hidden = body.rows.length === this.rows.length;
+    $('more').textContent = `Show more of the other ${grouped(this.rows.length - body.rows.length)}`;
+  }
+}
