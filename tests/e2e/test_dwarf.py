@@ -30,7 +30,8 @@ def calls_from(root, source):
     """Samples by their calls from that function on, as far as they are in that file."""
     found = collections.Counter()
     for stack, count in folded().items():
-        calls = [call for call in map(call_of, stack) if call.file and source.name in call.file]
+        calls = [call for call in map(call_of, stack) if call.file and source.name in call.file
+                 and not call.name.startswith("py::")]
         calls = tuple((re.sub(r"^julia_(.*)_\d+$", r"\1", c.name), c.line) for c in calls)
         if calls and root in calls[0][0]:
             found[calls] += count

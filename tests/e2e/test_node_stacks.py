@@ -193,12 +193,15 @@ def assert_export_shows_the_inlined_call(target, observer):
     perf.stop()
     observer.stop()
     jitsnoop("export", "-o", "out.data", *FOLD, "--lines")
-    chain = r"JS:\*'?outer [^;]*;JS:\*inner [^;]*;Builtins_MathHypot"
-    stacks = [";".join(stack) for stack in folded().elements() if "Builtins_MathHypot" in stack]
-    assert len(stacks) > 20 and all(re.search(chain, stack) for stack in stacks)
-    assert all(f"tiers.js:{line_marked('call')});JS:*inner" in stack for stack in stacks)
-    assert len(stacks) == sum(bool(re.search(chain, ";".join(f.symbol for f in stack[::-1])))
-                              for stack in perf_stacks("out.data"))
+    # Below a collection, perf's dump may end before the builtin's callers.
+    chain = r"JS:\*'?outer [^;]*;JS:\*inner [^;]*;Builtins_MathHypot$"
+    stacks = [";".join(stack) for stack in folded().elements() if stack[-1] == "Builtins_MathHypot"]
+    whole = [stack for stack in stacks if re.search(chain, stack)]
+    # In the few instructions after a builtin has left its frame, its caller can be passed over.
+    assert len(whole) > 20 and len(whole) >= len(stacks) - 2
+    assert all(f"tiers.js:{line_marked('call')});JS:*inner" in stack for stack in whole)
+    assert len(whole) == sum(bool(re.search(chain, ";".join(f.symbol for f in stack[::-1])))
+                             for stack in perf_stacks("out.data"))
 
 
 @pytest.mark.parametrize("version, is_earlier", [(20, True), (22, False), (24, True), (24, False)])

@@ -5,6 +5,7 @@ import tempfile
 
 import bystander
 import exporting
+import history
 import observer
 import overhead
 import sampling
@@ -12,7 +13,8 @@ import startup
 from harness import Process
 
 BENCHMARKS = {**overhead.BENCHMARKS, **observer.BENCHMARKS, **bystander.BENCHMARKS,
-              **exporting.BENCHMARKS, **sampling.BENCHMARKS, **startup.BENCHMARKS}
+              **exporting.BENCHMARKS, **sampling.BENCHMARKS, **history.BENCHMARKS,
+              **startup.BENCHMARKS}
 
 
 def main() -> None:

@@ -15,9 +15,10 @@ from nodejs import node, typecheck
 HERE = Path(__file__).parent
 SPIN_MS, SPINS = 100, 25
 SHORT_SECONDS, LONG_SECONDS = 4, 40
-PROFILES = {"19 Hz": ("-F", "19"), "99 Hz": ("-F", "99"),
-            "`--sampler perf` at 99 Hz": ("-F", "99", "--sampler", "perf")}
-AIMS = {"19 Hz": "0.3%", "99 Hz": "1%"}
+PROFILES = {"`record --sample` at 19 Hz": ("record", "--sample"),
+            "99 Hz": ("profile", "-g"),
+            "`--sampler perf` at 99 Hz": ("profile", "-g", "--sampler", "perf", "-F", "99")}
+AIMS = {"`record --sample` at 19 Hz": "0.3%", "99 Hz": "1%"}
 Stop = Callable[[], object]
 Starts = dict[str, Callable[[int], Stop]]
 
@@ -32,7 +33,7 @@ class Usage(NamedTuple):
 
 
 def start_profile(name: str, pid: int) -> Stop:
-    stop: Stop = Observer("profile", "-g", *PROFILES[name], "-p", pid).stop
+    stop: Stop = Observer(*PROFILES[name], "-p", pid).stop
     return stop
 
 
@@ -96,8 +97,7 @@ def cpu_with_children(pid: int) -> float:
 
 def measure_profile(target: Process, name: str, seconds: int) -> Usage:
     """The first seconds, in which symbol tables are read, are left out of all but the memory."""
-    profile = Observer("profile", "-g", *PROFILES[name], "-p", target.pid,
-                       stdout=subprocess.DEVNULL)
+    profile = Observer(*PROFILES[name], "-p", target.pid, stdout=subprocess.DEVNULL)
     time.sleep(SHORT_SECONDS)
     first = cpu_seconds(target.pid), cpu_with_children(profile.pid)
     time.sleep(seconds - SHORT_SECONDS)
