@@ -5,6 +5,7 @@ BUILD ?= build
 CLANG ?= clang
 BPFTOOL ?= $(or $(shell command -v bpftool),/usr/sbin/bpftool)
 PKG_CONFIG ?= pkg-config
+PROTOC_C ?= protoc-c
 CFLAGS ?= -O2 -g -fstack-protector-strong
 LDFLAGS ?= -Wl,-z,relro,-z,now
 
@@ -13,7 +14,7 @@ KERNEL_ARCH := x86
 LIBRARIES := libbpf libelf libdw libzstd zlib json-c libbsd libmd ncursesw libprotobuf-c libmicrohttpd
 WARNINGS := -Wall -Wextra -Werror -Wshadow -Wno-unused-parameter -Wno-missing-field-initializers
 USER_FLAGS = -std=gnu11 -D_GNU_SOURCE -DVERSION='"$(VERSION)"' -Iinclude -Iuser -isystem $(BUILD)/bpf \
-	$(shell $(PKG_CONFIG) --cflags $(LIBRARIES))
+	-isystem $(BUILD)/proto $(shell $(PKG_CONFIG) --cflags $(LIBRARIES))
 BPF_FLAGS := -target bpf -mcpu=v3 -D__$(ARCH)__ -D__TARGET_ARCH_$(KERNEL_ARCH) -Iinclude \
 	-idirafter /usr/include/$(ARCH)-linux-gnu
 LDLIBS = $(shell $(PKG_CONFIG) --libs $(LIBRARIES)) -liberty -lZydis -pthread
@@ -21,7 +22,8 @@ LDLIBS = $(shell $(PKG_CONFIG) --libs $(LIBRARIES)) -liberty -lZydis -pthread
 BPF_SOURCES := $(wildcard bpf/*.bpf.c)
 SKELETONS := $(BPF_SOURCES:bpf/%.bpf.c=$(BUILD)/bpf/%.skel.h)
 SOURCES := $(sort $(shell find user -name '*.c'))
-OBJECTS := $(SOURCES:%.c=$(BUILD)/%.o)
+PROTO := $(BUILD)/proto/pprof.pb-c
+OBJECTS := $(SOURCES:%.c=$(BUILD)/%.o) $(PROTO).o
 # All but main(), for the tests to link with.
 LIBRARY := $(BUILD)/libjitsnoop.a
 
@@ -42,8 +44,15 @@ $(BUILD)/bpf/%.bpf.o: bpf/%.bpf.c
 $(BUILD)/bpf/%.skel.h: $(BUILD)/bpf/%.bpf.o
 	$(call Q,SKEL)$(BPFTOOL) gen skeleton $< name $*_bpf > $@
 
+$(BUILD)/proto/%.pb-c.c $(BUILD)/proto/%.pb-c.h: user/reports/%.proto
+	@mkdir -p $(@D)
+	$(call Q,PB  )$(PROTOC_C) --proto_path=$(<D) --c_out=$(@D) $<
+
+$(PROTO).o: $(PROTO).c
+	$(call Q,CC  )$(CC) $(USER_FLAGS) $(CPPFLAGS) $(CFLAGS) -c $< -o $@
+
 # -MD and not -MMD: the skeletons count as system headers, which keeps the linters out of them.
-$(BUILD)/%.o: %.c | $(SKELETONS)
+$(BUILD)/%.o: %.c | $(SKELETONS) $(PROTO).h
 	@mkdir -p $(@D)
 	$(call Q,CC  )$(CC) $(USER_FLAGS) $(CPPFLAGS) $(WARNINGS) $(CFLAGS) -MD -MP -c $< -o $@
 

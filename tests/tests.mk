@@ -48,7 +48,7 @@ test-kernels:
 
 lint:
 	tools/install.sh build test lint
-	$(MAKE) -j$(shell nproc) $(SKELETONS)
+	$(MAKE) -j$(shell nproc) $(SKELETONS) $(PROTO).h
 	USER_FLAGS='$(subst ',,$(USER_FLAGS))' BPF_FLAGS='$(BPF_FLAGS)' tools/lint.sh $(FILES)
 
 format:

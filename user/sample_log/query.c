@@ -32,17 +32,21 @@ struct file_run {
 	struct time_span span;
 };
 
-static int check_limits(const struct query *query)
+static size_t count_entries(const struct query *query)
 {
 	const struct profile *profile = query->profile;
+	const struct stack_table *table = &profile->table;
 
-	if (query->deadline_ns && now_ns() > query->deadline_ns)
-		return -ETIMEDOUT;
-	return profile && query->max_entries &&
-			       profile->table.nodes.count + profile->counts.count >
-				       query->max_entries
-		       ? -E2BIG
-		       : 0;
+	return table->nodes.count + table->threads.count + profile->counts.count +
+	       (table->locations.count * sizeof(struct location) + query->namer.texts.bytes) /
+		       sizeof(struct stack_count);
+}
+
+static int check_limits(struct query *query)
+{
+	if (query->profile && query->max_entries && count_entries(query) > query->max_entries)
+		return -E2BIG;
+	return query->check ? query->check(query) : 0;
 }
 
 static bool count_in(struct translation *translation, enum side side, struct log_sample *sample)

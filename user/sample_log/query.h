@@ -17,8 +17,9 @@ struct query {
 	struct frame_options frames;
 	/* It holds the texts of the results. The owner sets its runtimes and `stable_names`. */
 	struct namer namer;
-	uint64_t deadline_ns; /* on the clock of now_ns(), or 0 */
-	size_t max_entries; /* of the profile's nodes and counts together, or 0 */
+	int (*check)(
+		struct query *query); /* or NULL. It is called often, and its error ends a run */
+	size_t max_entries; /* of the profile, in which texts count by their size; or 0 */
 	bool is_quiet; /* about damage, which is still counted */
 
 	/* Where the samples go. Each may be NULL. */
@@ -37,7 +38,7 @@ struct query_result {
 };
 
 /*
- * Logs its errors, but for -ETIMEDOUT and -E2BIG at the query's limits, and warns of damage. Free
+ * Logs its errors, but for those of `check` and -E2BIG at `max_entries`, and warns of damage. Free
  * `covered` afterwards. Unless the window is empty, it leaves out unfinished files outside that.
  */
 int query__run(struct query *query, const struct selection *selection, enum side side,
