@@ -29,6 +29,7 @@ if $format; then
 fi
 each '\.(c|h|cc)$' 50 clang-format --dry-run -Werror
 each '\.(ba)?sh$|^\.ci/run$' 50 shellcheck
+each '^user/.*\.js$' 1 /usr/bin/node --check
 each '\.py$' 1000 /usr/bin/flake8 --max-line-length 100
 each '^tools/.*\.py$' 1000 /usr/bin/mypy --strict --ignore-missing-imports --cache-dir /dev/null
 # clang-tidy counts on stderr the warnings that it does not show.

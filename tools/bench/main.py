@@ -8,13 +8,14 @@ import exporting
 import history
 import observer
 import overhead
+import page
 import sampling
 import startup
 from harness import Process
 
 BENCHMARKS = {**overhead.BENCHMARKS, **observer.BENCHMARKS, **bystander.BENCHMARKS,
               **exporting.BENCHMARKS, **sampling.BENCHMARKS, **history.BENCHMARKS,
-              **startup.BENCHMARKS}
+              **page.BENCHMARKS, **startup.BENCHMARKS}
 
 
 def main() -> None:

@@ -183,18 +183,35 @@ static void write_text(FILE *out, const char *text, size_t characters)
 	}
 }
 
+static bool has_owner(const char *member, const char *bare)
+{
+	ssize_t length = (ssize_t)(strlen(member) - strlen(bare));
+
+	return length > 0 && !strcmp(member + length, bare) && strchr(".:", member[length - 1]);
+}
+
 static void write_label(FILE *out, const char *name, size_t room)
 {
 	__cleanup(short_names__free) struct short_names names = short_names__of(name);
+	const char *member = names.forms[FORM_MEMBER], *bare = names.forms[FORM_BARE];
+	size_t length = count_characters(member);
 
-	for (enum short_form form = 0; form < NR_SHORT_FORMS; form++) {
-		if (count_characters(names.forms[form]) <= room) {
-			write_text(out, names.forms[form], room);
-			return;
-		}
+	if (count_characters(names.forms[FORM_QUALIFIED]) <= room) {
+		write_text(out, names.forms[FORM_QUALIFIED], room);
+	} else if (length <= room) {
+		write_text(out, member, room);
+	} else if (count_characters(bare) > room) {
+		write_text(out, bare, room - 1);
+		fputs(ELLIPSIS, out);
+	} else if (count_characters(bare) + MIN_OWNER_CHARACTERS < room &&
+		   has_owner(member, bare)) {
+		while (length >= room)
+			length -= !continues_character(*++member);
+		fputs(ELLIPSIS, out);
+		write_text(out, member, room);
+	} else {
+		write_text(out, bare, room);
 	}
-	write_text(out, names.forms[FORM_BARE], room - 1);
-	fputs(ELLIPSIS, out);
 }
 
 static void write_amount(const struct graph *graph, const struct call_node *node, enum side side)

@@ -13,7 +13,7 @@ EMBED(page_style, INCLUDE("page.css"));
 EMBED(page_body, INCLUDE("page.html"));
 /* clang-format off */
 EMBED(page_script,
-      INCLUDE("text.js")
+      INCLUDE("util.js")
       INCLUDE("address.js")
       INCLUDE("profile.js")
       INCLUDE("tree.js")

@@ -132,6 +132,7 @@ static void write_threads(const struct page_data *data)
 		__cleanup_json json_object *object = json_object_new_object();
 
 		json__add_number(object, "pid", thread->pid);
+		json__add_number(object, "tid", thread->tid);
 		json__add_string(object, "comm", thread->comm);
 		json__add_string(object, "name", thread__label(thread));
 		json__add_string(object, "container", thread->container);
@@ -142,11 +143,7 @@ static void write_threads(const struct page_data *data)
 
 static uint32_t add_thread(struct page_data *data, uint32_t number)
 {
-	struct thread thread = data->profile->table.threads.items[number];
-
-	thread.tid = 0;
-	thread.cgroup = NULL;
-	return id_table__add(&data->table.threads, &thread);
+	return id_table__add(&data->table.threads, &data->profile->table.threads.items[number]);
 }
 
 static void write_counts(struct page_data *data)

@@ -4,6 +4,7 @@
 #define JITSNOOP_REPORTS_SHORT_NAMES_H
 
 #define ELLIPSIS "\u2026"
+#define MIN_OWNER_CHARACTERS 6
 
 enum short_form {
 	FORM_QUALIFIED, /* a.b.C.m, with no types; or the function and its file's own name */
@@ -12,7 +13,10 @@ enum short_form {
 	NR_SHORT_FORMS
 };
 
-/* A frame shows the first form that fits. If none does, it shows the last, cut at an ellipsis. */
+/*
+ * A frame shows the first form that fits. Before a bare name it adds the end of the owner's, after
+ * an ellipsis, if there is room for MIN_OWNER_CHARACTERS. If no form fits, the last is cut short.
+ */
 struct short_names {
 	char *forms[NR_SHORT_FORMS];
 };

@@ -19,6 +19,7 @@ const GREW_HUE = 5, SHRANK_HUE = 215;
 const colours = {
   isDark: false,
   byTier: new Map(),
+  known: new Map(), // what ofTier() has given, as each drawing asks thousands of times
 
   // A variable of page.css.
   named(name) {
@@ -27,6 +28,7 @@ const colours = {
 
   setTheme(isDark) {
     this.isDark = isDark;
+    this.known.clear();
     document.documentElement.classList.toggle('dark', isDark);
   },
 
@@ -36,6 +38,7 @@ const colours = {
     const compiled = tiers.filter((tier) => !FIXED_COLOURS.has(tier));
     let taken = 0;
 
+    this.known.clear();
     this.byTier = new Map([
       ...compiled.map((tier) => [tier, COOL_COLOURS[USUAL_TIERS.get(tier)] || spare[taken++ % spare.length]]),
       ...[...FIXED_COLOURS].filter(([tier]) => tiers.includes(tier)),
@@ -44,17 +47,20 @@ const colours = {
 
   // `paleness` goes from 0 to 1, at which the colour is nearly the paper's.
   css([hue, saturation, lightness], paleness = 0) {
-    if (this.isDark) return `hsl(${hue} ${saturation * 0.62}% ${(lightness > 82 ? 27 : lightness / 2) * (1 - paleness) + 13 * paleness}%)`;
+    if (this.isDark) return `hsl(${hue} ${saturation * 0.7}% ${(lightness > 82 ? 27 : lightness / 2) * (1 - paleness) + 13 * paleness}%)`;
     return `hsl(${hue} ${saturation}% ${lightness * (1 - paleness) + 98 * paleness}%)`;
   },
 
-  ofTier(tier, paleness) {
-    return this.css(this.byTier.get(tier) || NO_TIER, paleness);
+  ofTier(tier, paleness = 0) {
+    if (!this.known.has(tier)) this.known.set(tier, new Map());
+    const shades = this.known.get(tier);
+    if (!shades.has(paleness)) shades.set(paleness, this.css(this.byTier.get(tier) || NO_TIER, paleness));
+    return shades.get(paleness);
   },
 
   // From grey for no change, to full red for what is new and full blue for what is gone.
   ofChange(before, after) {
-    const change = (after - before) / (after + before || 1), size = Math.abs(change);
+    const change = (after - before) / (after + before || 1), size = Math.round(30 * Math.abs(change)) / 30;
     const hue = change > 0 ? GREW_HUE : SHRANK_HUE;
     const saturation = 85 * Math.min(1, 3 * size);
     return `hsl(${hue} ${this.isDark ? 0.7 * saturation : saturation}% ${this.isDark ? 24 + 20 * size : 90 - 24 * size}%)`;

@@ -1,7 +1,19 @@
 // What the page tells of a frame: in a tooltip under the pointer, and in the footer for the keys.
 
+const HOTTEST_FUNCTIONS = 5;
+
 // "1.00% -> 3.00% (+2.00%)", of the baseline's share and the current one.
 const changeText = (before, after) => `${percent(before)} \u2192 ${percent(after)} (${signedPercent(after - before)})`;
+
+// Each is {frame, self}: its share of self time, or the change of that.
+const hottestOf = remembered((selection) => {
+  const {current, baseline} = selection;
+  return functionsOf(selection)
+    .map(({frame, self}) => ({frame, self: current.share(self[0]) - (baseline ? baseline.share(self[1]) : 0)}))
+    .filter(({self}) => self)
+    .sort((a, b) => Math.abs(b.self) - Math.abs(a.self))
+    .slice(0, HOTTEST_FUNCTIONS);
+});
 
 const details = {
   figures(node) {
@@ -30,6 +42,16 @@ const details = {
   show(node) {
     const parts = [...this.figures(node).map((text) => [text]), ...this.traits(node)];
     $('details').replaceChildren(...parts.flatMap((part) => [...part, ' \u00b7 ']), element('b', {}, element('bdi', {}, node.look.frame.name)));
+  },
+
+  // While no frame is chosen: the functions that the table would begin with.
+  showHottest(selection) {
+    const {baseline} = selection;
+    const links = hottestOf(selection).map(({frame: {name, labels}, self}) => element(
+      'a', {href: linkTo(name), title: name},
+      element('b', {}, element('bdi', {}, labels[Math.max(labels.length - 2, 0)])),
+      ` ${(baseline ? signedPercent : percent)(self)}`));
+    $('details').replaceChildren(baseline ? 'Largest changes in self time' : 'Most self time', ...links);
   },
 
   showTooltip(node, {clientX, clientY}) {

@@ -1,9 +1,9 @@
 // The menus of containers, processes and threads.
 
-// The threads of a pool differ only in their numbers.
-const poolOf = (name) => name.replace(/\d+/g, '*');
+const MAX_CHOICES = 500;
 
-// From the widest to the narrowest. `values` are those that take a thread.
+// From the widest to the narrowest. `values` are those that take a thread: first the usual one,
+// then groups and parts, which are offered only if they take other threads than it does.
 const FILTERS = [
   {
     key: 'container',
@@ -14,13 +14,14 @@ const FILTERS = [
   {
     key: 'process',
     all: 'All processes',
-    values: (thread) => [String(thread.pid)],
-    title: (value, thread) => `${thread.comm || thread.name} ${value}`,
+    values: ({pid, comm}) => (comm ? [String(pid), `${comm} *`] : [String(pid)]),
+    title: (value, thread) => (value.endsWith('*') ? value : `${thread.comm || thread.name} ${value}`),
   },
   {
     key: 'thread',
     all: 'All threads',
-    values: (thread) => [...new Set([poolOf(thread.name), thread.name])],
+    // The threads of a pool differ only in their numbers.
+    values: ({name, tid}) => [...new Set([name, name.replace(/\d+/g, '*'), `${name} ${tid}`])],
     title: (value) => value,
   },
 ];
@@ -48,16 +49,20 @@ function showFilters(profile, span) {
       if (!isLeft(thread)) return;
       whole += weights[i];
       for (const value of values(thread)) {
-        if (!choices.has(value)) choices.set(value, {value, thread, weight: 0, names: new Set()});
+        if (!choices.has(value)) choices.set(value, {value, thread, weight: 0, count: 0});
         choices.get(value).weight += weights[i];
-        choices.get(value).names.add(thread.name);
+        choices.get(value).count++;
       }
     });
     const options = [...choices.values()]
-      .filter(({value, names}) => key !== 'thread' || value === chosen || names.size > 1 || names.has(value))
+      .filter(({value, thread, count}) => {
+        const [usual] = values(thread);
+        return value === usual || value === chosen || count !== choices.get(usual).count;
+      })
       .sort((a, b) => b.weight - a.weight)
+      .slice(0, MAX_CHOICES)
       .map(({value, thread, weight}) => new Option(`${title(value, thread)} (${percent(weight / (whole || 1))})`, value));
-    if (chosen && !choices.has(chosen)) options.push(new Option(chosen, chosen));
+    if (chosen && !options.some(({value}) => value === chosen)) options.push(new Option(chosen, chosen));
 
     const narrower = FILTERS.slice(place + 1).map((filter) => [filter.key, '']);
     $(key).replaceChildren(new Option(all, ''), ...options);

@@ -3,24 +3,38 @@
 const ROW = 18;
 const FONT = '12px system-ui, sans-serif';
 const MIN_PIXELS = 0.5;
+// To stay within this many frames, the narrowest are left out.
+const MAX_FRAMES = 8000;
 const MIN_LABEL_PIXELS = 26;
+const MIN_OWNER_CHARACTERS = 6;
 // The callers that stay in view above a frame that is scrolled to.
 const CONTEXT_ROWS = 2;
 
-// The first label that fits, or else the last one with an ellipsis. Short of two letters, none.
-function fitLabel(context, labels, room) {
-  const fits = (text) => text.length * 2 < room && context.measureText(text).width <= room;
-  const whole = labels.find(fits);
-  if (whole !== undefined) return whole;
-  const letters = [...labels[labels.length - 1]];
-  const cut = (length) => `${letters.slice(0, length).join('')}\u2026`;
-  let low = 0, high = letters.length;
+// The greatest length up to `limit` that passes the test, or 0.
+function longest(limit, passes) {
+  let low = 0, high = limit + 1;
   while (high - low > 1) {
     const middle = (low + high) >> 1;
-    if (fits(cut(middle))) low = middle;
+    if (passes(middle)) low = middle;
     else high = middle;
   }
-  return low < 2 ? '' : cut(low);
+  return low;
+}
+
+// The label for so many pixels, by the rule in short_names.h.
+function fitLabel(context, labels, room) {
+  const fits = (text) => text.length * 2 < room && context.measureText(text).width <= room;
+  const whole = labels.find(fits), bare = labels[labels.length - 1], member = labels[labels.length - 2] || '';
+
+  if (whole === undefined) {
+    const head = (length) => `${[...bare].slice(0, length).join('')}\u2026`;
+    const length = longest(bare.length, (each) => fits(head(each)));
+    return length < 2 ? '' : head(length);
+  }
+  if (whole !== bare || !member.endsWith(bare) || !/[.:]$/.test(member.slice(0, -bare.length))) return whole;
+  const tail = (length) => `\u2026${[...member].slice(-length).join('')}`;
+  const length = longest(member.length, (each) => fits(tail(each)));
+  return length >= bare.length + MIN_OWNER_CHARACTERS ? tail(length) : whole;
 }
 
 class Graph {
@@ -31,15 +45,21 @@ class Graph {
     this.nodes = []; // those that are wide enough to draw
     this.boxes = []; // those in view, as {node, x, y, width, label}
 
-    this.view.onscroll = () => this.draw();
+    this.view.onscroll = () => this.view.scrollTop !== this.drawnTop && this.draw();
     this.view.onkeydown = (event) => this.onKey(event);
     this.view.onfocus = () => this.view.matches(':focus-visible') && this.focus(this.focused || this.hottest());
-    this.view.onblur = () => this.draw();
     this.canvas.onmousemove = (event) => this.hover(this.nodeAt(event), event);
     this.canvas.onmouseleave = () => this.hover(null);
     this.canvas.onclick = (event) => this.zoomTo(this.nodeAt(event));
     $('above').onclick = () => this.view.scrollTo(0, 0);
-    new ResizeObserver(() => this.view.hidden || (this.zoomed && this.layOut())).observe(this.view);
+    $('below').onclick = () => this.view.scrollBy(0, ROW * (this.rowsInView - CONTEXT_ROWS));
+    new ResizeObserver(() => this.onResize()).observe(this.view);
+  }
+
+  onResize() {
+    if (!this.zoomed || this.view.hidden) return;
+    this.layOut();
+    this.draw();
   }
 
   get rowsInView() {
@@ -48,33 +68,36 @@ class Graph {
 
   show(zoomed, search) {
     const isNewTree = !this.zoomed || zoomed.tree !== this.zoomed.tree;
-    const hasMoved = zoomed !== this.zoomed || !this.view.scrollTop && this.wasHidden;
+    const hasMoved = zoomed !== this.zoomed || this.wasHidden;
     const isNewSearch = search && search !== this.search;
 
     Object.assign(this, {zoomed, search, wasHidden: false});
-    this.hovered = null;
+    this.hover(null);
     if (hasMoved) this.focused = isNewTree ? null : zoomed;
     this.layOut();
     if (hasMoved) this.view.scrollTop = ROW * this.firstRow(isNewTree);
-    if (isNewSearch) this.reveal(this.matches()[0]);
+    if (isNewSearch) this.reveal(this.matches()[0], this.rowsInView >> 1);
     this.draw();
-    details.show(this.focused || zoomed);
+    if (zoomed.parent || (this.focused && this.focused.parent)) details.show(this.focused || zoomed);
+    else details.showHottest(zoomed.tree.selection);
   }
 
   hide() {
-    this.view.hidden = $('above').hidden = this.wasHidden = true;
+    this.view.hidden = $('above').hidden = $('below').hidden = this.wasHidden = true;
     details.hideTooltip();
   }
 
   // A reversed tree is wide for as long as its stacks go, so it is laid out a screen at a time.
   layOut() {
     const {zoomed, view} = this;
-    this.scale = view.clientWidth / zoomed.width;
+    this.scale = Math.max(view.clientWidth, 1) / zoomed.width;
     this.maxDepth = zoomed.tree.isReversed ? Math.max(zoomed.depth, Math.ceil(view.scrollTop / ROW)) + this.rowsInView + 5 : Infinity;
-    this.nodes = zoomed.descendants(MIN_PIXELS / this.scale, this.maxDepth);
-    $('rows').style.height = `${ROW * (this.nodes[this.nodes.length - 1].depth + 1)}px`;
+    for (this.minWidth = MIN_PIXELS / this.scale; ; this.minWidth *= 2) {
+      this.nodes = zoomed.descendants(this.minWidth, this.maxDepth, MAX_FRAMES);
+      if (this.nodes.length < MAX_FRAMES) break;
+    }
+    $('rows').style.height = `${ROW * (this.nodes[this.nodes.length - 1].depth + 2)}px`;
     this.canvas.style.height = `${view.clientHeight}px`;
-    this.draw();
   }
 
   hottest() {
@@ -106,28 +129,56 @@ class Graph {
     const {zoomed, view} = this;
     if (!zoomed || view.hidden) return;
     const top = view.scrollTop, height = view.clientHeight;
-    if ((top + height) / ROW >= this.maxDepth) return this.layOut();
+    if ((top + height) / ROW >= this.maxDepth) this.layOut();
     const context = blankContext(this.canvas, view.clientWidth, height);
     const callers = zoomed.parent ? [zoomed.tree.root, ...zoomed.parent.path] : [];
     const ink = colours.named('ink');
 
+    context.font = FONT;
+    this.drawnTop = top;
     this.boxes = [...callers, ...this.nodes]
       .filter((node) => (node.depth + 1) * ROW > top && node.depth * ROW < top + height)
-      .map((node) => ({
-        node,
-        x: Math.max(0, (node.left - zoomed.left) * this.scale),
-        y: node.depth * ROW - top,
-        width: Math.min(node.width, zoomed.width) * this.scale,
-      }));
+      .map((node) => ({node, y: node.depth * ROW - top, label: '', ...this.placeOf(node)}));
     for (const box of this.boxes) this.drawBox(context, box, ink);
-    context.globalAlpha = 1;
-    context.strokeStyle = ink;
+    this.drawRests(context);
+    this.outline($('focused'), this.focused);
+    this.showHiddenParts(Math.floor(top / ROW), Math.ceil((top + height) / ROW));
+  }
+
+  // A grey bar stands for the callees that are too narrow to draw. A gap would pass for self time.
+  drawRests(context) {
+    context.globalAlpha = 0.55;
+    context.fillStyle = colours.ofTier(null);
     for (const {node, x, y, width} of this.boxes) {
-      context.lineWidth = node === this.focused && view.matches(':focus-visible') ? 2 : 1;
-      if (context.lineWidth === 2 || node === this.hovered) context.strokeRect(x + 0.5, y + 0.5, Math.max(width - 2, 1), ROW - 2);
+      if (width < 3 || node.depth < this.zoomed.depth) continue;
+      const first = node.children.find((child) => child.width < this.minWidth);
+      if (!first) continue;
+      const start = (first.left - node.left) * this.scale;
+      context.fillRect(x + start, y + ROW, Math.min(width - node.ownWidth * this.scale, width - 1) - start, ROW - 1);
     }
-    $('above').hidden = top < ROW;
-    $('above').textContent = `\u2191 ${counted(Math.floor(top / ROW), 'row')} above`;
+  }
+
+  placeOf(node) {
+    return {
+      x: Math.max(0, (node.left - this.zoomed.left) * this.scale),
+      width: Math.min(node.width, this.zoomed.width) * this.scale,
+    };
+  }
+
+  outline(frame, node) {
+    frame.hidden = !node;
+    if (!node) return;
+    const {x, width} = this.placeOf(node);
+    Object.assign(frame.style, {left: `${x}px`, top: `${node.depth * ROW}px`, width: `${width - 1}px`, height: `${ROW - 1}px`});
+  }
+
+  // The rows from `first` up to `end` are in view.
+  showHiddenParts(first, end) {
+    const deeper = this.nodes.reduce((width, node) => width + (node.depth === end ? node.width : 0), 0);
+    $('above').hidden = !first;
+    $('above').textContent = `\u2191 ${counted(first, 'row')} above`;
+    $('below').hidden = this.zoomed.tree.isReversed || deeper < 0.05 * this.zoomed.width;
+    $('below').textContent = `\u2193 ${Math.round(100 * deeper / this.zoomed.width)}% goes deeper`;
   }
 
   drawBox(context, box, ink) {
@@ -142,7 +193,9 @@ class Graph {
         : colours.ofChange(baseline.share(node.total(baseline)), current.share(node.total(current)));
       context.fillRect(x, y, width, ROW - 1);
     } else {
-      context.fillStyle = isMatch ? colours.css(MATCH) : colours.ofTier(tiers.length && tiers[0][0], isInlined ? 0.45 : 0);
+      // Neighbours of one tier differ a little, and a function has one shade everywhere.
+      const shade = node.parent ? (node.tree.profile.functionHashes[node.function] % 5) / 25 - 0.08 : 0;
+      context.fillStyle = isMatch ? colours.css(MATCH) : colours.ofTier(tiers.length && tiers[0][0], isInlined ? 0.5 : shade);
       context.fillRect(x, y, width, ROW - 1);
       // A stripe along the bottom shows how much ran in each of the other tiers.
       let right = x + width;
@@ -154,7 +207,7 @@ class Graph {
     }
     if (width < MIN_LABEL_PIXELS) return;
     context.globalAlpha = Math.max(context.globalAlpha, 0.7);
-    context.font = isInlined ? `italic ${FONT}` : FONT;
+    if (context.font.startsWith('italic') !== isInlined) context.font = isInlined ? `italic ${FONT}` : FONT;
     context.fillStyle = ink;
     box.label = fitLabel(context, frame.labels, width - 6);
     context.fillText(box.label, x + 3, y + ROW / 2);
@@ -166,11 +219,9 @@ class Graph {
   }
 
   hover(node, event) {
-    if (node !== this.hovered) {
-      this.hovered = node;
-      this.canvas.style.cursor = node ? 'pointer' : '';
-      this.draw();
-    }
+    this.hovered = node;
+    this.canvas.style.cursor = node ? 'pointer' : '';
+    this.outline($('hovered'), node);
     if (node) details.showTooltip(node, event);
     else details.hideTooltip();
   }
@@ -179,19 +230,20 @@ class Graph {
     if (node) address.set({zoom: node.address});
   }
 
-  reveal(node) {
+  // Scrolls a frame into view, with so many rows beyond it.
+  reveal(node, margin = CONTEXT_ROWS) {
+    const first = this.view.scrollTop / ROW;
     if (!node) return;
-    const y = node.depth * ROW, {scrollTop, clientHeight} = this.view;
-    const margin = CONTEXT_ROWS * ROW;
-    if (y < scrollTop) this.view.scrollTop = y - margin;
-    else if (y + ROW > scrollTop + clientHeight) this.view.scrollTop = y + ROW + margin - clientHeight;
+    if (node.depth < first) this.view.scrollTop = ROW * (node.depth - margin);
+    else if (node.depth >= first + this.rowsInView) this.view.scrollTop = ROW * (node.depth + 1 + margin - this.rowsInView);
   }
 
   focus(node) {
     if (!node) return;
     this.focused = node;
     this.reveal(node);
-    this.draw();
+    if (this.view.scrollTop !== this.drawnTop) this.draw();
+    this.outline($('focused'), node);
     details.show(node);
   }
 

@@ -5,21 +5,12 @@ const prefersDark = matchMedia('(prefers-color-scheme: dark)');
 let profile = null, failure = 'Loading\u2026';
 const live = $('data') ? null : new Live(setProfile);
 
-// Gives a function that calls `compute` only when its arguments are not those of the last call.
-function remembered(compute) {
-  let last = [], result;
-  return (...inputs) => {
-    if (inputs.some((input, i) => input !== last[i])) result = compute(...inputs);
-    last = inputs;
-    return result;
-  };
-}
-
 const baselineSpan = () => (profile.baseline ? null : address.getSpan('baseline'));
 const selectionOf = remembered(() => {
   showFilters(profile, address.getSpan('window'));
   return new Selection(profile, threadTest(FILTERS), address.getSpan('window'), baselineSpan());
 });
+const showLegend = remembered((selection) => $('legend').replaceChildren(...colours.legend(selection)));
 const treeOf = remembered((selection, isReversed) => new CallTree(selection, isReversed));
 const searchOf = remembered((selection, pattern) => {
   try {
@@ -42,7 +33,7 @@ function showSummary({current, baseline}) {
   const describe = (side, span, {firstMs, lastMs}) => [
     element('b', {}, counted(side.samples, unit.sample)),
     `, ${unit.format(side.weight)}${unit.suffix}`,
-    element('span', {className: 'quiet'}, `, ${timeSpan(...(span || [firstMs, lastMs]))}`),
+    element('span', {className: 'quiet'}, `, ${timeSpan(...(span || [firstMs, lastMs]))} ${zoneName(span ? span[0] : firstMs)}`),
   ];
   $('summary').replaceChildren(
     ...describe(current, address.getSpan('window'), profile.current),
@@ -79,8 +70,7 @@ function showTimes(selection, search) {
 function showView(selection, search) {
   const view = ['reversed', 'table'].find((name) => name === address.get('view')) || '';
   for (const button of $('views').children) button.ariaPressed = button.value === view;
-  if (!selection.current.weight) return showMessage('No samples are in this window and these threads.');
-  if (selection.baseline && !selection.baseline.weight && !profile.baseline) return showMessage('The baseline has no samples of these threads.');
+  if (!selection.sides.some((side) => side.weight)) return showMessage('No samples are in this window and these threads.');
 
   $('message').hidden = true;
   $('functions').hidden = view !== 'table';
@@ -109,7 +99,7 @@ function render() {
   const search = searchOf(selection, address.get('search'));
   if ($('search').value !== address.get('search')) $('search').value = address.get('search');
   $('matched').textContent = describeSearch(selection, search);
-  $('legend').replaceChildren(...colours.legend(selection));
+  showLegend(selection, colours.isDark);
   showSummary(selection);
   showTimes(selection, search);
   showView(selection, search);
@@ -155,7 +145,9 @@ function onKey(event) {
 
 for (const button of $('views').children) button.onclick = () => setView(button.value);
 $('search').oninput = () => address.set({search: $('search').value}, !!address.get('search'));
-$('search').onkeydown = (event) => event.key === 'Enter' && graph.focusMatch(1);
+$('search').onkeydown = (event) => {
+  if (event.key === 'Enter') graph.focusMatch(1);
+};
 $('reset-zoom').onclick = () => address.set({zoom: ''});
 $('clear-window').onclick = () => address.set({window: ''});
 $('fetch-window').onclick = () => live.zoomIn(address.getSpan('window'), baselineSpan());

@@ -17,6 +17,17 @@ function walkStacks({firstCallee, nextCallee, callerOf, functionOf, functionHash
   }
 }
 
+// Adds up a function's parts by a field of their frames, and puts the most sampled first.
+function ranked(parts, field) {
+  if (parts.length === 1) return parts;
+  const sums = new Map();
+  for (const {frame, self, total} of parts) {
+    const sum = sums.get(frame[field]) || {self: 0, total: 0};
+    sums.set(frame[field], {frame, self: sum.self + self, total: sum.total + total});
+  }
+  return [...sums.values()].sort((a, b) => b.self - a.self || b.total - a.total || (a.frame[field] < b.frame[field] ? -1 : 1));
+}
+
 // Rows of {frame, frames, tiers, self, total}; the last two are by side.
 function listFunctions({profile, sides}) {
   const rows = profile.functionHashes.map(() => ({frames: [], self: [0, 0], total: [0, 0]}));
@@ -32,18 +43,15 @@ function listFunctions({profile, sides}) {
     }
   });
   for (const part of parts) if (part.total && part.frame.tier) rows[part.frame.function].frames.push(part);
-  return rows.filter((row) => row.frames.length).map((row) => {
-    const ranked = (keyOf) => {
-      const sums = new Map();
-      for (const {frame, self, total} of row.frames) {
-        const key = keyOf(frame), sum = sums.get(key) || {frame, key, self: 0, total: 0};
-        sums.set(key, {...sum, self: sum.self + self, total: sum.total + total});
-      }
-      return [...sums.values()].sort((a, b) => b.self - a.self || b.total - a.total || (a.key < b.key ? -1 : 1));
-    };
-    return {...row, frame: ranked((frame) => frame.name)[0].frame, tiers: ranked((frame) => frame.tier).map((sum) => sum.key)};
-  });
+  return rows.filter((row) => row.frames.length).map((row) => Object.assign(row, {
+    frame: ranked(row.frames, 'name')[0].frame,
+    tiers: ranked(row.frames, 'tier').map(({frame}) => frame.tier),
+  }));
 }
+
+const functionsOf = remembered(listFunctions);
+// The address of a function in the flame graph.
+const linkTo = (name) => address.with({view: '', zoom: '', search: `"${name}"`});
 
 // A column has a key for the address, a title, a value to sort by, and a cell for that value.
 function tableColumns({profile, current, baseline}) {
@@ -78,25 +86,22 @@ function tierCell({tiers}) {
     ...tiers.map((tier) => colours.swatch(colours.ofTier(tier))), tiers[0]);
 }
 
-// The whole name, with its informative part in bold. It leads to the function in the graph.
+// The whole name, with its informative part in bold.
 function nameCell({name, labels}) {
   const core = labels.find((label, i) => (i || labels.length === 1) && name.includes(label)) || name;
   const before = name.slice(0, name.indexOf(core));
-  const link = element('a', {href: address.with({view: '', zoom: '', search: `"${name}"`})},
+  const link = element('a', {href: linkTo(name)},
     before, element('b', {}, core), name.slice(before.length + core.length));
   return element('td', {className: 'name words quiet', title: name}, link);
 }
 
 class Table {
   constructor() {
-    this.selection = null;
     $('more').onclick = () => this.addRows();
   }
 
   // `order` is a column's key, with '-' in front for the opposite of its usual direction.
   show(selection, search, order) {
-    if (selection !== this.selection) this.functions = listFunctions(selection);
-    this.selection = selection;
     this.columns = tableColumns(selection);
     const sorted = this.columns.find(({key}) => key === order.replace(/^-/, '')) || this.columns[0];
     const total = this.columns.find(({key}) => key === 'total');
@@ -104,7 +109,7 @@ class Table {
     const compare = (a, b) => (a > b) - (a < b);
     const hadFocus = [...document.querySelectorAll('th button')].indexOf(document.activeElement);
 
-    this.rows = this.functions
+    this.rows = functionsOf(selection)
       .filter((row) => !search || row.frames.some(({number}) => search.frames[number]))
       .sort((a, b) => sign * compare(sorted.value(a), sorted.value(b)) ||
         total.value(b) - total.value(a) || compare(a.frame.name, b.frame.name));
@@ -118,8 +123,7 @@ class Table {
     document.querySelector('tbody').replaceChildren();
     if (headings[hadFocus]) headings[hadFocus].firstChild.focus();
     this.addRows();
-    $('details').textContent = counted(this.rows.length, 'function') +
-      (selection.baseline ? '. What grew comes first; click Self for what shrank.' : '. Click one to find it in the flame graph.');
+    $('details').textContent = `${counted(this.rows.length, 'function')}. A heading sorts, and a name leads to the flame graph.`;
   }
 
   addRows() {

@@ -81,10 +81,14 @@ class CallNode {
   get look() {
     if (this.knownLook) return this.knownLook;
     const {profile, widths} = this.tree;
+    if (!this.parent) return {frame: {name: 'all', labels: ['all']}, tiers: [], inlined: 0};
+    if (this.stacks.length === 1) {
+      const frame = profile.frames[profile.frameOf[this.stacks[0]]];
+      return {frame, tiers: frame.tier ? [[frame.tier, 1]] : [], inlined: frame.inlined ? 1 : 0};
+    }
     const byFrame = new Map(), byTier = new Map();
     let inlined = 0;
 
-    if (!this.parent) return {frame: {name: 'all', labels: ['all']}, tiers: [], inlined};
     this.stacks.forEach((stack, i) => addTo(byFrame, profile.frameOf[stack], widths[this.origins[i]] / this.width));
     for (const [number, part] of byFrame) {
       const frame = profile.frames[number];
@@ -119,11 +123,11 @@ class CallNode {
     return this.path.map((node) => node.key).join('.');
   }
 
-  // Itself and the descendants that are at least so wide, callers first.
-  descendants(minWidth, maxDepth = Infinity) {
+  // Itself and the descendants that are at least so wide, callers first. It stops past maxCount.
+  descendants(minWidth, maxDepth, maxCount) {
     const nodes = [this];
     for (const node of nodes) {
-      if (node.depth >= maxDepth) break;
+      if (node.depth >= maxDepth || nodes.length >= maxCount) break;
       for (const child of node.children) {
         if (child.width < minWidth) break;
         nodes.push(child);

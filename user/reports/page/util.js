@@ -1,4 +1,4 @@
-// Elements, and numbers and times as text.
+// Small helpers: elements, and numbers and times as text.
 
 const $ = (id) => document.getElementById(id);
 
@@ -19,8 +19,18 @@ function blankContext(canvas, width, height) {
   return context;
 }
 
+// Gives a function that calls `compute` only when its arguments are not those of the last call.
+function remembered(compute) {
+  let last = [], result;
+  return (...inputs) => {
+    if (inputs.some((input, i) => input !== last[i])) result = compute(...inputs);
+    last = inputs;
+    return result;
+  };
+}
+
 const clamp = (value, low, high) => Math.max(low, Math.min(value, high));
-const grouped = (number) => number.toLocaleString('en-US');
+const grouped = new Intl.NumberFormat('en-US').format;
 const counted = (count, noun, plural = noun + 's') => `${grouped(count)} ${count === 1 ? noun : plural}`;
 const percent = (share) => `${(100 * share).toFixed(2)}%`;
 
@@ -65,7 +75,12 @@ const localTime = (ms) => new Date(ms + zoneOffsetMs(ms)).toISOString().slice(0,
 
 // The second date is left out if it is the first. Fractions show only in a short span.
 function timeSpan(fromMs, toMs) {
-  const hasFractions = toMs - fromMs < 60000 && (fromMs % 1000 || toMs % 1000);
+  const hasFractions = toMs - fromMs < 10000 && (fromMs % 1000 || toMs % 1000);
   const [from, to] = [fromMs, toMs].map((ms) => localTime(ms).slice(0, hasFractions ? 22 : 19).split('T'));
   return `${from.join(' ')} to ${to[0] === from[0] ? to[1] : to.join(' ')}`;
+}
+
+function zoneName(ms) {
+  const offsetMs = zoneOffsetMs(ms);
+  return offsetMs ? `UTC${offsetMs < 0 ? '-' : '+'}${new Date(Math.abs(offsetMs)).toISOString().slice(11, 16)}` : 'UTC';
 }
