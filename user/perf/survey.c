@@ -75,7 +75,8 @@ static void report_stack(struct survey *survey, const struct sample *sample)
 			profile, SIDE_CURRENT,
 			stack_table__add(&profile->table, &survey->stack, profile->keeps_lines),
 			profile__add_thread(profile, &thread),
-			sample->context.time_ns + timebase->wall_offset_ns, sample->weight);
+			sample->context.time_ns + timebase->wall_offset_ns,
+			sample->weight * (profile->tick_weight ?: 1));
 }
 
 static void add_stack(struct survey *survey, const struct sample *sample,
@@ -245,6 +246,7 @@ int survey__run(struct survey *survey, const char *recording)
 	result->is_own = survey->event && perf_attr__is_own(survey->event);
 	result->is_off_cpu = survey->event && perf_attr__is_off_cpu(survey->event);
 	survey->profile.unit = result->is_off_cpu ? UNIT_WAIT_US : unit_of(survey->event);
+	survey->profile.tick_weight = result->is_own ? survey->event->sample_period : 0;
 	err = read_tasks(survey) ?: perf_data__each_record(&input->data, add_record, survey);
 	if (err)
 		return input__error(input, err);

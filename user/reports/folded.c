@@ -12,7 +12,8 @@ static void write_amount(const struct profile *profile, struct call_amount amoun
 {
 	bool is_weighted = profile->periods_differ || profile->unit == UNIT_WAIT_US;
 
-	fprintf(out, " %" PRIu64, is_weighted ? amount.weight : amount.samples);
+	fprintf(out, " %" PRIu64,
+		is_weighted ? amount.weight / (profile->tick_weight ?: 1) : amount.samples);
 }
 
 static void write_stacks(const struct profile *profile, const struct call_node *caller,

@@ -91,7 +91,8 @@ void profile__clear(struct profile *profile)
 	stack_table__free(&profile->table);
 	id_table__free(&profile->counts);
 	*profile = (struct profile){ profile->keeps_lines, profile->keeps_threads,
-				     profile->keeps_times, profile->shows_lines, profile->unit };
+				     profile->keeps_times, profile->shows_lines,
+				     profile->unit,	   profile->tick_weight };
 }
 
 char *profile__label(const struct profile *profile, const char *name,

@@ -41,6 +41,7 @@ struct profile {
 	bool keeps_times;
 	bool shows_lines; /* the reports tell a function's lines apart */
 	enum weight_unit unit;
+	uint64_t tick_weight; /* if it is not 0, every weight is a whole number of such ticks */
 
 	struct stack_table table;
 	ID_TABLE(struct stack_count) counts;
