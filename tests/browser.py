@@ -53,7 +53,7 @@ class Browser:
                   for entry in self.driver.get_log("performance")]
         urls = [event["params"]["request"]["url"] for event in events
                 if event["method"] == "Network.requestWillBeSent"]
-        return [url for url in urls if url != "data:,"]
+        return [url for url in urls if not url.startswith("data:")]
 
     def console(self):
         """The messages since the last call."""

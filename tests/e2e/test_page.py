@@ -10,6 +10,7 @@ from selenium.webdriver.common.keys import Keys
 from browser import Browser
 from harness import TESTJIT, Process, jitsnoop, json_lines, wait_until
 from sample_files import INLINED, START, Call, SampleFile, Thread
+from serving import Server
 
 CONTAINER = "0123456789ab" + "c" * 52
 MAIN = Thread("shop", "main", None, None, 100, 100)
@@ -346,7 +347,8 @@ def times_shown(browser):
 
 
 @pytest.mark.parametrize("options, summary", [
-    ([], r"samples, [\d.]+ m?s of CPU"), (["-e", "page-faults:u"], r"samples, [\d,]+ events")])
+    ([], r"samples, (\d{3}(\.\d)? ms|[\d.]+ s) of CPU"),
+    (["-e", "page-faults:u"], r"samples, [\d,]+ events")])
 def test_profile_writes_it_with_the_wall_clocks_times(browser, options, summary):
     before = time.time()
     jitsnoop("profile", "-F", "999", *options, "--html", "page.html", "--", TESTJIT, "add 0 hot",
@@ -375,3 +377,66 @@ def test_an_empty_profile_says_so(browser):
     jitsnoop("profile", "-p", idle.pid, "-d", "100ms", "--html", "page.html")
     browser.open("page.html")
     assert browser.text("#message") == "This profile has no samples."
+
+
+def set_field(browser, name, text):
+    browser.evaluate("$(arguments[0]).value = arguments[1]", name, text)
+
+
+def test_live_ranges_of_a_recording_that_has_ended(browser):
+    record_shop()
+    SampleFile().add(START - 7200, ["long_ago"], 500).write(number=2)
+    server = Server()
+    browser.open(server.url)
+    browser.wait_for("#summary", "1,000 samples")
+    assert browser.text("#coverage") == "Recorded 2026-12-26 13:00:00 to 15:01:40"
+    browser.choose("#preset", "all")
+    browser.wait_for("#summary", "1,500 samples")
+
+    set_field(browser, "since", "2026-12-26T15:00:50")
+    browser.click("#refresh")
+    browser.wait_for("#summary", "500 samples, 5.00 s")
+    assert state(browser) == {"since": f"@{START + 50}", "until": f"@{START + 100}"}
+    browser.click("#compare")
+    browser.wait_for("#summary", "Baseline: 500 samples")
+    set_field(browser, "baseline-until", "2026-12-26T15:00:10")
+    browser.click("#refresh")
+    browser.driver.refresh()
+    browser.wait_for("#summary", "Baseline: 100 samples")
+    assert browser.tooltip("render")[1] == "Total 0.00% \u2192 60.00% (+60.00%)"
+    browser.click("#compare")
+    wait_until(lambda: "Baseline" not in browser.text("#summary"))
+
+    browser.driver.get(server.url + "/#since=all")
+    browser.wait_for("#summary", "1,500 samples")
+    coarse = browser.evaluate("return profile.bucketMs")
+    browser.drag(0.9, 0.999)
+    browser.click("#fetch-window")
+    wait_until(lambda: browser.evaluate("return profile.bucketMs") < coarse)
+    assert browser.text("#summary").startswith("1,000 samples")
+    browser.driver.back()
+    wait_until(lambda: browser.evaluate("return profile.bucketMs") == coarse)
+    assert all(url.startswith(server.url + "/") for url in browser.requests())
+
+
+def test_live_refresh_and_errors(browser):
+    now = int(time.time())
+    SampleFile().add(now - 1800, ["old"], 4).add(now - 1, ["recent"], 2).write()
+    server = Server()
+    browser.open(server.url)
+    browser.wait_for("#summary", "2 samples")
+    SampleFile().add(now, ["newest"], 1).write(number=2)
+    browser.press("u")
+    browser.wait_for("#summary", "3 samples")
+    browser.choose("#preset", "1h")
+    browser.wait_for("#summary", "7 samples")
+    browser.driver.get(server.url + "/#since=1h&grep=old")
+    browser.wait_for("#summary", "4 samples")
+
+    browser.driver.get(server.url + "/#since=@1000&until=@2000")
+    browser.wait_for("#message", server.refusal("/profile.json?since=@1000&until=@2000", 404))
+    assert browser.text("#summary") == "" and not browser.find("#graph").is_displayed()
+    server.stop()
+    browser.click("#refresh")
+    browser.wait_for("#message", "The server does not answer.")
+    assert all("Failed to load resource" in message for message in browser.console())
