@@ -24,10 +24,10 @@ each() {
 
 status=0
 if $format; then
-	each '\.(c|h|cc)$' 50 clang-format -i
+	each '\.(c|h|cc)$|^user/.*\.js$' 50 clang-format -i
 	exit $status
 fi
-each '\.(c|h|cc)$' 50 clang-format --dry-run -Werror
+each '\.(c|h|cc)$|^user/.*\.js$' 50 clang-format --dry-run -Werror
 each '\.(ba)?sh$|^\.ci/run$' 50 shellcheck
 each '^user/.*\.js$' 1 /usr/bin/node --check
 each '\.py$' 1000 /usr/bin/flake8 --max-line-length 100

@@ -284,6 +284,19 @@ def test_labels_keep_the_informative_part(browser):
     assert re.fullmatch(re.escape(pattern[:35]) + "x*\u2026", browser.box(pattern)["label"])
 
 
+def test_frames_too_narrow_to_draw_are_counted_and_reached_by_keys(browser):
+    file = SampleFile().add(START, ["main", "wide"], 5000)
+    for number in range(5000):
+        file.add(START, ["main", f"narrow{number}"])
+    file.write()
+    show(browser, fragment="#search=narrow")
+    assert shares(browser, 2) == {"wide": 50}
+    assert browser.text("#matched").startswith("Matched 50.00%")
+    browser.press("h")
+    browser.press(Keys.RIGHT, Keys.ENTER)
+    assert shares(browser, 2) == {"narrow0": 100}
+
+
 def test_lines_are_told_apart(browser):
     file = SampleFile()
     for line, count in (7, 3), (9, 1):

@@ -11,8 +11,10 @@ const address = {
   with(changes) {
     const state = new URLSearchParams(location.hash.slice(1));
     for (const [key, value] of Object.entries(changes)) {
-      if (value) state.set(key, value);
-      else state.delete(key);
+      if (value)
+        state.set(key, value);
+      else
+        state.delete(key);
     }
     return `#${state}`;
   },
@@ -20,7 +22,8 @@ const address = {
   // `amends` replaces the last step of the history, as each further letter of a search does.
   set(changes, amends = false) {
     const fragment = this.with(changes);
-    if (fragment !== (location.hash || '#')) history[amends ? 'replaceState' : 'pushState'](null, '', fragment);
+    if (fragment !== (location.hash || '#'))
+      history[amends ? 'replaceState' : 'pushState'](null, '', fragment);
     this.onChange();
   },
 

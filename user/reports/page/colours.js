@@ -7,10 +7,19 @@ const FIXED_COLOURS = new Map([
   ['native', [5, 70, 79]],
   ['kernel', [28, 88, 68]],
 ]);
-const COOL_COLOURS = [[140, 45, 66], [205, 72, 76], [258, 58, 81], [178, 50, 66], [80, 52, 68], [228, 62, 76], [300, 38, 78]];
+const COOL_COLOURS = [
+  [140, 45, 66], [205, 72, 76], [258, 58, 81], [178, 50, 66], [80, 52, 68], [228, 62, 76],
+  [300, 38, 78]
+];
 // Each runtime's best tier is green and its first one blue, whichever others a profile has.
 const USUAL_TIERS = new Map([
-  ['c2', 0], ['turbofan', 0], ['wasm-turbofan', 3], ['c1', 1], ['sparkplug', 1], ['maglev', 2], ['liftoff', 5],
+  ['c2', 0],
+  ['turbofan', 0],
+  ['wasm-turbofan', 3],
+  ['c1', 1],
+  ['sparkplug', 1],
+  ['maglev', 2],
+  ['liftoff', 5],
 ]);
 const NO_TIER = [215, 10, 85];
 const MATCH = [310, 80, 74];
@@ -40,30 +49,34 @@ const colours = {
 
     this.known.clear();
     this.byTier = new Map([
-      ...compiled.map((tier) => [tier, COOL_COLOURS[USUAL_TIERS.get(tier)] || spare[taken++ % spare.length]]),
+      ...compiled.map(
+        (tier) => [tier, COOL_COLOURS[USUAL_TIERS.get(tier)] || spare[taken++ % spare.length]]),
       ...[...FIXED_COLOURS].filter(([tier]) => tiers.includes(tier)),
     ]);
   },
 
   // `paleness` goes from 0 to 1, at which the colour is nearly the paper's.
   css([hue, saturation, lightness], paleness = 0) {
-    if (this.isDark) return `hsl(${hue} ${saturation * 0.7}% ${(lightness > 82 ? 27 : lightness / 2) * (1 - paleness) + 13 * paleness}%)`;
-    return `hsl(${hue} ${saturation}% ${lightness * (1 - paleness) + 98 * paleness}%)`;
+    const mix = (own, paper) => own * (1 - paleness) + paper * paleness;
+    if (!this.isDark) return `hsl(${hue} ${saturation}% ${mix(lightness, 98)}%)`;
+    return `hsl(${hue} ${saturation * 0.55}% ${mix(saturation < 20 ? 27 : lightness * 0.46, 13)}%)`;
   },
 
   ofTier(tier, paleness = 0) {
     if (!this.known.has(tier)) this.known.set(tier, new Map());
     const shades = this.known.get(tier);
-    if (!shades.has(paleness)) shades.set(paleness, this.css(this.byTier.get(tier) || NO_TIER, paleness));
+    if (!shades.has(paleness))
+      shades.set(paleness, this.css(this.byTier.get(tier) || NO_TIER, paleness));
     return shades.get(paleness);
   },
 
   // From grey for no change, to full red for what is new and full blue for what is gone.
   ofChange(before, after) {
-    const change = (after - before) / (after + before || 1), size = Math.round(30 * Math.abs(change)) / 30;
+    const change = (after - before) / (after + before || 1),
+          size = Math.round(30 * Math.abs(change)) / 30;
     const hue = change > 0 ? GREW_HUE : SHRANK_HUE;
-    const saturation = 85 * Math.min(1, 3 * size);
-    return `hsl(${hue} ${this.isDark ? 0.7 * saturation : saturation}% ${this.isDark ? 24 + 20 * size : 90 - 24 * size}%)`;
+    if (this.isDark) return `hsl(${hue} ${65 * Math.sqrt(size)}% ${22 + 24 * size}%)`;
+    return `hsl(${hue} ${85 * Math.min(1, 3 * size)}% ${90 - 24 * size}%)`;
   },
 
   swatch(colour) {

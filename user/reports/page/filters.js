@@ -15,7 +15,8 @@ const FILTERS = [
     key: 'process',
     all: 'All processes',
     values: ({pid, comm}) => (comm ? [String(pid), `${comm} *`] : [String(pid)]),
-    title: (value, thread) => (value.endsWith('*') ? value : `${thread.comm || thread.name} ${value}`),
+    title: (value, thread) =>
+      (value.endsWith('*') ? value : `${thread.comm || thread.name} ${value}`),
   },
   {
     key: 'thread',
@@ -29,7 +30,8 @@ const FILTERS = [
 // A test of threads, by what the address has for these filters.
 function threadTest(filters) {
   const chosen = filters.map(({key}) => address.get(key));
-  return (thread) => filters.every(({values}, i) => !chosen[i] || values(thread).includes(chosen[i]));
+  return (thread) =>
+           filters.every(({values}, i) => !chosen[i] || values(thread).includes(chosen[i]));
 }
 
 // Each menu offers what the wider ones leave, the heaviest first, with its share in the window.
@@ -37,7 +39,8 @@ function showFilters(profile, span) {
   const [first, end] = span ? profile.bucketsOf(span) : [0, Infinity];
   const weights = new Float64Array(profile.threads.length);
   profile.countBuckets.forEach((bucket, i) => {
-    if (bucket >= Math.max(first, 0) && bucket < end) weights[profile.countThreads[i]] += profile.countWeights[i];
+    if (bucket >= Math.max(first, 0) && bucket < end)
+      weights[profile.countThreads[i]] += profile.countWeights[i];
   });
 
   FILTERS.forEach(({key, all, values, title}, place) => {
@@ -54,20 +57,25 @@ function showFilters(profile, span) {
         choices.get(value).count++;
       }
     });
-    const options = [...choices.values()]
-      .filter(({value, thread, count}) => {
-        const [usual] = values(thread);
-        return value === usual || value === chosen || count !== choices.get(usual).count;
-      })
-      .sort((a, b) => b.weight - a.weight)
-      .slice(0, MAX_CHOICES)
-      .map(({value, thread, weight}) => new Option(`${title(value, thread)} (${percent(weight / (whole || 1))})`, value));
-    if (chosen && !options.some(({value}) => value === chosen)) options.push(new Option(chosen, chosen));
+    const options =
+      [...choices.values()]
+        .filter(({value, thread, count}) => {
+          const [usual] = values(thread);
+          return value === usual || value === chosen || count !== choices.get(usual).count;
+        })
+        .sort((a, b) => b.weight - a.weight)
+        .slice(0, MAX_CHOICES)
+        .map(
+          ({value, thread, weight}) =>
+            new Option(`${title(value, thread)} (${percent(weight / (whole || 1))})`, value));
+    if (chosen && !options.some(({value}) => value === chosen))
+      options.push(new Option(chosen, chosen));
 
     const narrower = FILTERS.slice(place + 1).map((filter) => [filter.key, '']);
     $(key).replaceChildren(new Option(all, ''), ...options);
     $(key).value = chosen;
-    $(key).hidden = key === 'container' && !chosen && !profile.threads.some((thread) => thread.container);
+    $(key).hidden =
+      key === 'container' && !chosen && !profile.threads.some((thread) => thread.container);
     $(key).onchange = () => address.set({...Object.fromEntries(narrower), [key]: $(key).value});
   });
 }

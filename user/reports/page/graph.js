@@ -15,8 +15,10 @@ function longest(limit, passes) {
   let low = 0, high = limit + 1;
   while (high - low > 1) {
     const middle = (low + high) >> 1;
-    if (passes(middle)) low = middle;
-    else high = middle;
+    if (passes(middle))
+      low = middle;
+    else
+      high = middle;
   }
   return low;
 }
@@ -24,14 +26,16 @@ function longest(limit, passes) {
 // The label for so many pixels, by the rule in short_names.h.
 function fitLabel(context, labels, room) {
   const fits = (text) => text.length * 2 < room && context.measureText(text).width <= room;
-  const whole = labels.find(fits), bare = labels[labels.length - 1], member = labels[labels.length - 2] || '';
+  const whole = labels.find(fits), bare = labels[labels.length - 1],
+        member = labels[labels.length - 2] || '';
 
   if (whole === undefined) {
     const head = (length) => `${[...bare].slice(0, length).join('')}\u2026`;
     const length = longest(bare.length, (each) => fits(head(each)));
     return length < 2 ? '' : head(length);
   }
-  if (whole !== bare || !member.endsWith(bare) || !/[.:]$/.test(member.slice(0, -bare.length))) return whole;
+  if (whole !== bare || !member.endsWith(bare) || !/[.:]$/.test(member.slice(0, -bare.length)))
+    return whole;
   const tail = (length) => `\u2026${[...member].slice(-length).join('')}`;
   const length = longest(member.length, (each) => fits(tail(each)));
   return length >= bare.length + MIN_OWNER_CHARACTERS ? tail(length) : whole;
@@ -47,7 +51,8 @@ class Graph {
 
     this.view.onscroll = () => this.view.scrollTop !== this.drawnTop && this.draw();
     this.view.onkeydown = (event) => this.onKey(event);
-    this.view.onfocus = () => this.view.matches(':focus-visible') && this.focus(this.focused || this.hottest());
+    this.view.onfocus = () =>
+      this.view.matches(':focus-visible') && this.focus(this.focused || this.hottest());
     this.canvas.onmousemove = (event) => this.hover(this.nodeAt(event), event);
     this.canvas.onmouseleave = () => this.hover(null);
     this.canvas.onclick = (event) => this.zoomTo(this.nodeAt(event));
@@ -78,8 +83,10 @@ class Graph {
     if (hasMoved) this.view.scrollTop = ROW * this.firstRow(isNewTree);
     if (isNewSearch) this.reveal(this.matches()[0], this.rowsInView >> 1);
     this.draw();
-    if (zoomed.parent || (this.focused && this.focused.parent)) details.show(this.focused || zoomed);
-    else details.showHottest(zoomed.tree.selection);
+    if (zoomed.parent || (this.focused && this.focused.parent))
+      details.show(this.focused || zoomed);
+    else
+      details.showHottest(zoomed.tree.selection);
   }
 
   hide() {
@@ -91,8 +98,10 @@ class Graph {
   layOut() {
     const {zoomed, view} = this;
     this.scale = Math.max(view.clientWidth, 1) / zoomed.width;
-    this.maxDepth = zoomed.tree.isReversed ? Math.max(zoomed.depth, Math.ceil(view.scrollTop / ROW)) + this.rowsInView + 5 : Infinity;
-    for (this.minWidth = MIN_PIXELS / this.scale; ; this.minWidth *= 2) {
+    this.maxDepth = zoomed.tree.isReversed
+      ? Math.max(zoomed.depth, Math.ceil(view.scrollTop / ROW)) + this.rowsInView + 5
+      : Infinity;
+    for (this.minWidth = MIN_PIXELS / this.scale;; this.minWidth *= 2) {
       this.nodes = zoomed.descendants(this.minWidth, this.maxDepth, MAX_FRAMES);
       if (this.nodes.length < MAX_FRAMES) break;
     }
@@ -101,7 +110,8 @@ class Graph {
   }
 
   hottest() {
-    if (this.zoomed.tree.isReversed) return this.zoomed.parent ? this.zoomed : this.zoomed.children[0];
+    if (this.zoomed.tree.isReversed)
+      return this.zoomed.parent ? this.zoomed : this.zoomed.children[0];
     let best = this.zoomed, most = 0;
     for (const node of this.nodes) {
       const own = node.ownWidth;
@@ -119,7 +129,8 @@ class Graph {
     const selfAbove = new Float64Array(depth + rows + 2);
     for (const node of this.nodes) selfAbove[node.depth + 1] += node.ownWidth;
     for (let row = 1; row < selfAbove.length; row++) selfAbove[row] += selfAbove[row - 1];
-    const selfFrom = Array.from({length: depth + 1 - top}, (_, i) => selfAbove[top + i + rows] - selfAbove[top + i]);
+    const selfFrom = Array.from(
+      {length: depth + 1 - top}, (_, i) => selfAbove[top + i + rows] - selfAbove[top + i]);
     const most = Math.max(...selfFrom);
     const first = top + selfFrom.findIndex((self) => self >= 0.97 * most);
     return first > top ? first + 1 : first;
@@ -136,9 +147,10 @@ class Graph {
 
     context.font = FONT;
     this.drawnTop = top;
-    this.boxes = [...callers, ...this.nodes]
-      .filter((node) => (node.depth + 1) * ROW > top && node.depth * ROW < top + height)
-      .map((node) => ({node, y: node.depth * ROW - top, label: '', ...this.placeOf(node)}));
+    this.boxes =
+      [...callers, ...this.nodes]
+        .filter((node) => (node.depth + 1) * ROW > top && node.depth * ROW < top + height)
+        .map((node) => ({node, y: node.depth * ROW - top, label: '', ...this.placeOf(node)}));
     for (const box of this.boxes) this.drawBox(context, box, ink);
     this.drawRests(context);
     this.outline($('focused'), this.focused);
@@ -147,14 +159,24 @@ class Graph {
 
   // A grey bar stands for the callees that are too narrow to draw. A gap would pass for self time.
   drawRests(context) {
-    context.globalAlpha = 0.55;
-    context.fillStyle = colours.ofTier(null);
+    const quiet = colours.named('quiet');
+    context.font = FONT;
     for (const {node, x, y, width} of this.boxes) {
       if (width < 3 || node.depth < this.zoomed.depth) continue;
-      const first = node.children.find((child) => child.width < this.minWidth);
-      if (!first) continue;
-      const start = (first.left - node.left) * this.scale;
-      context.fillRect(x + start, y + ROW, Math.min(width - node.ownWidth * this.scale, width - 1) - start, ROW - 1);
+      const rest = node.children.filter((child) => child.width < this.minWidth);
+      if (!rest.length) continue;
+      const start = x + (rest[0].left - node.left) * this.scale;
+      const room = x + width - Math.max(node.ownWidth * this.scale, 1) - start;
+      const hasMatch = this.search && rest.some((child) => child.matches(this.search));
+      const text = counted(rest.length, 'narrower frame');
+
+      context.globalAlpha = 0.55;
+      context.fillStyle = hasMatch ? colours.css(MATCH) : colours.ofTier(null);
+      context.fillRect(start, y + ROW, room, ROW - 1);
+      if (room < MIN_LABEL_PIXELS || context.measureText(text).width > room - 6) continue;
+      context.globalAlpha = 1;
+      context.fillStyle = quiet;
+      context.fillText(text, start + 3, y + 1.5 * ROW);
     }
   }
 
@@ -169,12 +191,18 @@ class Graph {
     frame.hidden = !node;
     if (!node) return;
     const {x, width} = this.placeOf(node);
-    Object.assign(frame.style, {left: `${x}px`, top: `${node.depth * ROW}px`, width: `${width - 1}px`, height: `${ROW - 1}px`});
+    Object.assign(frame.style, {
+      left: `${x}px`,
+      top: `${node.depth * ROW}px`,
+      width: `${width - 1}px`,
+      height: `${ROW - 1}px`
+    });
   }
 
   // The rows from `first` up to `end` are in view.
   showHiddenParts(first, end) {
-    const deeper = this.nodes.reduce((width, node) => width + (node.depth === end ? node.width : 0), 0);
+    const deeper =
+      this.nodes.reduce((width, node) => width + (node.depth === end ? node.width : 0), 0);
     $('above').hidden = !first;
     $('above').textContent = `\u2191 ${counted(first, 'row')} above`;
     $('below').hidden = this.zoomed.tree.isReversed || deeper < 0.05 * this.zoomed.width;
@@ -189,13 +217,18 @@ class Graph {
 
     context.globalAlpha = node.depth < this.zoomed.depth || (this.search && !isMatch) ? 0.5 : 1;
     if (baseline) {
-      context.fillStyle = isMatch ? colours.css(MATCH)
-        : colours.ofChange(baseline.share(node.total(baseline)), current.share(node.total(current)));
+      context.fillStyle = isMatch
+        ? colours.css(MATCH)
+        : colours.ofChange(
+            baseline.share(node.total(baseline)), current.share(node.total(current)));
       context.fillRect(x, y, width, ROW - 1);
     } else {
       // Neighbours of one tier differ a little, and a function has one shade everywhere.
-      const shade = node.parent ? (node.tree.profile.functionHashes[node.function] % 5) / 25 - 0.08 : 0;
-      context.fillStyle = isMatch ? colours.css(MATCH) : colours.ofTier(tiers.length && tiers[0][0], isInlined ? 0.5 : shade);
+      const shade =
+        node.parent ? (node.tree.profile.functionHashes[node.function] % 5) / 25 - 0.08 : 0;
+      context.fillStyle = isMatch
+        ? colours.css(MATCH)
+        : colours.ofTier(tiers.length && tiers[0][0], isInlined ? 0.5 : shade);
       context.fillRect(x, y, width, ROW - 1);
       // A stripe along the bottom shows how much ran in each of the other tiers.
       let right = x + width;
@@ -207,14 +240,16 @@ class Graph {
     }
     if (width < MIN_LABEL_PIXELS) return;
     context.globalAlpha = Math.max(context.globalAlpha, 0.7);
-    if (context.font.startsWith('italic') !== isInlined) context.font = isInlined ? `italic ${FONT}` : FONT;
+    if (context.font.startsWith('italic') !== isInlined)
+      context.font = isInlined ? `italic ${FONT}` : FONT;
     context.fillStyle = ink;
     box.label = fitLabel(context, frame.labels, width - 6);
     context.fillText(box.label, x + 3, y + ROW / 2);
   }
 
   nodeAt({offsetX, offsetY}) {
-    const box = this.boxes.find(({x, y, width}) => offsetX >= x && offsetX < x + width && offsetY >= y && offsetY < y + ROW);
+    const box = this.boxes.find(
+      ({x, y, width}) => offsetX >= x && offsetX < x + width && offsetY >= y && offsetY < y + ROW);
     return box ? box.node : null;
   }
 
@@ -222,8 +257,10 @@ class Graph {
     this.hovered = node;
     this.canvas.style.cursor = node ? 'pointer' : '';
     this.outline($('hovered'), node);
-    if (node) details.showTooltip(node, event);
-    else details.hideTooltip();
+    if (node)
+      details.showTooltip(node, event);
+    else
+      details.hideTooltip();
   }
 
   zoomTo(node) {
@@ -234,8 +271,10 @@ class Graph {
   reveal(node, margin = CONTEXT_ROWS) {
     const first = this.view.scrollTop / ROW;
     if (!node) return;
-    if (node.depth < first) this.view.scrollTop = ROW * (node.depth - margin);
-    else if (node.depth >= first + this.rowsInView) this.view.scrollTop = ROW * (node.depth + 1 + margin - this.rowsInView);
+    if (node.depth < first)
+      this.view.scrollTop = ROW * (node.depth - margin);
+    else if (node.depth >= first + this.rowsInView)
+      this.view.scrollTop = ROW * (node.depth + 1 + margin - this.rowsInView);
   }
 
   focus(node) {
@@ -262,7 +301,8 @@ class Graph {
   // The next frame in its row. One that is too narrow to draw is reached from its siblings.
   beside(node, step) {
     if (node.depth <= this.zoomed.depth) return null;
-    const siblings = node.parent.children, row = this.nodes.filter((each) => each.depth === node.depth);
+    const siblings = node.parent.children,
+          row = this.nodes.filter((each) => each.depth === node.depth);
     const cousins = row.filter((each) => (each.left - node.left) * step > 0);
     return siblings[siblings.indexOf(node) + step] || cousins[step > 0 ? 0 : cousins.length - 1];
   }
@@ -271,13 +311,15 @@ class Graph {
     const node = this.focused || this.zoomed;
     const action = {
       ArrowUp: () => this.focus(node.parent),
-      ArrowDown: () => this.focus(node.depth < this.zoomed.depth ? this.zoomed.path[node.depth] : node.children[0]),
+      ArrowDown: () => this.focus(
+        node.depth < this.zoomed.depth ? this.zoomed.path[node.depth] : node.children[0]),
       ArrowLeft: () => this.focus(this.beside(node, -1)),
       ArrowRight: () => this.focus(this.beside(node, 1)),
       Home: () => this.focus(this.zoomed),
       Enter: () => this.zoomTo(node),
       Backspace: () => this.zoomTo(this.zoomed.parent),
-      c: () => navigator.clipboard && navigator.clipboard.writeText((this.hovered || node).look.frame.name),
+      c: () => navigator.clipboard &&
+        navigator.clipboard.writeText((this.hovered || node).look.frame.name),
     }[event.key];
 
     if (!action || event.ctrlKey || event.metaKey || event.altKey) return;

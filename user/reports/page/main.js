@@ -10,7 +10,8 @@ const selectionOf = remembered(() => {
   showFilters(profile, address.getSpan('window'));
   return new Selection(profile, threadTest(FILTERS), address.getSpan('window'), baselineSpan());
 });
-const showLegend = remembered((selection) => $('legend').replaceChildren(...colours.legend(selection)));
+const showLegend =
+  remembered((selection) => $('legend').replaceChildren(...colours.legend(selection)));
 const treeOf = remembered((selection, isReversed) => new CallTree(selection, isReversed));
 const searchOf = remembered((selection, pattern) => {
   try {
@@ -28,25 +29,33 @@ function setProfile(loaded, message) {
   render();
 }
 
-function showSummary({current, baseline}) {
-  const {unit} = profile;
-  const describe = (side, span, {firstMs, lastMs}) => [
+// `span` is the side's window, or null; `sampled` has the times of its samples.
+function describeSide(side, span, sampled) {
+  const {unit} = profile, [fromMs, toMs] = span || [sampled.firstMs, sampled.lastMs];
+  return [
     element('b', {}, counted(side.samples, unit.sample)),
     `, ${unit.format(side.weight)}${unit.suffix}`,
-    element('span', {className: 'quiet'}, `, ${timeSpan(...(span || [firstMs, lastMs]))} ${zoneName(span ? span[0] : firstMs)}`),
+    element('span', {className: 'quiet'}, `, ${timeSpan(fromMs, toMs)} ${zoneName(fromMs)}`),
   ];
-  $('summary').replaceChildren(
-    ...describe(current, address.getSpan('window'), profile.current),
-    ...(baseline ? [element('br'), 'Baseline: ', ...describe(baseline, baselineSpan(), profile.baseline || {})] : []));
+}
+
+function showSummary({current, baseline}) {
+  const parts = describeSide(current, address.getSpan('window'), profile.current);
+  if (baseline)
+    parts.push(
+      element('br'), 'Baseline: ', ...describeSide(baseline, baselineSpan(), profile.baseline));
+  $('summary').replaceChildren(...parts);
   const programs = new Set(profile.threads.map((thread) => thread.comm));
-  document.title = [programs.size === 1 && [...programs][0], 'jitsnoop'].filter(Boolean).join(' \u00b7 ');
+  document.title =
+    [programs.size === 1 && [...programs][0], 'jitsnoop'].filter(Boolean).join(' \u00b7 ');
 }
 
 function describeSearch({current, baseline}, search) {
   if (!search) return address.get('search') && 'Not a regular expression';
   const [weight, baselineWeight] = search.weights;
   if (!weight && !baselineWeight) return 'No match';
-  if (baseline) return `Matched ${changeText(baseline.share(baselineWeight), current.share(weight))}`;
+  if (baseline)
+    return `Matched ${changeText(baseline.share(baselineWeight), current.share(weight))}`;
   return `Matched ${percent(current.share(weight))}, ${profile.unit.format(weight)}`;
 }
 
@@ -70,7 +79,8 @@ function showTimes(selection, search) {
 function showView(selection, search) {
   const view = ['reversed', 'table'].find((name) => name === address.get('view')) || '';
   for (const button of $('views').children) button.ariaPressed = button.value === view;
-  if (!selection.sides.some((side) => side.weight)) return showMessage('No samples are in this window and these threads.');
+  if (!selection.sides.some((side) => side.weight))
+    return showMessage('No samples are in this window and these threads.');
 
   $('message').hidden = true;
   $('functions').hidden = view !== 'table';
@@ -95,7 +105,9 @@ function render() {
     return showMessage(failure);
   }
 
-  const selection = selectionOf(profile, ...['window', 'baseline', ...FILTERS.map(({key}) => key)].map((key) => address.get(key)));
+  const selection = selectionOf(
+    profile,
+    ...['window', 'baseline', ...FILTERS.map(({key}) => key)].map((key) => address.get(key)));
   const search = searchOf(selection, address.get('search'));
   if ($('search').value !== address.get('search')) $('search').value = address.get('search');
   $('matched').textContent = describeSearch(selection, search);
@@ -158,5 +170,7 @@ $('show-help').onclick = () => $('help').showModal();
 document.onkeydown = onKey;
 address.onChange = prefersDark.onchange = window.onhashchange = render;
 
-if (live) render();
-else setProfile(new Profile(JSON.parse($('data').textContent)));
+if (live)
+  render();
+else
+  setProfile(new Profile(JSON.parse($('data').textContent)));

@@ -32,7 +32,8 @@ class Profile {
       this.firstCallee[caller] = stack;
     }
     this.stackFrames = this.callerDistances = null;
-    this.countWeights = data.countWeights || data.countSamples.map((samples) => samples * data.period);
+    this.countWeights =
+      data.countWeights || data.countSamples.map((samples) => samples * data.period);
     this.bucketCount = data.countBuckets.reduce((count, bucket) => Math.max(count, bucket + 1), 0);
   }
 
@@ -42,13 +43,17 @@ class Profile {
 
   // The buckets that a span of time touches, as [first, end).
   bucketsOf([fromMs, toMs]) {
-    return [Math.floor((fromMs - this.startMs) / this.bucketMs), Math.ceil((toMs - this.startMs) / this.bucketMs)];
+    return [
+      Math.floor((fromMs - this.startMs) / this.bucketMs),
+      Math.ceil((toMs - this.startMs) / this.bucketMs)
+    ];
   }
 
   // Adds each stack's number to those of its callers.
   withCallees(own) {
     const total = own.slice();
-    for (let stack = this.stackCount - 1; stack; stack--) total[this.callerOf[stack]] += total[stack];
+    for (let stack = this.stackCount - 1; stack; stack--)
+      total[this.callerOf[stack]] += total[stack];
     return total;
   }
 }
@@ -80,15 +85,18 @@ class Selection {
   // `span` and `baselineSpan` may be null. The profile's own baseline comes before the latter.
   constructor(profile, takesThread, span, baselineSpan) {
     const {countThreads, countBuckets} = profile;
-    const side = ([first, end]) =>
-      new Side(profile, (i) => this.threads[countThreads[i]] && countBuckets[i] >= first && countBuckets[i] < end);
+    const side = ([first, end]) => new Side(
+      profile,
+      (i) => this.threads[countThreads[i]] && countBuckets[i] >= first && countBuckets[i] < end);
     const bucketsOf = (times) => profile.bucketsOf(times).map((bucket) => Math.max(bucket, 0));
 
     this.profile = profile;
     this.threads = profile.threads.map(takesThread);
     this.sides = [side(span ? bucketsOf(span) : [0, Infinity])];
-    if (profile.baseline) this.sides.push(side([-1, 0]));
-    else if (baselineSpan) this.sides.push(side(bucketsOf(baselineSpan)));
+    if (profile.baseline)
+      this.sides.push(side([-1, 0]));
+    else if (baselineSpan)
+      this.sides.push(side(bucketsOf(baselineSpan)));
     [this.current, this.baseline] = this.sides;
   }
 
@@ -97,7 +105,9 @@ class Selection {
     const {countStacks, countThreads, countBuckets, countWeights, bucketCount} = this.profile;
     const weights = new Float64Array(bucketCount);
     for (let i = 0; i < countStacks.length; i++) {
-      if (countBuckets[i] >= 0 && this.threads[countThreads[i]] && (!stacks || stacks[countStacks[i]]))
+      if (
+        countBuckets[i] >= 0 && this.threads[countThreads[i]] &&
+        (!stacks || stacks[countStacks[i]]))
         weights[countBuckets[i]] += countWeights[i];
     }
     return weights;
@@ -122,7 +132,8 @@ class Search {
   static parse(pattern, frames) {
     const inner = pattern.slice(1, -1);
     if (/^".+"$/.test(pattern)) {
-      const functions = new Set(frames.filter((frame) => frame.name === inner).map((frame) => frame.function));
+      const functions =
+        new Set(frames.filter((frame) => frame.name === inner).map((frame) => frame.function));
       return (frame) => functions.has(frame.function);
     }
     if (/^\/.+\/$/.test(pattern)) {

@@ -25,7 +25,8 @@ function ranked(parts, field) {
     const sum = sums.get(frame[field]) || {self: 0, total: 0};
     sums.set(frame[field], {frame, self: sum.self + self, total: sum.total + total});
   }
-  return [...sums.values()].sort((a, b) => b.self - a.self || b.total - a.total || (a.frame[field] < b.frame[field] ? -1 : 1));
+  return [...sums.values()].sort(
+    (a, b) => b.self - a.self || b.total - a.total || (a.frame[field] < b.frame[field] ? -1 : 1));
 }
 
 // Rows of {frame, frames, tiers, self, total}; the last two are by side.
@@ -42,7 +43,8 @@ function listFunctions({profile, sides}) {
       part.total += sides[i].total[stack];
     }
   });
-  for (const part of parts) if (part.total && part.frame.tier) rows[part.frame.function].frames.push(part);
+  for (const part of parts)
+    if (part.total && part.frame.tier) rows[part.frame.function].frames.push(part);
   return rows.filter((row) => row.frames.length).map((row) => Object.assign(row, {
     frame: ranked(row.frames, 'name')[0].frame,
     tiers: ranked(row.frames, 'tier').map(({frame}) => frame.tier),
@@ -61,37 +63,46 @@ function tableColumns({profile, current, baseline}) {
     cell.style.setProperty('--share', percent(share));
     return cell;
   };
-  const change = (value) => element('td', {className: {'+': 'grew', '-': 'shrank'}[signedPercent(value)[0]] || ''}, signedPercent(value));
+  const change = (value) => element(
+    'td', {className: {'+': 'grew', '-': 'shrank'}[signedPercent(value)[0]] || ''},
+    signedPercent(value));
   const numbers = [['self', 'Self'], ['total', 'Total']].flatMap(([key, title]) => {
     const after = (row) => current.share(row[key][0]);
     const before = (row) => baseline.share(row[key][1]);
-    return baseline ? [
-      {key, title, value: (row) => after(row) - before(row), cell: change},
-      {key: `${key}-before`, title: 'before', value: before, cell: plain(percent)},
-      {key: `${key}-after`, title: 'after', value: after, cell: plain(percent)},
-    ] : [
+    if (baseline) {
+      return [
+        {key, title, value: (row) => after(row) - before(row), cell: change},
+        {key: `${key}-before`, title: 'before', value: before, cell: plain(percent)},
+        {key: `${key}-after`, title: 'after', value: after, cell: plain(percent)},
+      ];
+    }
+    const {amount, format} = profile.unit;
+    return [
       {key, title, value: after, cell: bar},
-      {key: `${key}-weight`, title: profile.unit === UNITS.events ? 'events' : 'time', value: (row) => row[key][0], cell: plain(profile.unit.format)},
+      {key: `${key}-weight`, title: amount, value: (row) => row[key][0], cell: plain(format)},
     ];
   });
   return [
     ...numbers,
-    {key: 'tier', title: 'Tier', isWords: true, value: (row) => row.tiers[0], cell: (_, row) => tierCell(row)},
-    {key: 'name', title: 'Function', isWords: true, value: (row) => row.frame.name, cell: (_, row) => nameCell(row.frame)},
+    {key: 'tier', title: 'Tier', isWords: true, value: (row) => row.tiers[0], cell: tierCell},
+    {key: 'name', title: 'Function', isWords: true, value: (row) => row.frame.name, cell: nameCell},
   ];
 }
 
-function tierCell({tiers}) {
-  return element('td', {className: 'words quiet', title: tiers.join(', ')},
-    ...tiers.map((tier) => colours.swatch(colours.ofTier(tier))), tiers[0]);
+function tierCell(tier, {tiers}) {
+  return element(
+    'td', {className: 'words quiet', title: tiers.join(', ')},
+    ...tiers.map((each) => colours.swatch(colours.ofTier(each))), tier);
 }
 
 // The whole name, with its informative part in bold.
-function nameCell({name, labels}) {
-  const core = labels.find((label, i) => (i || labels.length === 1) && name.includes(label)) || name;
+function nameCell(name, {frame: {labels}}) {
+  const core =
+    labels.find((label, i) => (i || labels.length === 1) && name.includes(label)) || name;
   const before = name.slice(0, name.indexOf(core));
-  const link = element('a', {href: linkTo(name)},
-    before, element('b', {}, core), name.slice(before.length + core.length));
+  const link = element(
+    'a', {href: linkTo(name)}, before, element('b', {}, core),
+    name.slice(before.length + core.length));
   return element('td', {className: 'name words quiet', title: name}, link);
 }
 
@@ -107,30 +118,40 @@ class Table {
     const total = this.columns.find(({key}) => key === 'total');
     const isFlipped = order.startsWith('-'), sign = isFlipped === !sorted.isWords ? 1 : -1;
     const compare = (a, b) => (a > b) - (a < b);
-    const hadFocus = [...document.querySelectorAll('th button')].indexOf(document.activeElement);
+    const isFound = (row) => !search || row.frames.some(({number}) => search.frames[number]);
 
-    this.rows = functionsOf(selection)
-      .filter((row) => !search || row.frames.some(({number}) => search.frames[number]))
-      .sort((a, b) => sign * compare(sorted.value(a), sorted.value(b)) ||
-        total.value(b) - total.value(a) || compare(a.frame.name, b.frame.name));
-    const headings = this.columns.map((column) => element('th', {
-      className: column.isWords ? 'words' : '',
-      ariaSort: column !== sorted ? null : sign > 0 ? 'ascending' : 'descending',
-    }, element('button', {
-      onclick: () => address.set({sort: (column === sorted && !isFlipped ? '-' : '') + column.key}),
-    }, column.title)));
-    document.querySelector('thead').replaceChildren(element('tr', {}, ...headings));
+    this.rows = functionsOf(selection).filter(isFound);
+    this.rows.sort((a, b) => {
+      return sign * compare(sorted.value(a), sorted.value(b)) || total.value(b) - total.value(a) ||
+        compare(a.frame.name, b.frame.name);
+    });
+    this.showHeadings(sorted, sign, isFlipped);
     document.querySelector('tbody').replaceChildren();
-    if (headings[hadFocus]) headings[hadFocus].firstChild.focus();
     this.addRows();
-    $('details').textContent = `${counted(this.rows.length, 'function')}. A heading sorts, and a name leads to the flame graph.`;
+    const count = counted(this.rows.length, 'function');
+    $('details').textContent = `${count}. A heading sorts, and a name leads to the flame graph.`;
+  }
+
+  showHeadings(sorted, sign, isFlipped) {
+    const hadFocus = [...document.querySelectorAll('th button')].indexOf(document.activeElement);
+    const headings = this.columns.map((column) => {
+      const sort = (column === sorted && !isFlipped ? '-' : '') + column.key;
+      const button = element('button', {onclick: () => address.set({sort})}, column.title);
+      const heading = element('th', {className: column.isWords ? 'words' : ''}, button);
+      if (column === sorted) heading.ariaSort = sign > 0 ? 'ascending' : 'descending';
+      return heading;
+    });
+
+    document.querySelector('thead').replaceChildren(element('tr', {}, ...headings));
+    if (headings[hadFocus]) headings[hadFocus].firstChild.focus();
   }
 
   addRows() {
     const body = document.querySelector('tbody');
-    body.append(...this.rows.slice(body.rows.length, body.rows.length + PAGE_OF_ROWS).map(
-      (row) => element('tr', {}, ...this.columns.map(({value, cell}) => cell(value(row), row)))));
-    $('more').hidden = body.rows.length === this.rows.length;
-    $('more').textContent = `Show more of the other ${grouped(this.rows.length - body.rows.length)}`;
+    for (const row of this.rows.slice(body.rows.length, body.rows.length + PAGE_OF_ROWS))
+      body.append(element('tr', {}, ...this.columns.map(({value, cell}) => cell(value(row), row))));
+    const left = this.rows.length - body.rows.length;
+    $('more').hidden = !left;
+    $('more').textContent = `Show more of the other ${grouped(left)}`;
   }
 }

@@ -4,7 +4,17 @@ const AXIS_HEIGHT = 16;
 const TICK_PIXELS = 110;
 const MINUTE_MS = 60000, HOUR_MS = 60 * MINUTE_MS, DAY_MS = 24 * HOUR_MS;
 const TICKS_MS = [
-  10, 20, 50, 100, 200, 500, 1000, 2000, 5000, 10000, 30000,
+  10,
+  20,
+  50,
+  100,
+  200,
+  500,
+  1000,
+  2000,
+  5000,
+  10000,
+  30000,
   ...[1, 2, 5, 10, 30].map((n) => n * MINUTE_MS),
   ...[1, 2, 6, 12].map((n) => n * HOUR_MS),
   ...[1, 2, 7, 28].map((n) => n * DAY_MS),
@@ -43,7 +53,8 @@ class Timeline {
 
   describe() {
     $('window').textContent = this.window ? `Window ${timeSpan(...this.spanOf(this.window))}`
-      : this.baseline ? 'Drag a window to compare with the baseline' : 'Drag to choose a window';
+      : this.baseline ? 'Drag a window to compare with the baseline'
+                      : 'Drag to choose a window';
   }
 
   draw() {
@@ -54,8 +65,10 @@ class Timeline {
     const drawBars = (weights, colour) => {
       context.fillStyle = colours.named(colour);
       weights.forEach((weight, bucket) => {
-        const tall = weight && Math.max(1, (height - 2) * weight / this.peak), x = Math.round(bucket * step);
-        context.globalAlpha = !this.window || (bucket >= this.window[0] && bucket < this.window[1]) ? 1 : 0.35;
+        const tall = weight && Math.max(1, (height - 2) * weight / this.peak),
+              x = Math.round(bucket * step);
+        context.globalAlpha =
+          !this.window || (bucket >= this.window[0] && bucket < this.window[1]) ? 1 : 0.35;
         context.fillRect(x, height - tall, Math.round((bucket + 1) * step) - x - (step >= 4), tall);
       });
     };
@@ -64,7 +77,8 @@ class Timeline {
       context.globalAlpha = 0.12;
       context.fillRect(first * step, 0, (end - first) * step, height);
       context.globalAlpha = 1;
-      context.strokeRect(Math.round(first * step) + 0.5, 0.5, Math.round((end - first) * step) - 1, height - 1);
+      context.strokeRect(
+        Math.round(first * step) + 0.5, 0.5, Math.round((end - first) * step) - 1, height - 1);
       context.fillStyle = colours.named('ink');
       context.fillText(title, first * step + 4, 9);
     };
@@ -80,14 +94,21 @@ class Timeline {
   drawAxis(context, width, y) {
     const [fromMs, toMs] = this.spanOf([0, this.profile.bucketCount]);
     const pixelsPerMs = width / (toMs - fromMs), zoneMs = zoneOffsetMs(fromMs);
-    const tickMs = TICKS_MS.find((ms) => ms * pixelsPerMs >= TICK_PIXELS) || Math.ceil(TICK_PIXELS / pixelsPerMs / DAY_MS) * DAY_MS;
+    const tickMs = TICKS_MS.find((ms) => ms * pixelsPerMs >= TICK_PIXELS) ||
+      Math.ceil(TICK_PIXELS / pixelsPerMs / DAY_MS) * DAY_MS;
 
     context.fillStyle = colours.named('line');
     context.fillRect(0, y, width, 1);
     context.fillStyle = colours.named('quiet');
-    for (let ms = Math.ceil((fromMs + zoneMs) / tickMs) * tickMs - zoneMs; ms < toMs; ms += tickMs) {
+    for (let ms = Math.ceil((fromMs + zoneMs) / tickMs) * tickMs - zoneMs; ms < toMs;
+         ms += tickMs) {
       const x = Math.round((ms - fromMs) * pixelsPerMs), [date, time] = localTime(ms).split('T');
-      const text = tickMs >= DAY_MS || time === '00:00:00.000' ? date : time.slice(0, tickMs < 1000 ? 11 : tickMs < MINUTE_MS ? 8 : 5);
+      const text = tickMs >= DAY_MS || time === '00:00:00.000' ? date
+                                                               : time.slice(
+                                                                   0,
+                                                                   tickMs < 1000          ? 11
+                                                                     : tickMs < MINUTE_MS ? 8
+                                                                                          : 5);
       context.fillRect(x, y, 1, 5);
       if (x + 4 + context.measureText(text).width < width) context.fillText(text, x + 4, y + 9);
     }

@@ -45,13 +45,16 @@ class CallNode {
 
     if (!isReversed) {
       for (const stack of this.stacks)
-        for (let callee = profile.firstCallee[stack]; callee; callee = profile.nextCallee[callee]) add(callee, callee);
+        for (let callee = profile.firstCallee[stack]; callee; callee = profile.nextCallee[callee])
+          add(callee, callee);
     } else if (this.parent) {
-      this.stacks.forEach((stack, i) => profile.callerOf[stack] && add(profile.callerOf[stack], this.origins[i]));
+      this.stacks.forEach(
+        (stack, i) => profile.callerOf[stack] && add(profile.callerOf[stack], this.origins[i]));
     } else {
       for (let stack = 1; stack < profile.stackCount; stack++) add(stack, stack);
     }
-    this.knownChildren = [...byFunction.values()].sort((a, b) => b.width - a.width || a.function - b.function);
+    this.knownChildren =
+      [...byFunction.values()].sort((a, b) => b.width - a.width || a.function - b.function);
     let left = this.left;
     for (const child of this.knownChildren) {
       child.left = left;
@@ -89,20 +92,26 @@ class CallNode {
     const byFrame = new Map(), byTier = new Map();
     let inlined = 0;
 
-    this.stacks.forEach((stack, i) => addTo(byFrame, profile.frameOf[stack], widths[this.origins[i]] / this.width));
+    this.stacks.forEach(
+      (stack, i) => addTo(byFrame, profile.frameOf[stack], widths[this.origins[i]] / this.width));
     for (const [number, part] of byFrame) {
       const frame = profile.frames[number];
       if (frame.tier) addTo(byTier, frame.tier, part);
       if (frame.inlined) inlined += part;
     }
-    this.knownLook = {frame: profile.frames[heaviestFirst(byFrame)[0][0]], tiers: heaviestFirst(byTier), inlined};
+    this.knownLook = {
+      frame: profile.frames[heaviestFirst(byFrame)[0][0]],
+      tiers: heaviestFirst(byTier),
+      inlined
+    };
     return this.knownLook;
   }
 
   matches(search) {
     if (this.searched !== search) {
       this.searched = search;
-      this.wasMatch = this.stacks.some((stack) => stack && search.frames[this.tree.profile.frameOf[stack]]);
+      this.wasMatch =
+        this.stacks.some((stack) => stack && search.frames[this.tree.profile.frameOf[stack]]);
     }
     return this.wasMatch;
   }
@@ -147,7 +156,8 @@ class CallTree {
     this.widths = new Float64Array(this.profile.stackCount);
     for (const side of sides) {
       const weights = isReversed ? side.self : side.total;
-      for (let stack = 0; stack < weights.length; stack++) this.widths[stack] += weights[stack] / side.weight / sides.length;
+      for (let stack = 0; stack < weights.length; stack++)
+        this.widths[stack] += weights[stack] / side.weight / sides.length;
     }
     this.root = new CallNode(this, null, -1);
     this.root.add(0, 0);

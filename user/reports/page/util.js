@@ -31,7 +31,8 @@ function remembered(compute) {
 
 const clamp = (value, low, high) => Math.max(low, Math.min(value, high));
 const grouped = new Intl.NumberFormat('en-US').format;
-const counted = (count, noun, plural = noun + 's') => `${grouped(count)} ${count === 1 ? noun : plural}`;
+const counted = (count, noun, plural = noun + 's') =>
+  `${grouped(count)} ${count === 1 ? noun : plural}`;
 const percent = (share) => `${(100 * share).toFixed(2)}%`;
 
 // A change of share, in percentage points.
@@ -43,7 +44,7 @@ function signedPercent(change) {
 function duration(seconds) {
   if (seconds >= 7200) return `${(seconds / 3600).toFixed(2)} h`;
   if (seconds >= 1) return `${seconds.toFixed(2)} s`;
-  if (seconds >= 1e-3 || !seconds) return `${+(seconds * 1e3).toFixed(1)} ms`;
+  if (seconds >= 1e-3 || !seconds) return `${+ (seconds * 1e3).toFixed(1)} ms`;
   return `${Math.round(seconds * 1e6)} \u00b5s`;
 }
 
@@ -51,18 +52,21 @@ function duration(seconds) {
 const UNITS = {
   cpu: {
     sample: 'sample',
+    amount: 'time',
     suffix: ' of CPU',
     format: (ns) => duration(ns / 1e9),
     rate: (ns) => `${(ns / 1e9).toFixed(2)} CPUs`,
   },
   wait: {
     sample: 'wait',
+    amount: 'time',
     suffix: ' of waiting',
     format: (us) => duration(us / 1e6),
     rate: (us) => `${(us / 1e6).toFixed(2)} s of waits a second`,
   },
   events: {
     sample: 'sample',
+    amount: 'events',
     suffix: '',
     format: (events) => counted(events, 'event'),
     rate: (events) => `${counted(Math.round(events), 'event')} a second`,
@@ -76,11 +80,14 @@ const localTime = (ms) => new Date(ms + zoneOffsetMs(ms)).toISOString().slice(0,
 // The second date is left out if it is the first. Fractions show only in a short span.
 function timeSpan(fromMs, toMs) {
   const hasFractions = toMs - fromMs < 10000 && (fromMs % 1000 || toMs % 1000);
-  const [from, to] = [fromMs, toMs].map((ms) => localTime(ms).slice(0, hasFractions ? 22 : 19).split('T'));
+  const [from, to] =
+    [fromMs, toMs].map((ms) => localTime(ms).slice(0, hasFractions ? 22 : 19).split('T'));
   return `${from.join(' ')} to ${to[0] === from[0] ? to[1] : to.join(' ')}`;
 }
 
 function zoneName(ms) {
   const offsetMs = zoneOffsetMs(ms);
-  return offsetMs ? `UTC${offsetMs < 0 ? '-' : '+'}${new Date(Math.abs(offsetMs)).toISOString().slice(11, 16)}` : 'UTC';
+  return offsetMs
+    ? `UTC${offsetMs < 0 ? '-' : '+'}${new Date(Math.abs(offsetMs)).toISOString().slice(11, 16)}`
+    : 'UTC';
 }
