@@ -37,7 +37,7 @@ def browser(chromium):
 
 
 def record_shop(start=START):
-    """1,000 samples of 10 ms in 100 s. `parse` runs in the first half and `render` in the second."""
+    """1,000 samples of 10 ms in 100 s. `parse` runs in the first half, and then `render`."""
     file = SampleFile()
     for second in range(100):
         when, worker = start + second + 0.5, WORKERS[second % 2]
@@ -312,7 +312,8 @@ def test_lines_are_told_apart(browser):
 
 def test_weights_count_and_filtered_names_are_not_in_the_file(browser):
     file = SampleFile().add(START, ["light"], 2).add(START, ["heavy"], 1, weight=6)
-    file.add(START, ["secret_function"], 1, Thread("secret_program", "secret_thread", pid=5)).write()
+    file.add(START, ["secret_function"], 1, Thread("secret_program", "secret_thread", pid=5))
+    file.write()
     show(browser, "-p", "100")
     assert shares(browser, 1) == {"heavy": 75, "light": 25}
     assert "secret" not in Path("page.html").read_text()
@@ -356,12 +357,12 @@ def test_the_page_may_fetch_nothing(shop):
 
 
 def times_shown(browser):
-    return browser.evaluate("return [0, profile.bucketCount].map(n => profile.bucketStart(n) / 1e3)")
+    return browser.evaluate("return timeline.spanOf([0, profile.bucketCount]).map(ms => ms / 1e3)")
 
 
 @pytest.mark.parametrize("options, summary", [
     ([], r"samples, (\d{3}(\.\d)? ms|[\d.]+ s) of CPU"),
-    (["-e", "page-faults:u"], r"samples, [\d,]+ events")])
+    (["-e", "page-faults:u"], r"samples?, [\d,]+ events?")])
 def test_profile_writes_it_with_the_wall_clocks_times(browser, options, summary):
     before = time.time()
     jitsnoop("profile", "-F", "999", *options, "--html", "page.html", "--", TESTJIT, "add 0 hot",
@@ -378,7 +379,7 @@ def test_waits_are_shown_as_time(browser):
     before = time.time()
     jitsnoop("profile", "--off-cpu", "--html", "page.html", "--", "sleep", "0.3")
     browser.open("page.html")
-    amount, unit = re.search(r"waits?, ([\d.]+) (m?s) of waiting", browser.text("#summary")).groups()
+    [(amount, unit)] = re.findall(r"waits?, ([\d.]+) (m?s) of waiting", browser.text("#summary"))
     assert 0.25 < float(amount) / (1000 if unit == "ms" else 1) < time.time() - before
 
 

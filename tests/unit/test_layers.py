@@ -99,7 +99,7 @@ def test_knows_nothing_of_perf(folder):
     for module in reached:
         reached += graph[module] - set(reached)
     assert not [module for module in reached if "perf" in module]
-    for source in (ROOT / "user" / folder).iterdir():
+    for source in (ROOT / "user" / folder).rglob("*.*"):
         assert not re.search(r"\bperf_|\bPERF_", code_of(source)), source
 
 

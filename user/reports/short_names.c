@@ -79,6 +79,23 @@ static const char *operator_end(const char *at)
 	return at + (*at == ' ' ? strcspn(at, "(") : strcspn(at, "( "));
 }
 
+/* Rust's <Type as Trait>::method is Type::method. */
+static void read_rust_type(struct path *path, const char *at)
+{
+	while (skip(&at, "&") || skip(&at, "mut ") || skip(&at, "impl "))
+		;
+	for (; !strchr("<> ", *at); at++) {
+		copy(path, at, at + 1);
+		if (at[0] == ':' && at[-1] == ':')
+			begin_part(path);
+	}
+}
+
+static bool is_rust_hash(const char *at)
+{
+	return skip(&at, "::h") && strspn(at, DIGITS "abcdef") == 16 && !at[16];
+}
+
 static bool is_parameters_end(const char **at)
 {
 	while (skip(at, " const") || skip(at, " volatile") || skip(at, " &&") || skip(at, " &"))
@@ -109,15 +126,7 @@ static bool read_signature(struct path *path, const char *at)
 				return true;
 		} else if (*at == '<' && begins_part && (end = group_end(at)) &&
 			   starts_with(end, "::") && memchr(at, ':', end - at)) {
-			/* Rust's <Type as Trait>::method is Type::method. */
-			at += 1 + (at[1] == '&');
-			if (!skip(&at, "impl "))
-				skip(&at, "mut ");
-			for (; !strchr("<> ", *at); at++) {
-				copy(path, at, at + 1);
-				if (at[0] == ':' && at[-1] == ':')
-					begin_part(path);
-			}
+			read_rust_type(path, at + 1);
 			at = end;
 		} else if (*at == '{' || (*at == '<' && begins_part)) {
 			at = copy(path, at, group_end(at));
@@ -126,19 +135,15 @@ static bool read_signature(struct path *path, const char *at)
 		} else if (skip(&at, "/0x")) { /* the address of a hidden Java class */
 			at += strspn(at, DIGITS "abcdef");
 		} else if (starts_with(at, "::<")) {
-			at = group_end(at + 2);
-		} else if (starts_with(at, "::h") && strspn(at + 3, DIGITS "abcdef") == 16 &&
-			   !at[19]) {
-			return true; /* Rust's hash */
+			at += strlen("::"); /* Rust's type arguments */
+		} else if (is_rust_hash(at) || (has_colons && starts_with(at, " [clone "))) {
+			return true;
 		} else if (starts_with(at, "::") || (*at == '.' && !has_colons)) {
 			has_colons |= *at == ':';
 			at = copy(path, at, at + 1 + (*at == ':'));
 			begin_part(path);
 		} else if (*at == ':') {
 			return false; /* KIND: WORDS */
-		} else if (*at == ' ' && has_colons && at[1] == '[' && at[strlen(at) - 1] == ']' &&
-			   !strchr(at, '(')) {
-			return true;
 		} else if (skip(&at, " ")) {
 			*path = (struct path){ { path->text.items, 0, path->text.capacity } };
 			has_colons = false;
