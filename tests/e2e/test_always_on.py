@@ -180,7 +180,8 @@ def test_short_processes_are_named_from_their_binaries(cgroup):
     run(*cgroup.enter, "sh", "-c", f"for i in $(seq 40); do {TESTJIT} 'native 10'; done")
     recorder.stop()
     rows = report("--comm", "testjit")
-    assert next(iter(rows)) == "native_loop" and "[unknown]" not in rows
+    # Within an exec, the user's address is still the former program's.
+    assert next(iter(rows)) == "native_loop" and not rows.get("[unknown]", {}).get("self_ns")
 
 
 @pytest.mark.parametrize("argv, caller, callee", [

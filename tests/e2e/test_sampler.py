@@ -56,8 +56,8 @@ def test_without_perf_there_is_a_table_and_a_flame_graph():
                                    env=os.environ | WITHOUT_PERF)
     assert re.match(r" +\d+\.\d\d%  \[\.\] hot$", profile.read_line())
     assert ">hot<" in Path("f.svg").read_text() and "warning" not in summary
-    assert {stack[-4:] for stack in folded() if stack[-1] == "hot"} == {
-        ("main", "testjit_main", "serve", "hot")}
+    assert {stack[-6:] for stack in folded() if stack[-1] == "hot"} == {
+        ("main", "testjit_main", "serve", "obey", "run", "hot")}
     assert weight_of("hot") >= 50 and complete_share(summary) > 98
 
 
@@ -230,7 +230,7 @@ def test_shares_agree_with_perfs(program, classes):
     else:
         target, order = Process(node(22), *typecheck(20, 3, "--pause")), ""
         target.expect("running")
-    common = "profile", "-p", target.pid, "--names", "stable"
+    common = "profile", "-p", target.pid, "--names", "stable", "--frames", "machine"
     ours = Observer(*common, "-F", "499", "--folded", "ours")
     theirs = Observer(*common, "-F", "397", "--folded", "theirs", "--sampler", "perf",
                       "-o", "p.data")

@@ -66,10 +66,10 @@ def test_dumps_become_call_chains(options):
     assert "(100.0% of those in JIT code)" in summary
     assert ("only the first event" in summary) == ("task-clock" in options)
     for stack in stacks_in("hot", "out.data"):
-        assert [f.symbol for f in stack[:4]] == ["hot", "serve", "testjit_main", "main"]
+        assert [f.symbol for f in stack[:5]] == ["hot", "run", "obey", "serve", "testjit_main"]
         assert reaches_root(stack)
-    assert {chain[:1] + chain[-3:] for chain in callers_of("hot")} == {
-        ("_start", "main", "testjit_main", "serve")}
+    assert {chain[:1] + chain[-5:] for chain in callers_of("hot")} == {
+        ("_start", "main", "testjit_main", "serve", "obey", "run")}
     assert "STACK_USER" not in run("perf", "evlist", "-v", "-i", "out.data").stdout
     assert "testjit_main" in run("perf", "report", "-i", "out.data", "--stdio").stdout
 

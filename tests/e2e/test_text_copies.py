@@ -120,6 +120,13 @@ def test_sibling_of_a_probed_process():
     observer.finish()
 
 
+def test_children_that_are_looked_at_within_their_exec():
+    """Their text is mapped by then, but not their environment. Its length draws the exec out."""
+    padding = {f"PAD{n}": "" for n in range(20000)}
+    script = f"for i in $(seq 150); do {PRELOAD} COPY_TEXT= {TESTJIT} 'add 0 f' || exit; done"
+    jitsnoop("record", "--", "sh", "-c", script, env=os.environ | padding)
+
+
 def test_harmless_preload_only_puts_the_probes_off():
     observer = Observer("record", "--", TESTJIT, "pid", "-", prefix=["env", PRELOAD])
     pid = int(observer.read_line(), 16)

@@ -180,7 +180,7 @@ static int link_file(struct process *process, struct probed_file *probed)
 			return err;
 	}
 	/* After an exec that we have yet to hear of, nothing is known of the new program. */
-	if (process__target(process)->dir < 0 || !process__is_current(process))
+	if (process__is_leaving(process))
 		return -ESRCH;
 	if (hazard)
 		probes__preload(probes);

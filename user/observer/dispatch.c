@@ -109,7 +109,7 @@ void dispatch__fork(struct process *parent, struct process *child, const struct 
 
 	if (!dispatch_of(parent)->begun || parent->ended)
 		return;
-	dispatch_of(child)->begun = true;
+	dispatch_of(child)->begun = child->is_forked = true;
 	child->names_from_ns = child->last_event_ns = time_ns;
 	set_comm(child, event->comm);
 	ranges__for_each(struct region, region, &parent->regions)
@@ -193,6 +193,7 @@ static void exec(struct process *process, const char *name, uint32_t execs, uint
 	process__report(process, time_ns, (struct change){ .type = CHANGE_EXEC, .label = comm });
 	clear_image(process);
 	process->execs = execs;
+	process->is_forked = false;
 	process->names_from_ns = process->exec_ns = time_ns;
 	set_comm(process, comm);
 	attach__exec(process);

@@ -6,6 +6,14 @@ bool process__is_current(const struct process *process)
 	return !process__has_exited(process) && process__latest_execs(process) == process->execs;
 }
 
+/* BPF hears of an exec only at its end. */
+bool process__is_leaving(struct process *process)
+{
+	return process__target(process)->dir < 0 ||
+	       target__is_in_exec(&process->target, process->is_forked) ||
+	       !process__is_current(process);
+}
+
 /* A process that BPF has not seen end still has its PID, so what was opened is this process. */
 const struct target *process__target(struct process *process)
 {

@@ -33,6 +33,7 @@ struct process {
 	uint32_t tid; /* of the event being applied, or 0 */
 	uint32_t execs;
 	uint64_t exec_ns; /* of the last one, or 0 if none was seen */
+	bool is_forked; /* in scope, with no exec since */
 	uint64_t seen_lost;
 	uint64_t names_from_ns; /* its start, exec or last loss: no name is valid earlier */
 	bool ended;
@@ -55,6 +56,8 @@ struct process {
 const struct target *process__target(struct process *process);
 /* Is it still the program that our events say it is? */
 bool process__is_current(const struct process *process);
+/* Has it ended, or begun an exec that its events have yet to tell of? This asks /proc. */
+bool process__is_leaving(struct process *process);
 /* Has every event that the process has caused so far been applied? */
 bool process__is_caught_up(const struct process *process);
 

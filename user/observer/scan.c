@@ -149,7 +149,8 @@ static void scan(struct scanner *scanner, struct process *process)
 	scanner->scanned_ns = now_ns();
 	target__each_mapping(process__target(process), collect, &found);
 	/* After an exec that we have yet to hear of, these are another program's mappings. */
-	if (process__latest_execs(process) == process->execs && found.count)
+	if (found.count && !target__is_in_exec(&process->target, process->is_forked) &&
+	    process__latest_execs(process) == process->execs)
 		examine_all(scanner, process, &found);
 	vec_for_each(each, &found)
 		free((char *)each->path);

@@ -13,7 +13,11 @@
 #define PAGE_PRESENT_OR_SWAPPED (3ULL << 62)
 #define PAGEMAP_BATCH 512
 #define MAX_DESCRIPTORS 65536
+#define STAT_FLAGS 9
 #define STAT_START_TIME 22
+#define STAT_VIRTUAL_SIZE 23
+#define STAT_START_CODE 26
+#define PF_FORKNOEXEC 0x40
 #define DELETED " (deleted)"
 
 int target__open_image(struct target *target, const char *folder)
@@ -234,6 +238,15 @@ uint64_t target__stat_field(const struct target *target, unsigned int number)
 	for (unsigned int field = 2; at && field < number; field++)
 		at = strchr(at + 1, ' ');
 	return at ? strtoull(at, NULL, 10) : 0;
+}
+
+bool target__is_in_exec(const struct target *target, bool is_forked)
+{
+	bool is_new = !target__stat_field(target, STAT_START_CODE) ||
+		      (is_forked && !(target__stat_field(target, STAT_FLAGS) & PF_FORKNOEXEC));
+
+	/* A thread that has ended has zeros too. */
+	return is_new && target__stat_field(target, STAT_VIRTUAL_SIZE);
 }
 
 uint64_t target__start_boottime_ns(pid_t pid)

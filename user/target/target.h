@@ -50,6 +50,11 @@ int target__open_in_root(const struct target *target, const char *path, uint64_t
 
 /* A field of its `stat` file, by its number in proc(5), from 4 up. 0 if it cannot be read. */
 uint64_t target__stat_field(const struct target *target, unsigned int number);
+/*
+ * Is the kernel setting up another program in it? The files of that may be mapped, but its
+ * environment may not be there yet. With `is_forked`, any exec since its fork counts.
+ */
+bool target__is_in_exec(const struct target *target, bool is_forked);
 /* The program's file name, without its folder, or NULL. */
 char *target__program(const struct target *target);
 
