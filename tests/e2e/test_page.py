@@ -207,6 +207,8 @@ def test_comparison_shows_what_grew_shrank_and_vanished(browser):
     gone, new, same = (browser.box(name)["colour"] for name in (parse, "render", "walk"))
     assert gone[2] > gone[0] + 100 and new[0] > new[2] + 100 and len(set(same)) == 1
     browser.click("[value=table]")
+    assert [row[0] for row in browser.rows()[:4]] == ["+60.00%", "-40.00%", "-30.00%", "+10.00%"]
+    browser.click("th button")
     listed = json_lines(jitsnoop("report", "--json", *options).stdout)
     assert [(row[7], float(row[0][:-1]), float(row[3][:-1])) for row in browser.rows()] == [
         (row["name"], row["self_change_percent"], row["total_change_percent"]) for row in listed]
@@ -263,6 +265,8 @@ def test_it_opens_on_the_hot_end_of_a_tall_stack(browser):
     browser.click("#above")
     wait_until(lambda: shares(browser, 1) == {"trunk0": 85, "shallow": 15})
     assert browser.text("#below") == "\u2193 85% goes deeper"
+    browser.zoom("trunk0")
+    assert shares(browser, 151)["hot"] == 94.1
     browser.click("[value=reversed]")
     browser.press("h")
     browser.press(Keys.DOWN * 60)

@@ -80,7 +80,7 @@ class Graph {
     this.hover(null);
     if (hasMoved) this.focused = isNewTree ? null : zoomed;
     this.layOut();
-    if (hasMoved) this.view.scrollTop = ROW * this.firstRow(isNewTree);
+    if (hasMoved) this.view.scrollTop = ROW * this.firstRow();
     if (isNewSearch) this.reveal(this.matches()[0], this.rowsInView >> 1);
     this.draw();
     if (zoomed.parent || (this.focused && this.focused.parent))
@@ -121,10 +121,10 @@ class Graph {
   }
 
   // The row to open on. Of the screens that hold about the most self time, it is the highest.
-  firstRow(mayHideZoomed) {
+  firstRow() {
     const top = Math.max(0, this.zoomed.depth - CONTEXT_ROWS), rows = this.rowsInView;
     const depth = this.nodes[this.nodes.length - 1].depth;
-    if (this.zoomed.tree.isReversed || (this.zoomed.parent && !mayHideZoomed)) return top;
+    if (this.zoomed.tree.isReversed) return top;
 
     const selfAbove = new Float64Array(depth + rows + 2);
     for (const node of this.nodes) selfAbove[node.depth + 1] += node.ownWidth;
@@ -132,6 +132,8 @@ class Graph {
     const selfFrom = Array.from(
       {length: depth + 1 - top}, (_, i) => selfAbove[top + i + rows] - selfAbove[top + i]);
     const most = Math.max(...selfFrom);
+    // A frame that was zoomed to stays in view, unless that would show little but a trunk.
+    if (this.zoomed.parent && selfFrom[0] >= 0.2 * most) return top;
     const first = top + selfFrom.findIndex((self) => self >= 0.97 * most);
     return first > top ? first + 1 : first;
   }

@@ -101,8 +101,8 @@ function nameCell(name, {frame: {labels}}) {
     labels.find((label, i) => (i || labels.length === 1) && name.includes(label)) || name;
   const before = name.slice(0, name.indexOf(core));
   const link = element(
-    'a', {href: linkTo(name)}, before, element('b', {}, core),
-    name.slice(before.length + core.length));
+    'a', {href: linkTo(name)}, element('span', {}, before), element('b', {}, core),
+    element('span', {}, name.slice(before.length + core.length)));
   return element('td', {className: 'name words quiet', title: name}, link);
 }
 
@@ -114,7 +114,10 @@ class Table {
   // `order` is a column's key, with '-' in front for the opposite of its usual direction.
   show(selection, search, order) {
     this.columns = tableColumns(selection);
-    const sorted = this.columns.find(({key}) => key === order.replace(/^-/, '')) || this.columns[0];
+    // A comparison begins with the largest changes, in either direction.
+    const [self] = this.columns;
+    const usual = selection.baseline ? {value: (row) => Math.abs(self.value(row))} : self;
+    const sorted = this.columns.find(({key}) => key === order.replace(/^-/, '')) || usual;
     const total = this.columns.find(({key}) => key === 'total');
     const isFlipped = order.startsWith('-'), sign = isFlipped === !sorted.isWords ? 1 : -1;
     const compare = (a, b) => (a > b) - (a < b);
