@@ -35,12 +35,14 @@ install: all
 	$(call fill_in,jitsnoop.8.in,$(DEST)/share/man/man8/jitsnoop.8)
 	$(call fill_in,jitsnoop.pc.in,$(DEST)/share/pkgconfig/jitsnoop.pc)
 	$(call fill_in,jitsnoop.service.in,$(DESTDIR)$(UNITDIR)/jitsnoop.service)
+	$(call fill_in,jitsnoop-serve.service.in,$(DESTDIR)$(UNITDIR)/jitsnoop-serve.service)
 
 # Plugins that others have installed stay, and so do recordings.
 uninstall:
 	$(RM) '$(DEST)/bin/jitsnoop' '$(DEST)/share/bash-completion/completions/jitsnoop' \
 		'$(DEST)/share/man/man8/jitsnoop.8' '$(DEST)/share/pkgconfig/jitsnoop.pc' \
-		'$(DESTDIR)$(UNITDIR)/jitsnoop.service' '$(DEST)/lib/jitsnoop/traceevent/plugin_jitsnoop.so'
+		'$(DESTDIR)$(UNITDIR)/jitsnoop.service' '$(DESTDIR)$(UNITDIR)/jitsnoop-serve.service' \
+		'$(DEST)/lib/jitsnoop/traceevent/plugin_jitsnoop.so'
 	$(RM) -r '$(DEST)/include/jitsnoop' '$(DEST)/share/doc/jitsnoop'
 	[ ! -d '$(DEST)/lib/jitsnoop' ] || find '$(DEST)/lib/jitsnoop' -type d -empty -delete
 

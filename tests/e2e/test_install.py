@@ -39,7 +39,8 @@ def test_install_and_uninstall(tmp_path):
         "include/jitsnoop/frames.h", "include/jitsnoop/frame_list.h",
         "lib/jitsnoop/traceevent/plugin_jitsnoop.so", "lib/systemd/system/jitsnoop.service",
         "share/bash-completion/completions/jitsnoop", "share/man/man8/jitsnoop.8",
-        "share/pkgconfig/jitsnoop.pc", "share/doc/jitsnoop/install.md"}
+        "share/pkgconfig/jitsnoop.pc", "share/doc/jitsnoop/install.md",
+        "lib/systemd/system/jitsnoop-serve.service"}
     assert all(path.stat().st_mode & 0o026 == 0o004 for path in staged.rglob("*"))
     for name in "lib/systemd/system/jitsnoop.service", "share/pkgconfig/jitsnoop.pc":
         text = (prefix / name).read_text()
@@ -119,6 +120,10 @@ def test_completion_of_arguments(prefix):
     assert complete(prefix, "export", "--input", "a_") == {"a_folder", "a_file"}
     assert str(os.getpid()) in complete(prefix, "trace", "-p", "")
     assert complete(prefix, "trace", "-d", "") == set()
+    assert complete(prefix, "record", "--sample", "--share") == {"--share-samples"}
+    assert complete(prefix, "report", "--baseline", "a_") == {"a_folder"}
+    assert "10m" in complete(prefix, "report", "--baseline-since", "")
+    assert complete(prefix, "serve", "--token-file", "a_") == {"a_folder", "a_file"}
     assert "readelf" in complete(prefix, "trace", "--", "readel")
 
 
@@ -149,7 +154,8 @@ def test_package_runs_in_a_clean_debian(package, root):
              apt-get install -qy --no-install-recommends linux-perf
              {MAIN_JOB}
              test -e /lib/systemd/system/jitsnoop.service
-             test ! -e /etc/systemd/system/multi-user.target.wants/jitsnoop.service
+             test -e /lib/systemd/system/jitsnoop-serve.service
+             test -z "$(find /etc -name 'jitsnoop*.service')"
              dpkg --purge jitsnoop""")
     assert not list(root.path.glob("usr/**/*jitsnoop*"))
 

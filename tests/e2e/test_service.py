@@ -1,4 +1,5 @@
-"""The systemd unit."""
+"""The systemd units."""
+import json
 import os
 import re
 import shlex
@@ -13,19 +14,35 @@ import harness
 from harness import AS_NOBODY, JITSNOOP, ROOT, TESTJIT, Jit, Observer, Process, run, wait_until
 
 UNIT = (ROOT / "tools/packaging/jitsnoop.service.in").read_text()
+SERVE_UNIT = (ROOT / "tools/packaging/jitsnoop-serve.service.in").read_text()
 PAGE = (ROOT / "docs/install.md").read_text()
 [FOR_PERF_MAP] = re.findall(r"```\n(\[Service\]\n[^`]*--perf-map[^`]*)```", PAGE)
+[FOR_OTHER_MACHINES] = re.findall(r"```\n(\[Service\]\n[^`]*LoadCredential[^`]*)```", PAGE)
 
 
-def test_systemd_accepts_it(tmp_path):
+@pytest.mark.parametrize("name, exposure, override", [("jitsnoop", 40, FOR_PERF_MAP),
+                                                      ("jitsnoop-serve", 15, FOR_OTHER_MACHINES)],
+                         ids=["record", "serve"])
+def test_systemd_accepts_it(tmp_path, name, exposure, override):
     harness.make("install", f"PREFIX={tmp_path}")
-    unit = tmp_path / "lib/systemd/system/jitsnoop.service"
-    run("systemd-analyze", "security", "--offline=true", "--threshold=40", unit)
+    unit = tmp_path / f"lib/systemd/system/{name}.service"
+    run("systemd-analyze", "security", "--offline=true", f"--threshold={exposure}", unit)
     Path(f"{unit}.d").mkdir()
-    Path(f"{unit}.d/override.conf").write_text(FOR_PERF_MAP)
+    Path(f"{unit}.d/override.conf").write_text(override)
     result = run("systemd-analyze", "verify", unit,
                  env=os.environ | {"MANPATH": f"{tmp_path}/share/man"})
     assert "jitsnoop" not in result.stderr
+
+
+def fetch(url, **headers):
+    """The status and the text of the reply, or 0 if nothing listens."""
+    opener = urllib.request.build_opener(urllib.request.ProxyHandler({}))
+    try:
+        with opener.open(urllib.request.Request(url, headers=headers),
+                         timeout=harness.TIMEOUT) as response:
+            return response.status, response.read().decode()
+    except OSError as error:
+        return getattr(error, "code", 0), ""
 
 
 def foreign_jit(*prefix):
@@ -68,8 +85,22 @@ def test_its_capabilities_are_enough(links):
     assert is_leased("theirs")
     # Only a probe can see a function that is gone so soon.
     jit("churn 1 1")
+    jit("run 0 300")
     assert "warning" not in observer.stop()
     assert harness.names("-i", "lib/jitsnoop/data") == {"earlier", "churn_0"}
+    assert "[.] earlier" in run(*AS_NOBODY, shutil.copy(JITSNOOP, "."), "report", "-i",
+                                "lib/jitsnoop/data").stdout
+
+
+@pytest.mark.parametrize("options", ["--sample=0", "--no-unwind"])
+def test_options_that_keep_only_names(options):
+    jit = foreign_jit()
+    observer = start_as_the_unit_does(jit, options)
+    jit("run 0 200")
+    assert ("warning: no samples are kept" in observer.stop()) == (options == "--no-unwind")
+    assert harness.names("-i", "lib/jitsnoop/data") == {"earlier"}
+    assert not list(Path("lib").rglob("samples-*"))
+    assert not Path("lib/jitsnoop/data").stat().st_mode & 0o077
 
 
 def test_override_for_perf_maps():
@@ -99,9 +130,7 @@ def test_node_exporter_serves_its_metrics():
                        "--collector.disable-defaults", "--collector.textfile",
                        "--collector.textfile.directory=textfiles", stderr=subprocess.STDOUT)
     address = exporter.expect("Listening on").split("address=")[1]
-    with urllib.request.build_opener(urllib.request.ProxyHandler({})).open(
-            f"http://{address}/metrics", timeout=harness.TIMEOUT) as response:
-        served = response.read().decode().splitlines()
+    served = fetch(f"http://{address}/metrics")[1].splitlines()
     assert "node_textfile_scrape_error 0" in served
     assert f'jitsnoop_process_live_functions{{comm="theirs",pid="{jit.pid}"}} 1' in served
 
@@ -113,6 +142,7 @@ class Systemd:
         script = """mount -t tmpfs tmpfs /run; mount -t tmpfs tmpfs /var/lib
                     mount -t tmpfs tmpfs /var/tmp; mount -t tmpfs tmpfs /etc/systemd/system
                     cp -r "$0"/. /etc/systemd/system; mkdir /run/bin; cp "$1" /run/bin
+                    mount --make-rshared /  # as after a boot; credentials need it
                     mkdir /sys/fs/cgroup/own; echo $$ >/sys/fs/cgroup/own/cgroup.procs
                     exec env -i container=test SYSTEMD_UNIT_PATH=/etc/systemd/system \\
                         SYSTEMD_GENERATOR_PATH=/none /lib/systemd/systemd --unit=sysinit.target"""
@@ -126,8 +156,38 @@ class Systemd:
         self.inside = [*self.in_its_pids, "--mount"]
         wait_until((self.root / "run/systemd/private").exists)
 
-    def control(self, *argv):
-        return run(*self.inside, "systemctl", *argv, "jitsnoop").stdout.strip()
+    def control(self, *argv, unit="jitsnoop"):
+        return run(*self.inside, "systemctl", *argv, unit).stdout.strip()
+
+
+def check_serving(systemd, jit):
+    """The other unit shows the samples, with the kernel's names and the cgroup, and has no code."""
+    token = Path("token").read_text()
+    url = "http://127.0.0.1:7117"
+
+    def get(path):
+        return fetch(url + path, Authorization=f"Bearer {token}")[1]
+
+    def sampled_names():
+        jit("run 0 300")
+        frames = json.loads(get("/profile.json?cgroup=/") or "{}").get("frames", [])
+        return {frame["name"] for frame in frames}
+
+    def listens():
+        messages = (systemd.root / "run/serve.txt").read_text()
+        assert not re.search("^jitsnoop: (?!ready|listening|warning)", messages, re.M), messages
+        return fetch(url)[0] == 401
+
+    wait_until(listens)
+    wait_until(lambda: sampled_names() >= {"earlier", "do_syscall_64"})
+    assert 'comm="theirs"' in get("/metrics")
+    pid = systemd.control("show", "--value", "-p", "MainPID", unit="jitsnoop-serve")
+    status = (systemd.root / f"proc/{pid}/status").read_text()
+    assert int(re.search(r"Uid:\s+(\d+)", status)[1]) and re.search(r"CapBnd:\s+0+$", status, re.M)
+    seen = systemd.root / f"proc/{pid}/root/var/lib/jitsnoop/data"
+    readable = {path.suffix for path in seen.rglob("*.*") if path.stat().st_mode & 0o044}
+    assert list(seen.rglob("jit-*.dump")) and readable == {".bin", ".prom"}
+    assert not (systemd.root / "var/lib/jitsnoop").stat().st_mode & 0o077
 
 
 @pytest.mark.guest
@@ -138,6 +198,12 @@ def test_it_records_under_systemd_and_survives_a_kill():
         [Service]
         StandardOutput=append:/run/log.txt
         RestartSec=0""")
+    Path("token").write_text("0123456789abcdef")
+    shutil.copy("token", units)
+    (units / "jitsnoop-serve.service").write_text(
+        SERVE_UNIT.replace("@PREFIX@", "/run") +
+        FOR_OTHER_MACHINES.replace("/etc/jitsnoop/", "/etc/systemd/system/") +
+        "StandardOutput=append:/run/serve.txt")
     systemd = Systemd(units)
     log = systemd.root / "run/log.txt"
     jit = foreign_jit(*systemd.in_its_pids)
@@ -152,6 +218,7 @@ def test_it_records_under_systemd_and_survives_a_kill():
     def names():
         return harness.names("-i", systemd.root / "var/lib/jitsnoop/data")
 
+    systemd.control("enable", unit="jitsnoop-serve")
     systemd.control("start")
     wait_for_start(1)
     assert is_leased("theirs")
@@ -163,6 +230,8 @@ def test_it_records_under_systemd_and_survives_a_kill():
     metrics = systemd.root / "run/jitsnoop/stats.prom"
     assert 'comm="theirs"' in metrics.read_text()
     assert all(path.stat().st_mode & 0o004 for path in (metrics, metrics.parent))
+    check_serving(systemd, jit)
     systemd.control("stop")
     assert systemd.control("show", "--value", "-p", "Result") == "success"
+    assert fetch("http://127.0.0.1:7117")[0] == 0
     assert names() == {"earlier", "churn_0", "later"}

@@ -6,8 +6,9 @@ _jitsnoop_help() {
 }
 
 # The options, one a line, each with its spellings and the name of its argument: "-p --pid PID".
+# An optional argument is left out, as the next word is not it.
 _jitsnoop_options() {
-	_jitsnoop_help "$@" | sed -nE '/^ +-/ { s/^ +//; s/  .*//; s/[],=[]+/ /g; p }'
+	_jitsnoop_help "$@" | sed -nE '/^ +-/ { s/^ +//; s/  .*//; s/\[=.*//; s/[],=[]+/ /g; p }'
 }
 
 _jitsnoop_words() {
@@ -19,6 +20,9 @@ _jitsnoop_argument() {
 
 	case "$command $option $argument" in
 	*" --cgroup "*) _filedir -d ;;
+	*" --comm "*) _pnames -s ;;
+	*" --allow-host "*) _jitsnoop_words "$HOSTNAME" ;;
+	*" T") _jitsnoop_words 1m 5m 10m 1h 1d now ;;
 	*" --user "* | *" --owner "*) COMPREPLY=($(compgen -u -- "$cur")) ;;
 	*" --call-graph "*) _jitsnoop_words fp dwarf lbr ;;
 	*" --frames "*) _jitsnoop_words source machine ;;
@@ -51,7 +55,7 @@ _jitsnoop() {
 		for (i = 2; i <= NF; i++) if ($i !~ /^-/) { print $i; exit } }' <<<"$options")
 	if [[ $argument ]]; then
 		_jitsnoop_argument "${words[1]}" "$prev" "$argument"
-	else
+	elif [[ $split != true ]]; then
 		_jitsnoop_words "$(grep -oE -- '--[a-z0-9-]+' <<<"$options")"
 	fi
 }

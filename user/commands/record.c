@@ -90,16 +90,18 @@ static error_t parse(int key, char *arg, struct argp_state *state)
 	case OPT_SAMPLE:
 		record->frequency = arg ? parse_number(state, "--sample", arg, 0, MAX_FREQUENCY)
 					: DEFAULT_FREQUENCY;
-		record->options.with_samples = record->frequency;
 		break;
 	case OPT_SHARE_SAMPLES:
 		record->options.shares_samples = true;
 		break;
 	case ARGP_KEY_END:
-		if (record->frequency && record->options.no_unwind)
-			argp_error(
-				state,
-				"--sample unwinds by the recording's unwind data; leave out --no-unwind, or give --sample=0");
+		/* The service has --sample, and its OPTIONS may have this. */
+		if (record->frequency && record->options.no_unwind) {
+			log_warn(
+				"no samples are kept, as they are unwound by what --no-unwind leaves out; drop that option, or give --sample=0");
+			record->frequency = 0;
+		}
+		record->options.with_samples = record->frequency;
 		if (!record->with_counters &&
 		    (record->counters_options.keep || record->counters_options.delta ||
 		     record->counters_options.final_bytes))
