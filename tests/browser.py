@@ -23,12 +23,12 @@ ZONE = "Etc/GMT-2"
 class Browser:
     """With the paths of both programs given, Selenium does not look for a driver to download."""
 
-    def __init__(self, width=1400, height=900):
+    def __init__(self, width=1400, height=900, flags=()):
         self.home = tempfile.TemporaryDirectory()
         options = webdriver.ChromeOptions()
         options.binary_location = "/usr/bin/chromium"
         options.ignore_local_proxy_environment_variables()
-        for flag in FLAGS + [f"--window-size={width},{height}"]:
+        for flag in [*FLAGS, *flags, f"--window-size={width},{height}"]:
             options.add_argument(flag)
         options.set_capability("goog:loggingPrefs", {"browser": "ALL", "performance": "ALL"})
         environment = os.environ | {"HOME": self.home.name, "TZ": ZONE}

@@ -8,6 +8,7 @@ from containers import Cgroup
 from harness import BUILD, JITSNOOP, SOURCES, TESTJIT, Observer, Process, jitsnoop, run, wait_until
 from measure import Benchmark, row, status_kib
 from sample_files import START
+from serving import Server
 from tomcat import load, start_tomcat
 
 HOUR, DAY, HERTZ, CORES = 3600, 86400, 19, 16
@@ -57,6 +58,25 @@ def busy_tomcat() -> Process:
     return tomcat
 
 
+def served(day: str, rounds: int) -> Iterator[str]:
+    """A scrape reads its file from the start, so one of several is near the end of a file."""
+    server = Server("-i", day)
+
+    def seconds_for(path: str) -> float:
+        start = time.monotonic()
+        server.get(path)
+        return time.monotonic() - start
+
+    yield row("the same: `serve` for a scrape of 10 s, the slowest of several",
+              [max(seconds_for(f"/debug/pprof/profile?since=@{start}&until=@{start + 10}")
+                   for start in range(START, START + HOUR, 300))], "1", " s")
+    for path in "/profile.json?since=@1", "/debug/pprof/profile?since=@1":
+        yield row(f"the same: `serve` for the whole day's `{path.split('?')[0]}`",
+                  [seconds_for(path) for _ in range(rounds)], "15", " s")
+    yield row("the same: peak memory", [status_kib(server.pid, "VmHWM") / 1024], "300", " MiB")
+    yield row("the same: heap afterwards", [status_kib(server.pid, "RssAnon") / 1024], unit=" MiB")
+
+
 def a_day(rounds: int) -> Iterator[str]:
     record_an_hours_samples(busy_tomcat().pid, "tomcat")
     Process.end_all()
@@ -73,6 +93,7 @@ def a_day(rounds: int) -> Iterator[str]:
         whole = [report("-i", day, *options) for _ in range(rounds)]
         yield row(f"the same: {title} on the whole day", [each[0] for each in whole], "15", " s")
         yield row("the same: peak memory", [each[1] for each in whole], "300", " MiB")
+    yield from served(day, rounds)
 
 
 def varied_stacks(rounds: int) -> Iterator[str]:

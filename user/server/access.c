@@ -159,7 +159,7 @@ bool access__admits(const struct access *access, struct request *request)
 	} else if (!is_our_host(access, host)) {
 		request__refuse(
 			request, MHD_HTTP_FORBIDDEN,
-			"this server does not answer to the name '%s'; start it with --allow-host NAME",
+			"this server does not answer to the name '%.255s'; start it with --allow-host NAME",
 			host);
 	} else if (is_from_another_site(request)) {
 		request__refuse(request, MHD_HTTP_FORBIDDEN,

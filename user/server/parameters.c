@@ -11,7 +11,7 @@
 #define BASELINE "baseline-"
 
 struct reading {
-	struct parameters *parameters;
+	struct parameters parameters;
 	struct request *request;
 	uint64_t now_ns;
 	size_t nr_filters;
@@ -41,23 +41,32 @@ static void read_pids(struct reading *reading, const char *text)
 	__cleanup_free char *copy = xstrdup(text);
 
 	for (char *rest = copy; rest && !reading->request->status && has_room(reading);)
-		*vec_add(&reading->parameters->filter.pids) =
+		*vec_add(&reading->parameters.filter.pids) =
 			(pid_t)read_number(reading, "pid", strsep(&rest, ","), INT32_MAX);
 }
 
-static uint64_t *find_time(struct parameters *parameters, const char *key)
+static bool is_time(const char *key)
 {
-	bool is_baseline = starts_with(key, BASELINE);
-	struct selection *window = &parameters->windows[is_baseline ? SIDE_BASELINE : SIDE_CURRENT];
-
-	key += is_baseline ? strlen(BASELINE) : 0;
-	if (!strcmp(key, "since"))
-		return &window->since_ns;
-	return strcmp(key, "until") ? NULL : &window->until_ns;
+	key += starts_with(key, BASELINE) ? strlen(BASELINE) : 0;
+	return !strcmp(key, "since") || !strcmp(key, "until");
 }
 
-static patterns_t *find_patterns(struct sample_filter *filter, const char *key)
+static void read_time(struct reading *reading, const char *key, const char *text)
 {
+	enum side side = starts_with(key, BASELINE) ? SIDE_BASELINE : SIDE_CURRENT;
+	struct selection *window = &reading->parameters.windows[side];
+	uint64_t time_ns = 0;
+
+	if (!time__parse(text, reading->now_ns, &time_ns))
+		refuse(reading, "%s takes a time such as " TIME_EXAMPLES ", not '%s'", key, text);
+	/* 0 stands for an open end. */
+	*(strstr(key, "since") ? &window->since_ns : &window->until_ns) = time_ns ?: 1;
+}
+
+/* False for a key of another kind. */
+static bool read_pattern(struct reading *reading, const char *key, const char *text)
+{
+	struct sample_filter *filter = &reading->parameters.filter;
 	const struct {
 		const char *key;
 		patterns_t *patterns;
@@ -68,34 +77,28 @@ static patterns_t *find_patterns(struct sample_filter *filter, const char *key)
 		      { "grep", &filter->frames } };
 
 	for (size_t i = 0; i < ARRAY_SIZE(lists); i++) {
-		if (!strcmp(key, lists[i].key))
-			return lists[i].patterns;
+		if (strcmp(key, lists[i].key) != 0)
+			continue;
+		if (has_room(reading))
+			*vec_add(lists[i].patterns) = text;
+		return true;
 	}
-	return NULL;
+	return false;
 }
 
 static void read_value(struct reading *reading, const char *key, const char *value)
 {
-	struct parameters *parameters = reading->parameters;
-	patterns_t *patterns = find_patterns(&parameters->filter, key);
-	uint64_t *time_ns = find_time(parameters, key);
+	struct parameters *parameters = &reading->parameters;
 
-	if (patterns) {
-		if (has_room(reading))
-			*vec_add(patterns) = value;
-	} else if (time_ns) {
-		if (!time__parse(value, reading->now_ns, time_ns))
-			refuse(reading, "%s takes a time such as " TIME_EXAMPLES ", not '%s'", key,
-			       value);
-		/* 0 stands for an open end. */
-		*time_ns = *time_ns ?: 1;
+	if (is_time(key)) {
+		read_time(reading, key, value);
 	} else if (!strcmp(key, "pid")) {
 		read_pids(reading, value);
 	} else if (!strcmp(key, "seconds")) {
 		/* The first counts, as in Go: scrapers add theirs after one that is configured. */
 		parameters->seconds =
 			parameters->seconds ?: read_number(reading, key, value, MAX_SCRAPE_SECONDS);
-	} else if (strcmp(key, TOKEN_PARAMETER) != 0) {
+	} else if (!read_pattern(reading, key, value) && strcmp(key, TOKEN_PARAMETER) != 0) {
 		refuse(reading,
 		       "there is no parameter '%s'; there are seconds, since, until, baseline-since, baseline-until, pid, comm, thread, container, cgroup and grep",
 		       key);
@@ -117,10 +120,10 @@ static enum MHD_Result read_one(void *context, enum MHD_ValueKind kind, const ch
 
 bool parameters__read(struct parameters *parameters, struct request *request)
 {
-	struct reading reading = { parameters, request, wall_ns() };
+	struct reading reading = { .request = request, .now_ns = wall_ns() };
 
-	*parameters = (struct parameters){};
 	MHD_get_connection_values_n(request->connection, MHD_GET_ARGUMENT_KIND, read_one, &reading);
+	*parameters = reading.parameters;
 	for (enum side side = 0; side < NR_SIDES && !request->status; side++) {
 		const struct selection *window = &parameters->windows[side];
 		const char *prefix = side == SIDE_BASELINE ? BASELINE : "";
