@@ -28,7 +28,8 @@ def start_tomcat():
     Path("conf/server.xml").write_text(SERVER)
     Path("conf/web.xml").write_text(WEB)
     shutil.copy(SOURCES / "java/hot.jsp", "webapps/ROOT")
-    tomcat = Process(DEBIAN / "bin/java", f"-Dcatalina.home={HOME}", f"-Dcatalina.base={Path.cwd()}",
+    tomcat = Process(DEBIAN / "bin/java", f"-Dcatalina.home={HOME}",
+                     f"-Dcatalina.base={Path.cwd()}",
                      "-cp", f"{HOME}/bin/bootstrap.jar:{HOME}/bin/tomcat-juli.jar:{HOME}/lib/*",
                      "org.apache.catalina.startup.Bootstrap", stderr=subprocess.STDOUT)
     port = re.search(r"-(\d+)\"", tomcat.expect("Starting ProtocolHandler"))[1]

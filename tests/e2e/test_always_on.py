@@ -151,8 +151,9 @@ def test_a_user_can_be_let_to_read_the_samples_but_not_the_code(option):
     jit("run 0 100")
     wait_until(lambda: stored_ms()["hot"])
     with open("copy") as program:
-        assert "[.] hot" in run(*AS_NOBODY, f"/proc/self/fd/{program.fileno()}", "report", "-i", ".",
-                                cwd="jitsnoop.data", pass_fds=[program.fileno()]).stdout
+        table = run(*AS_NOBODY, f"/proc/self/fd/{program.fileno()}", "report", "-i", ".",
+                    cwd="jitsnoop.data", pass_fds=[program.fileno()]).stdout
+    assert "[.] hot" in table
     run(*AS_NOBODY, "cat", f"jit-{jit.pid}.dump", cwd="jitsnoop.data", status=1)
     recorder.stop()
 

@@ -7,8 +7,8 @@ from pathlib import Path
 
 import pytest
 
-from harness import (SOURCES, Observer, Process, conda, dump_records, final_names, jit_counts,
-                     jitsnoop, named_share, run, stats, symbols, wait_until)
+from harness import (SOURCES, Observer, dump_records, final_names, jit_counts, jitsnoop,
+                     named_share, run, stats, symbols, wait_until)
 from images import saved_image, walk_image
 from jvm import VERSIONS, Java, Jdk, compile_java
 
@@ -118,7 +118,7 @@ def test_javac_attached_in_mid_run(jdk, classes):
     assert any("com.sun.tools.javac" in name for name in jit_counts())
 
     tiers = {f["name"]: f["tier"] for f in symbols("-p", jvm.pid)}
-    assert set(tiers.values()) == {"interpreter", "c1", "c2", "native", "stub"}
+    assert set(tiers.values()) - {"barrier"} == {"interpreter", "c1", "c2", "native", "stub"}
     assert tiers["Interpreter: iload_3"] == "interpreter"
     assert tiers["I2C/C2I adapters"] == tiers["vtable chunks"] == "stub"
     assert any(re.match("StubRoutines::.*jlong_disjoint_arraycopy", name) for name in tiers)

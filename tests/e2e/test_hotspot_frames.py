@@ -125,7 +125,7 @@ def test_a_chain_of_seven_calls_is_whole(warm, sampler):
 
 def test_perf_shows_the_same_stacks_and_lines(warm):
     profile(warm, "chain 500")
-    theirs = collections.Counter(tuple(frame.symbol for frame in reversed(stack) if " " in frame.symbol)
+    theirs = collections.Counter(tuple(f.symbol for f in reversed(stack) if " " in f.symbol)
                                  for stack in perf_stacks())
     ours = collections.Counter()
     for stack, count in folded().items():
@@ -188,5 +188,6 @@ def test_a_virtual_threads_stack_goes_on_into_its_carrier(start, version):
     for stack, count in folded().items():
         if {"descend", "fourth"} & set(own_methods(stack)):
             whole = "[incomplete]" not in stack and any("runWorker" in name for name in stack)
-            kinds[whole and ("[callers off the stack]" in stack or "repeat" in own_methods(stack))] += count
+            told = "[callers off the stack]" in stack or "repeat" in own_methods(stack)
+            kinds[whole and told] += count
     assert kinds[True] > 50 and kinds[False] <= kinds[True] / 20, kinds

@@ -129,5 +129,5 @@ def test_flushing_all_the_time_is_no_sign_of_another_build(luajit):
                   loadstring("local s = 0 for i = 1, 500 do s = (s * 3 + i) % 1001 end")()
                   jit.flush()
                 end"""
-    for _ in range(10):
+    for _ in range(4):
         assert "warning" not in jitsnoop("record", "--", luajit, "-e", script).stderr

@@ -149,6 +149,13 @@ def test_baseline_compares_shares():
     fails("report", "--baseline-until", "@5", saying=["baseline: no samples"])
 
 
+def test_folded_stacks_count_ticks_or_else_nanoseconds():
+    SampleFile().add(START, ["deep"], 2, weight=3).write()
+    assert jitsnoop("report", "--folded", "-").stdout == "main;deep 6\n"
+    SampleFile(period_ns=1000).add(START, ["fast"]).write(number=2)
+    assert jitsnoop("report", "--folded", "-").stdout == "main;deep 60000000\nmain;fast 1000\n"
+
+
 def test_baseline_leaves_out_what_differs_between_runs():
     for folder, address in ("before", "0x000000080000a408"), ("after", "0x00007f00c4001000"):
         name = f"void App$$Lambda/{address}.run()"
@@ -210,7 +217,7 @@ def test_what_is_no_file_is_passed_over():
 
 def test_an_output_that_cannot_be_written_is_refused_first():
     three_minutes().write()
-    fails("report", "--folded", "stacks.folded", "--flamegraph", "none/f.svg", saying=["none/f.svg"])
+    fails("report", "--folded", "stacks.folded", "--flamegraph", "no/f.svg", saying=["no/f.svg"])
     assert not os.path.exists("stacks.folded")
     shutil.rmtree("jitsnoop.data")
     fails("report", "-o", "perf.data", saying=["jitsnoop.data"])

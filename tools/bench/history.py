@@ -116,7 +116,8 @@ def memory(rounds: int) -> Iterator[str]:
         for _ in range(240):
             time.sleep(1)
             sizes.append(status_kib(recorder.pid, "RssAnon") / 1024)
-    yield row("`record --sample=999` on Tomcat and short processes: heap", [max(sizes)], unit=" MiB")
+    yield row("`record --sample=999` on Tomcat and short processes: heap", [max(sizes)],
+              unit=" MiB")
     yield row("the same: its peak in the fourth minute / in the second",
               [max(sizes[180:]) / max(sizes[60:120])], "level")
 

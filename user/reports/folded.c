@@ -10,7 +10,8 @@
 
 static void write_amount(const struct profile *profile, struct call_amount amount, FILE *out)
 {
-	bool is_weighted = profile->periods_differ || profile->unit == UNIT_WAIT_US;
+	bool is_weighted =
+		profile->tick_weight || profile->periods_differ || profile->unit == UNIT_WAIT_US;
 
 	fprintf(out, " %" PRIu64,
 		is_weighted ? amount.weight / (profile->tick_weight ?: 1) : amount.samples);

@@ -274,7 +274,8 @@ static void write_header(struct writer *writer)
 	header.default_sample_type = weight.type;
 	header.period_type = &weight;
 	/* Every wait is a sample, however short. */
-	header.period = profile->unit == UNIT_WAIT_US ? 1 : profile->tick_weight ?: profile->period;
+	header.period = profile->tick_weight > 1 ? profile->tick_weight : profile->period;
+	header.period = profile->unit == UNIT_WAIT_US ? 1 : header.period;
 	header.time_nanos = start_ns;
 	header.duration_nanos = start_ns && end_ns > start_ns ? end_ns - start_ns : 0;
 	pprof_stream__put(&writer->stream, &header);

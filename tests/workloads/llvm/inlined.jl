@@ -1,5 +1,5 @@
 # Each line of input runs main -> [drive] -> work -> [blend] -> [scramble]. Those are inlined.
-@inline scramble(total, value) = div(total * 0x9e3779b1, value | 0x1)
+@inline scramble(total, value) = div(div(~total, value | 0x1), value | 0x3) * total
 
 @inline function blend(total, value)
     total = scramble(total, value + 0x2)
