@@ -20,6 +20,7 @@ struct hit {
 	struct source src;
 	__u32 site;
 	__u32 failed;
+	__u32 urgency; /* of its last record */
 	__u32 lost; /* a chunk did not fit, so the hit is not sent */
 	__u64 values[JIT_MAX_VALUES];
 };
@@ -183,7 +184,7 @@ static __always_inline void hit_end(struct hit *hit, struct pt_regs *ctx)
 		event->args[5] = PT_REGS_PARM6(ctx);
 	}
 	__builtin_memcpy(event->values, hit->values, sizeof(event->values));
-	ring_submit(&hit->src, &event->header, EVENT_HIT, sizeof(*event), BATCHED);
+	ring_submit(&hit->src, &event->header, EVENT_HIT, sizeof(*event), hit->urgency);
 }
 
 #endif

@@ -7,7 +7,7 @@
 
 enum urgency {
 	BATCHED,
-	URGENT, /* the loader is racing the target, to attach probes */
+	URGENT, /* the loader is racing the target, as to attach probes */
 	VITAL, /* urgent, and exempt from the budget: a start or an end */
 };
 

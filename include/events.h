@@ -83,6 +83,11 @@ struct slot {
 	__u64 recent[MAX_RECENT];
 	__u64 next_recent;
 
+	/* Each reported deoptimisation puts this time off, and none is while it lies too far ahead.
+	 */
+	__u64 deopts_until_ns;
+	__u64 skipped_deopts;
+
 	/* For the sampler: a runtime reads source frames, and what it wants copied for that. */
 	__u64 reads_frames;
 	struct jit_frame_list frame_list;
@@ -187,7 +192,7 @@ struct hit_event {
 };
 
 _Static_assert(sizeof(struct control) == 72, "padding in struct control");
-_Static_assert(sizeof(struct slot) == 432, "padding in struct slot");
+_Static_assert(sizeof(struct slot) == 448, "padding in struct slot");
 _Static_assert(sizeof(union site_config) == JIT_PROBE_CONFIG_BYTES, "a capture outgrew its site");
 _Static_assert(sizeof(struct event_header) == 24, "padding in struct event_header");
 _Static_assert(sizeof(struct task_event) == 48, "padding in struct task_event");

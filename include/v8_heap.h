@@ -14,6 +14,7 @@
 /* Offsets that are the same in every known version. */
 #define V8_MAP_INSTANCE_TYPE 12
 #define V8_STREAM_CODE 8
+#define V8_STREAM_RELOCATIONS 16
 #define V8_CODE_STREAM 32
 #define V8_CODE_START 40
 #define V8_SHARED_DATA 8
@@ -94,6 +95,8 @@ struct v8_layout {
 	__u16 page_heap;
 	__u32 regexp_page_mask, regexp_page_flags; /* which pages can hold a RegExp's data */
 	__u16 relocate_delta_arg;
+	__u16 code_relocations; /* or 0 if its InstructionStream has them */
+	__u16 first_deopt_mode, jump_mode; /* of relocations */
 
 	__u16 wasm_modules; /* the root of a std::map in the global state */
 	__u16 wasm_wrappers; /* likewise, if import wrappers belong to no module, or 0 */

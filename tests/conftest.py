@@ -5,6 +5,7 @@ import pytest
 
 import containers
 import harness
+from postgres import cluster, data  # noqa: F401
 
 
 @pytest.fixture(autouse=True)

@@ -11,6 +11,8 @@ from harness import CACHE, SOURCES, conda
 VERSIONS = (20, 22, 24)
 # nodejs.org links V8 into the program, and its compiler inlines other functions than conda-forge's.
 OFFICIAL = {"official22.0": 22, "official22": 22, "official24": 24}
+# It makes what is compiled, and when, the same on a busy machine.
+IN_STEP = "--no-concurrent-recompilation"
 SCRIPTS = SOURCES / "node"
 # The map does not tell what the collector has freed, so the heap is made too large to need one.
 WRITE_OWN_MAP = ["--perf-basic-prof", "--no-logfile-per-isolate", "--initial-old-space-size=1000",

@@ -6,6 +6,7 @@
 
 #include "base/files.h"
 #include "code/table.h"
+#include "runtimes/health.h"
 
 /* The input lies here. Its first word points to its symbols, which lead to everything else. */
 #define BASE 0x40000ULL
@@ -315,6 +316,25 @@ void jit_warn(struct jit *jit, const char *format, ...)
 
 void jit_describe(struct jit *jit, const char *format, ...)
 {
+}
+
+/* The texts are printed, so that a sanitizer looks at them. */
+void jit_report_deopt(struct jit *jit, const struct jit_deopt *deopt)
+{
+	if (deopt->reason && *deopt->reason)
+		printf("deopt: %s at line %u\n", deopt->reason, deopt->line);
+	fprintf(stderr, "%s %s %s %s %s\n", deopt->name ?: "", deopt->inlined ?: "",
+		deopt->inlined_into ?: "", deopt->file ?: "", deopt->reason ?: "");
+}
+
+void jit_report_oversized(struct jit *jit, const struct jit_oversized *function)
+{
+	fprintf(stderr, "%s\n", function->name);
+}
+
+void jit_report_health(struct jit *jit, const struct jit_health *health)
+{
+	fprintf(stderr, "%s %s\n", health->setting, health->heaps[0].name);
 }
 
 int jit_follow_list(struct jit *jit, const struct jit_frame_list *list)

@@ -27,8 +27,8 @@ _jitsnoop_argument() {
 	*" --call-graph "*) _jitsnoop_words fp dwarf lbr ;;
 	*" --frames "*) _jitsnoop_words source machine ;;
 	*" --inlined "*) _jitsnoop_words likely sure ;;
-	"top --sort "*) _jitsnoop_words pid functions bytes compiles flips lost runtime command ;;
-	"trace "*" EVENT") _jitsnoop_words start exec exit map protect unmap load move unload lost note ;;
+	"top --sort "*) _jitsnoop_words pid functions bytes compiles flips lost deopts cache runtime command ;;
+	"trace "*" EVENT") _jitsnoop_words start exec exit map protect unmap load move unload deopt lost note ;;
 	*" PID") _pids ;;
 	*" DIR") _filedir -d ;;
 	*" FILE" | *" OUT" | *" PATH") _filedir ;;

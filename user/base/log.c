@@ -25,3 +25,10 @@ void log_line(const char *prefix, const char *format, ...)
 	fprintf(stderr, "jitsnoop: %s%s\n", prefix, clean);
 	funlockfile(stderr);
 }
+
+int log__finish_output(void)
+{
+	if ((fflush(stdout) || ferror(stdout)) && errno != EPIPE)
+		return log_error(-errno, "cannot write to standard output: %m");
+	return 0;
+}

@@ -9,6 +9,9 @@ extern int log_verbosity;
 
 void log_line(const char *prefix, const char *format, ...) __printf(2);
 
+/* Flushes standard output, and logs an error unless it is that the reader has had enough. */
+int log__finish_output(void);
+
 #define log_info(...) log_line("", __VA_ARGS__)
 #define log_warn(...) log_line("warning: ", __VA_ARGS__)
 #define log_debug(...) (log_verbosity ? log_line("", __VA_ARGS__) : (void)0)

@@ -4,6 +4,7 @@
 #include "base/files.h"
 #include "base/log.h"
 #include "cli/values.h"
+#include "sampler/support.h"
 
 /* Without stacks. It is perf's default too. */
 #define FLAT_FREQUENCY 4000
@@ -190,4 +191,21 @@ void sampling__free(struct sampling *sampling)
 	sampler__free(sampling->own);
 	perf_sampler__free(&sampling->perf);
 	vec_free(&sampling->perf_options.events);
+}
+
+/* Names are still worth having, and a service would otherwise restart for ever. */
+int sampling__for_recording(uint64_t frequency, const runtimes_t *runtimes,
+			    struct observer *observer, struct sampler **result)
+{
+	struct sampler_options sampling = {
+		.frequency = sampling__limit_frequency("--sample", frequency),
+		.with_stacks = true,
+		.runtimes = { runtimes->items, runtimes->count, runtime__frames },
+	};
+
+	if (kernel__may_copy_stacks())
+		return sampler__new(&sampling, observer, result);
+	log_warn(
+		"no samples are kept: this kernel can deadlock when BPF copies a stack; upgrade to 6.1.36, 6.3.10 or later");
+	return 0;
 }

@@ -40,6 +40,10 @@ int sampling__stop(struct sampling *sampling);
 int sampling__finish(struct sampling *sampling);
 void sampling__free(struct sampling *sampling);
 
+/* A sampler for a recorder's own samples. It stays NULL, with a warning, on a kernel that could
+ * deadlock. */
+int sampling__for_recording(uint64_t frequency, const runtimes_t *runtimes,
+			    struct observer *observer, struct sampler **result);
 /* The kernel's limit stands in for 0, and for any higher rate: with a warning, given an option. */
 uint64_t sampling__limit_frequency(const char *option, uint64_t frequency);
 

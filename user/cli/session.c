@@ -246,7 +246,8 @@ int session__run(struct session *session, const struct session_ops *ops)
 		continue;
 	sigemptyset(&interrupt);
 	sigaddset(&interrupt, SIGINT);
-	sigprocmask(SIG_UNBLOCK, &interrupt, NULL);
+	if (!ops->always_finishes)
+		sigprocmask(SIG_UNBLOCK, &interrupt, NULL);
 	return err ?: MIN(ending, 0);
 }
 
@@ -264,6 +265,10 @@ void session__summarize(struct session *session)
 		log_info("%" PRIu64 " reads failed in probes; %" PRIu64
 			 " functions are stored with zeros for their code",
 			 stats.total.failed_reads, stats.total.zero_filled);
+	if (stats.total.skipped_deopts)
+		log_info("%" PRIu64 " of %" PRIu64
+			 " deoptimisations came too fast, and were only counted",
+			 stats.total.skipped_deopts, stats.total.deopts);
 	vec_free(&stats.processes);
 }
 

@@ -16,6 +16,7 @@ struct session_ops {
 	int (*tick)(struct session *session); /* each second */
 	int (*interval)(struct session *session);
 	int (*signal)(struct session *session, int number); /* SIGUSR1, SIGWINCH and SIGCHLD */
+	bool always_finishes; /* a second Ctrl-C does not cut short what follows the run */
 	int (*input)(struct session *session); /* `input_fd` is readable, or has failed */
 	int (*ending)(struct session *session); /* before the observer stops, whatever the cause */
 };

@@ -12,7 +12,6 @@
 #include "recording/layout.h"
 #include "recording/recorder.h"
 #include "recording/stats_file.h"
-#include "sampler/support.h"
 
 #define MIN_RECORDING_BYTES (64U << 10)
 /* A prime, so that it keeps in step with no timer of a target. */
@@ -186,24 +185,6 @@ static int on_signal(struct session *session, int number)
 	return write_stats(record_of(session));
 }
 
-static int prepare_sampler(struct record *record)
-{
-	const runtimes_t *runtimes = &record->target.observer.runtimes;
-	struct sampler_options sampling = {
-		.frequency = sampling__limit_frequency("--sample", record->frequency),
-		.with_stacks = true,
-		.runtimes = { runtimes->items, runtimes->count, runtime__frames },
-	};
-
-	/* Names are still worth having, and a service would otherwise restart for ever. */
-	if (!kernel__may_copy_stacks()) {
-		log_warn(
-			"no samples are kept: this kernel can deadlock when BPF copies a stack; upgrade to 6.1.36, 6.3.10 or later");
-		return 0;
-	}
-	return sampler__new(&sampling, record->session.observer, &record->sampler);
-}
-
 /* What can fail without touching DIR comes first. */
 static int prepare(struct record *record)
 {
@@ -214,7 +195,8 @@ static int prepare(struct record *record)
 	if (!err && record->with_counters)
 		err = counters__new(&record->counters_options, observer, &record->counters);
 	if (!err && record->frequency)
-		err = prepare_sampler(record);
+		err = sampling__for_recording(record->frequency, &record->target.observer.runtimes,
+					      observer, &record->sampler);
 	err = err ?: recorder__new(&record->options, observer, &record->recorder);
 	if (!err && record->sampler)
 		sampler__use_recorder(record->sampler, record->recorder);

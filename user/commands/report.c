@@ -8,6 +8,7 @@
 #include "cli/filters.h"
 #include "cli/options.h"
 #include "cli/reports.h"
+#include "cli/window.h"
 #include "commands/commands.h"
 #include "perf/from_profile.h"
 #include "recording/layout.h"
@@ -17,9 +18,7 @@
 #define DEFAULT_ROWS 20
 
 enum {
-	OPT_SINCE = 0x100,
-	OPT_UNTIL,
-	OPT_BASELINE,
+	OPT_BASELINE = 0x100,
 	OPT_BASELINE_SINCE,
 	OPT_BASELINE_UNTIL,
 	OPT_JSON,
@@ -33,7 +32,6 @@ struct command {
 	const char *output;
 	size_t max_rows;
 	bool json;
-	uint64_t started_ns;
 
 	struct query query;
 	struct profile profile;
@@ -42,10 +40,6 @@ struct command {
 };
 
 static const struct argp_option options[] = {
-	{ "input", 'i', "DIR", 0,
-	  "The recording (default " DEFAULT_RECORDING "); several are merged", 0 },
-	{ "since", OPT_SINCE, "T", 0, "Leave out the samples before this time", 0 },
-	{ "until", OPT_UNTIL, "T", 0, "Leave out the samples from this time on", 0 },
 	{ "baseline", OPT_BASELINE, "DIR", 0, "Compare with this recording; repeatable", 0 },
 	{ "baseline-since", OPT_BASELINE_SINCE, "T", 0, "Compare with the samples since then", 0 },
 	{ "baseline-until", OPT_BASELINE_UNTIL, "T", 0, "Compare with the samples until then", 0 },
@@ -54,15 +48,6 @@ static const struct argp_option options[] = {
 	{ "output", 'o', "OUT", 0, "Also write a perf.data; its ELF file goes in OUT.jit", 0 },
 	{},
 };
-
-static void check_window(struct argp_state *state, const struct selection *selection,
-			 const char *prefix)
-{
-	if (selection->until_ns && selection->since_ns >= selection->until_ns)
-		argp_error(state, "--%ssince is %s, which is not before --%suntil, %s", prefix,
-			   time__format(selection->since_ns).text, prefix,
-			   time__format(selection->until_ns).text);
-}
 
 static void complete(struct argp_state *state, struct command *command)
 {
@@ -77,8 +62,7 @@ static void complete(struct argp_state *state, struct command *command)
 		vec_for_each(path, &current->recordings)
 			*vec_add(&baseline->recordings) = *path;
 	}
-	check_window(state, current, "");
-	check_window(state, baseline, "baseline-");
+	window__check(state, baseline, "baseline-");
 	if (command->has_baseline && command->output)
 		argp_error(
 			state,
@@ -89,18 +73,9 @@ static void complete(struct argp_state *state, struct command *command)
 	command->max_rows = command->max_rows ?: command->json ? SIZE_MAX : DEFAULT_ROWS;
 }
 
-/* 0 stands for an open end. */
-static uint64_t parse_end(struct argp_state *state, const char *option, const char *text)
-{
-	const struct command *command = state->input;
-
-	return parse_time(state, option, text, command->started_ns) ?: 1;
-}
-
 static error_t parse(int key, char *arg, struct argp_state *state)
 {
 	struct command *command = state->input;
-	struct selection *current = &command->selections[SIDE_CURRENT];
 	struct selection *baseline = &command->selections[SIDE_BASELINE];
 
 	switch (key) {
@@ -108,24 +83,16 @@ static error_t parse(int key, char *arg, struct argp_state *state)
 		state->child_inputs[0] = &command->query.filter;
 		state->child_inputs[1] = &command->reports;
 		state->child_inputs[2] = &command->runtimes;
-		break;
-	case 'i':
-		*vec_add(&current->recordings) = parse_text(state, "-i", arg);
-		break;
-	case OPT_SINCE:
-		current->since_ns = parse_end(state, "--since", arg);
-		break;
-	case OPT_UNTIL:
-		current->until_ns = parse_end(state, "--until", arg);
+		state->child_inputs[3] = &command->selections[SIDE_CURRENT];
 		break;
 	case OPT_BASELINE:
 		*vec_add(&baseline->recordings) = parse_text(state, "--baseline", arg);
 		break;
 	case OPT_BASELINE_SINCE:
-		baseline->since_ns = parse_end(state, "--baseline-since", arg);
+		baseline->since_ns = window__parse_end(state, "--baseline-since", arg);
 		break;
 	case OPT_BASELINE_UNTIL:
-		baseline->until_ns = parse_end(state, "--baseline-until", arg);
+		baseline->until_ns = window__parse_end(state, "--baseline-until", arg);
 		break;
 	case 'n':
 		command->max_rows = parse_number(state, "-n", arg, 1, INT32_MAX);
@@ -214,10 +181,7 @@ static int print_functions(struct command *command)
 		functions__print_json(&command->functions, command->max_rows, stdout);
 	else
 		functions__print(&command->functions, command->max_rows, stdout);
-	/* A reader such as `head` may have had enough. */
-	if ((fflush(stdout) || ferror(stdout)) && errno != EPIPE)
-		return log_error(-errno, "cannot write to standard output: %m");
-	return 0;
+	return log__finish_output();
 }
 
 static int run(struct command *command)
@@ -244,14 +208,15 @@ int report_main(int argc, char **argv)
 							"Filters, each repeatable:", 1 },
 						      { &reports_argp, 0, "Reports:", 2 },
 						      { &runtimes_argp, 0, "Runtimes:", 3 },
+						      { .argp = &window_argp },
 						      {} };
 	static const struct argp argp = {
 		options, parse,
 		.doc = "Prints the hottest functions among the samples of `jitsnoop record --sample`. It needs no root.\v"
-		       "T is a time such as " TIME_EXAMPLES ". A duration is that long ago.",
+		       "The recording is " DEFAULT_RECORDING " by default. " WINDOW_HELP,
 		.children = children
 	};
-	struct command command = { .started_ns = wall_ns() };
+	struct command command = {};
 	int err;
 
 	argp_parse(&argp, argc, argv, 0, NULL, &command);

@@ -192,6 +192,7 @@ static void exec(struct process *process, const char *name, uint32_t execs, uint
 	void_unconfirmed(process);
 	process__report(process, time_ns, (struct change){ .type = CHANGE_EXEC, .label = comm });
 	clear_image(process);
+	process->stats.health = (struct jit_health){};
 	process->execs = execs;
 	process->is_forked = false;
 	process->names_from_ns = process->exec_ns = time_ns;
@@ -210,6 +211,8 @@ static void publish_stats(struct process *process)
 	stats->exec_mprotects = read_shared(process->slot->exec_mprotects);
 	stats->probe_hits = read_shared(process->slot->probe_hits);
 	stats->failed_reads = read_shared(process->slot->failed_reads);
+	stats->skipped_deopts = read_shared(process->slot->skipped_deopts);
+	stats->deopts = process->reported_deopts + stats->skipped_deopts;
 	instances__list(process, stats->runtimes);
 }
 

@@ -46,6 +46,7 @@ struct process {
 	struct examined *examined; /* modules.c */
 	VEC(struct instance *) instances;
 	native_texts_t texts;
+	uint64_t reported_deopts, told_skipped; /* health.c */
 
 	struct slot *slot;
 	struct target target; /* use process__target() */

@@ -4,6 +4,7 @@
 #define JITSNOOP_SINK_H
 
 #include "code/table.h"
+#include "runtimes/health.h"
 #include "target/binary.h"
 
 #define MAX_SINKS 4
@@ -48,6 +49,9 @@ enum change_type {
 	CHANGE_UNSURE,
 	CHANGE_OWN_DUMP, /* mapping: the process has mapped a jitdump of its own */
 	CHANGE_NOTE, /* label, runtime: an event in a runtime's own words */
+	CHANGE_DEOPT, /* deopt, runtime. `count` were skipped since the last one */
+	CHANGE_OVERSIZED, /* oversized, runtime: a sample has met that function. It may come again
+			   */
 };
 
 struct change {
@@ -65,6 +69,8 @@ struct change {
 	const struct jit_module *module;
 	const struct native_text *text;
 	const struct jit_mapping *mapping;
+	const struct jit_deopt *deopt;
+	const struct jit_oversized *oversized;
 	struct process *parent;
 	uint64_t count;
 	uint64_t until_ns;

@@ -3,8 +3,9 @@
 #ifndef JITSNOOP_STATS_H
 #define JITSNOOP_STATS_H
 
-#include "base/util.h"
+#include "base/json.h"
 #include "events.h"
+#include "runtimes/health.h"
 
 #define MAX_ENDED_STATS 256
 #define MAX_LISTED_RUNTIMES 8
@@ -26,6 +27,9 @@ struct process_stats {
 	uint64_t lost;
 	uint64_t failed_reads;
 	uint64_t zero_filled; /* functions whose bytes could not be had */
+	uint64_t deopts;
+	uint64_t skipped_deopts; /* those of them that came too fast to be reported */
+	struct jit_health health;
 };
 
 /* Totals over all JIT processes, and those of them that are live or ended lately. */
@@ -42,6 +46,9 @@ struct ended_stats {
 	struct process_stats total;
 	uint64_t jit_processes;
 };
+
+/* Adds `runtimes`, and what is known of `compiler setting sees_deopts code_heaps`. */
+void stats__describe_compiler(json_object *object, const struct process_stats *stats);
 
 void ended_stats__add(struct ended_stats *ended, const struct process_stats *process);
 /* Starts with the processes that have gone. The caller frees stats->processes. */

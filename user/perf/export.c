@@ -14,6 +14,7 @@
 #include "base/progress.h"
 #include "perf/archive.h"
 #include "perf/routes.h"
+#include "sample_log/health_lines.h"
 
 struct export_job {
 	const struct export_options *options;
@@ -151,6 +152,7 @@ static int write_others(struct export_job *job, const struct companion *companio
 	int err;
 
 	archive__keep_strays(natives);
+	profile__read_activity(&job->survey.profile, options->recording);
 	err = reports__write(&options->reports, &job->survey.profile);
 	if (err || !options->archive)
 		return err;

@@ -12,8 +12,9 @@
 
 /* The timeline comes last, so that a segment that has one is whole. */
 static const char *const segment_files[] = {
-	DUMP_PATTERN,	 "own-[0-9]*.dump", "perf-[0-9]*.map", SAMPLES_PATTERN,
-	STATS_JSON_FILE, STATS_PROM_FILE,   TIMELINE_FILE,     NULL,
+	DUMP_PATTERN,	 "own-[0-9]*.dump", "perf-[0-9]*.map",
+	SAMPLES_PATTERN, HEALTH_FILE,	    STATS_JSON_FILE,
+	STATS_PROM_FILE, TIMELINE_FILE,	    NULL,
 };
 /* An export makes these with no recording beside them. */
 static const char *const export_files[] = { MARKER_FOLDER, IMAGE_PATTERN, NULL };

@@ -24,6 +24,7 @@
 #define RAW_SAMPLES_FILE "samples.data" /* `profile`'s samples, until they are exported */
 #define SAMPLES_FILE "samples-%u.bin" /* `record --sample`'s, from 1 */
 #define SAMPLES_PATTERN "samples-[0-9]*.bin"
+#define HEALTH_FILE "health.jsonl"
 #define PERF_MAP_FILE "perf-%d.map"
 #define STATS_JSON_FILE "stats.json"
 #define STATS_PROM_FILE "stats.prom"

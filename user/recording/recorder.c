@@ -5,6 +5,7 @@
 
 #include "base/log.h"
 #include "recording/clocks.h"
+#include "recording/health_log.h"
 #include "recording/layout.h"
 #include "recording/own_names.h"
 #include "recording/pending.h"
@@ -19,6 +20,7 @@
 struct recorder {
 	struct sink sink;
 	struct store store;
+	struct health_log health;
 	struct observer *observer;
 	struct clock_meter *meter;
 	uint64_t seen_rotations;
@@ -345,6 +347,7 @@ int recorder__new(const struct record_options *options, struct observer *observe
 		return err;
 	}
 	observer__add_sink(observer, &recorder->sink);
+	health_log__add_sink(&recorder->health, &recorder->store, observer);
 	*result = recorder;
 	return 0;
 }

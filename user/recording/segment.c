@@ -90,6 +90,7 @@ int segment__create(int dir, struct segment **result)
 
 	pthread_mutex_init(&segment->lock, NULL);
 	segment->references = 1;
+	segment->health = -1;
 	segment->dir = openat(dir, ".", O_RDONLY | O_CLOEXEC);
 	segment->timeline = openat(dir, TIMELINE_FILE, NEW_LOG, 0600);
 	if (segment->dir < 0 || segment->timeline < 0)
@@ -119,6 +120,7 @@ void segment__put(struct segment *segment)
 		return;
 	close_pointer(&segment->dir);
 	close_pointer(&segment->timeline);
+	close_pointer(&segment->health);
 	free(segment);
 }
 
@@ -243,6 +245,26 @@ int segment__create_samples(struct segment *segment)
 	if (fd >= 0)
 		fcntl(fd, F_OFD_SETLK, &(struct flock){ .l_type = F_WRLCK });
 	return fd;
+}
+
+int segment__append_health(struct segment *segment, const bytes_t *lines)
+{
+	bool is_new;
+	int err;
+
+	pthread_mutex_lock(&segment->lock);
+	is_new = segment->health < 0;
+	if (is_new)
+		segment->health = openat(segment->dir, HEALTH_FILE, NEW_LOG, 0600);
+	err = segment->health < 0 ? -errno
+				  : file__append(segment->health, lines->items, lines->count,
+						 segment->health_bytes);
+	if (!err) {
+		segment->health_bytes += lines->count;
+		add_shared(segment->bytes, lines->count);
+	}
+	pthread_mutex_unlock(&segment->lock);
+	return err ?: is_new;
 }
 
 int segment__append_to(struct segment *segment, const char *name, const bytes_t *bytes,

@@ -20,6 +20,8 @@ struct segment {
 	int dir;
 	int timeline;
 	uint64_t timeline_bytes;
+	int health; /* -1 until there is something to write */
+	uint64_t health_bytes;
 	unsigned int nr_sample_files;
 	bool kind_written[MAX_KINDS];
 };
@@ -52,6 +54,8 @@ int segment__create_dump(struct segment *segment, struct dump_id *id, json_objec
 int segment__open_dump(struct segment *segment, struct dump_id id);
 /* Returns the descriptor of its next SAMPLES_FILE, which is locked while that is open. */
 int segment__create_samples(struct segment *segment);
+/* Adds lines to HEALTH_FILE. Returns 1 if it has had to make that. */
+int segment__append_health(struct segment *segment, const bytes_t *lines);
 /* Adds whole records to a file of the segment, which it makes if `size_before` is 0. */
 int segment__append_to(struct segment *segment, const char *name, const bytes_t *bytes,
 		       uint64_t size_before);

@@ -1,50 +1,22 @@
 // SPDX-License-Identifier: BSD-2-Clause
 #include "recording/stats_file.h"
 
-#include <inttypes.h>
 #include <sys/stat.h>
 
 #include "base/files.h"
 #include "base/json.h"
 #include "recording/layout.h"
+#include "recording/prometheus.h"
 
 #define STATS_VERSION 1
 
-/* As in Prometheus, a name that ends in _total is a counter's, and any other a gauge's. */
-struct metric {
-	const char *name;
-	const char *help;
-	size_t offset; /* in struct process_stats */
-	bool summed; /* the total over all processes is kept too */
-};
-
-#define FIELD(name) offsetof(struct process_stats, name)
-
-static const struct metric metrics[] = {
-	{ "loads_total", "JIT functions that were loaded.", FIELD(loads), true },
-	{ "unloads_total", "JIT functions that were unloaded.", FIELD(unloads), true },
-	{ "moves_total", "JIT functions that were moved.", FIELD(moves), true },
-	{ "live_functions", "JIT functions that exist.", FIELD(live_functions) },
-	{ "live_bytes", "Size of the JIT functions that exist.", FIELD(live_bytes) },
-	{ "exec_mprotects_total", "Calls of mprotect that made JIT memory executable.",
-	  FIELD(exec_mprotects), true },
-	{ "probe_hits_total", "Calls of probed functions.", FIELD(probe_hits), true },
-	{ "lost_events_total", "Events that were dropped.", FIELD(lost), true },
-	{ "failed_reads_total", "Reads of target memory that failed in a probe.",
-	  FIELD(failed_reads), true },
-	{ "zero_filled_total", "Functions that are stored with zeros for their code.",
-	  FIELD(zero_filled), true },
-};
-
 static json_object *describe(const struct process_stats *stats)
 {
-	json_object *object = json_object_new_object(), *runtimes = json_object_new_array();
+	json_object *object = json_object_new_object();
 
-	for (size_t i = 0; i < MAX_LISTED_RUNTIMES && stats->runtimes[i]; i++)
-		json_object_array_add(runtimes, json_object_new_string(stats->runtimes[i]));
 	json__add_number(object, "pid", stats->pid);
 	json__add_string(object, "comm", stats->comm);
-	json__add(object, "runtimes", runtimes);
+	stats__describe_compiler(object, stats);
 	json__add(object, "ended", json_object_new_boolean(stats->ended));
 	json__add_number(object, "loads", stats->loads);
 	json__add_number(object, "unloads", stats->unloads);
@@ -56,6 +28,10 @@ static json_object *describe(const struct process_stats *stats)
 	json__add_number(object, "lost", stats->lost);
 	json__add_number(object, "failed_reads", stats->failed_reads);
 	json__add_number(object, "zero_filled", stats->zero_filled);
+	if (stats->health.sees_deopts) {
+		json__add_number(object, "deopts", stats->deopts);
+		json__add_number(object, "skipped_deopts", stats->skipped_deopts);
+	}
 	return object;
 }
 
@@ -95,101 +71,15 @@ static int write_json(int dir, const struct stats *stats, struct file_mark *mark
 	return commit(&file, mark);
 }
 
-static void print_family(FILE *stream, const char *prefix, const char *name, const char *help)
-{
-	fprintf(stream, "# HELP %s%s %s\n# TYPE %s%s %s\n", prefix, name, help, prefix, name,
-		strstr(name, "_total") ? "counter" : "gauge");
-}
-
-static void print_single(FILE *stream, const char *name, const char *help, uint64_t value)
-{
-	print_family(stream, "jitsnoop_", name, help);
-	fprintf(stream, "jitsnoop_%s %" PRIu64 "\n", name, value);
-}
-
-/* The text is clean, so it has no newline. */
-static void print_escaped(FILE *stream, const char *text)
-{
-	for (; *text; text++) {
-		if (*text == '"' || *text == '\\')
-			fputc('\\', stream);
-		fputc(*text, stream);
-	}
-}
-
-static void print_sample(FILE *stream, const char *name, const struct process_stats *process)
-{
-	fprintf(stream, "jitsnoop_process_%s{pid=\"%d\",comm=\"", name, process->pid);
-	print_escaped(stream, process->comm);
-	fputc('"', stream);
-}
-
-/* Ended processes come first. One whose PID is in use again would make a series appear twice. */
-static bool is_superseded(const struct stats *stats, const struct process_stats *process)
-{
-	vec_for_each(other, &stats->processes) {
-		if (other > process && other->pid == process->pid)
-			return true;
-	}
-	return false;
-}
-
-typedef VEC(const struct process_stats *) listed_t;
-
-static void print_info(FILE *stream, const listed_t *listed)
-{
-	print_family(stream, "jitsnoop_process_", "info", "A JIT process and its runtimes.");
-	vec_for_each(process, listed) {
-		print_sample(stream, "info", *process);
-		fputs(",runtimes=\"", stream);
-		for (size_t i = 0; i < MAX_LISTED_RUNTIMES && (*process)->runtimes[i]; i++) {
-			fputs(i ? "," : "", stream);
-			print_escaped(stream, (*process)->runtimes[i]);
-		}
-		fputs("\"} 1\n", stream);
-	}
-	print_family(stream, "jitsnoop_process_", "ended", "1 if the process has ended.");
-	vec_for_each(process, listed) {
-		print_sample(stream, "ended", *process);
-		fprintf(stream, "} %d\n", (*process)->ended);
-	}
-}
-
-static void print_metric(FILE *stream, const struct metric *metric, const struct stats *stats,
-			 const listed_t *listed)
-{
-	if (metric->summed)
-		print_single(stream, metric->name, metric->help,
-			     load_as(uint64_t, (const char *)&stats->total + metric->offset));
-	print_family(stream, "jitsnoop_process_", metric->name, metric->help);
-	vec_for_each(process, listed) {
-		print_sample(stream, metric->name, *process);
-		fprintf(stream, "} %" PRIu64 "\n",
-			load_as(uint64_t, (const char *)*process + metric->offset));
-	}
-}
-
 static int write_prometheus(int dir, const char *path, mode_t mode, const struct stats *stats,
 			    struct file_mark *mark)
 {
 	__cleanup_new_file struct new_file file = {};
-	__cleanup_vec listed_t listed = {};
 	int err = new_file__open(&file, dir, path);
 
 	if (err)
 		return err;
-	vec_for_each(process, &stats->processes) {
-		if (process - stats->processes.items >= MAX_ENDED_STATS ||
-		    !is_superseded(stats, process))
-			*vec_add(&listed) = process;
-	}
-	print_single(file.stream, "jit_processes_total", "JIT processes that were observed.",
-		     stats->jit_processes);
-	print_single(file.stream, "untracked_total",
-		     "Times that a process was not observed for lack of room.", stats->untracked);
-	print_info(file.stream, &listed);
-	for (size_t i = 0; i < ARRAY_SIZE(metrics); i++)
-		print_metric(file.stream, &metrics[i], stats, &listed);
+	stats__print_prometheus(stats, file.stream);
 	return fchmod(fileno(file.stream), mode) ? -errno : commit(&file, mark);
 }
 

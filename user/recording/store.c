@@ -65,6 +65,17 @@ int store__create_samples(struct store *store, struct segment *segment)
 	return store__check(store, MIN(fd, 0)) ?: fd;
 }
 
+void store__append_health(struct store *store, const bytes_t *lines)
+{
+	struct segment *segment = store__current(store);
+	int result = read_shared(store->error) ?: segment__append_health(segment, lines);
+
+	if (result > 0)
+		share(store, segment->health);
+	segment__put(segment);
+	store__check(store, MIN(result, 0));
+}
+
 int store__open(struct store *store, const struct record_options *options)
 {
 	*store = (struct store){ .options = *options, .lock = PTHREAD_MUTEX_INITIALIZER };

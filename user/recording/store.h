@@ -41,6 +41,8 @@ int store__check(struct store *store, int err);
 struct segment *store__current(struct store *store);
 /* Like segment__create_samples(), for whoever is to read it. Its errors are checked. */
 int store__create_samples(struct store *store, struct segment *segment);
+/* Adds lines to the present segment's HEALTH_FILE, which is shared like its samples. */
+void store__append_health(struct store *store, const bytes_t *lines);
 /* Rotates and deletes segments as the size limit demands. */
 void store__enforce_limit(struct store *store);
 /* False if the bytes of a function of that size are to be left out. */

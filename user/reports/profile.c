@@ -86,8 +86,19 @@ void profile__count(struct profile *profile, enum side side, uint32_t stack, uin
 	add_count(profile, &count);
 }
 
+void profile__add_activity(struct profile *profile, struct jit_activity activity, uint64_t time_ns)
+{
+	struct jit_activity key = { time_ns / profile->bucket_ns, activity.pid };
+	uint32_t id = id_table__add_by_key(&profile->activity, &key,
+					   offsetof(struct jit_activity, compilations));
+
+	profile->activity.items[id].compilations += activity.compilations;
+	profile->activity.items[id].deopts += activity.deopts;
+}
+
 void profile__clear(struct profile *profile)
 {
+	id_table__free(&profile->activity);
 	stack_table__free(&profile->table);
 	id_table__free(&profile->counts);
 	*profile = (struct profile){ profile->keeps_lines, profile->keeps_threads,

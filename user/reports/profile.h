@@ -26,6 +26,12 @@ struct stack_count {
 	uint64_t weight;
 };
 
+/* What one process's JIT did within one of the profile's buckets. */
+struct jit_activity {
+	uint64_t bucket, pid;
+	uint64_t compilations, deopts;
+};
+
 /* Times are by the wall clock. */
 struct side_totals {
 	uint64_t samples, weight;
@@ -45,6 +51,7 @@ struct profile {
 
 	struct stack_table table;
 	ID_TABLE(struct stack_count) counts;
+	ID_TABLE(struct jit_activity) activity;
 	struct side_totals sides[NR_SIDES];
 	uint64_t bucket_ns; /* it grows, so that there are at most PROFILE_MAX_BUCKETS */
 	size_t coarsened_counts; /* how many there were when it last did so for their sake */
@@ -63,6 +70,8 @@ uint32_t profile__add_thread(struct profile *profile, const struct thread *threa
 /* Counts one sample of a stack and a thread that are in the profile's table. */
 void profile__count(struct profile *profile, enum side side, uint32_t stack, uint32_t thread,
 		    uint64_t time_ns, uint64_t weight);
+/* For a profile that keeps times, and has all of its samples. */
+void profile__add_activity(struct profile *profile, struct jit_activity activity, uint64_t time_ns);
 /* Leaves it empty, with the owner's settings. */
 void profile__clear(struct profile *profile);
 

@@ -48,10 +48,9 @@ static int visit_segment(struct file_search *search, const char *folder, bool *i
 	int err = file__list(AT_FDCWD, folder, &names);
 
 	vec_for_each(name, &names) {
-		bool has_samples = !fnmatch(SAMPLES_PATTERN, *name, 0);
-
-		*is_recording |= has_samples || !strcmp(*name, TIMELINE_FILE);
-		if (has_samples)
+		*is_recording |= !fnmatch(SAMPLES_PATTERN, *name, 0) ||
+				 !strcmp(*name, TIMELINE_FILE) || !strcmp(*name, HEALTH_FILE);
+		if (!fnmatch(search->pattern ?: SAMPLES_PATTERN, *name, 0))
 			visit_file(search, folder, *name);
 	}
 	return err;

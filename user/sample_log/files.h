@@ -16,10 +16,11 @@ struct file_identity {
 	uint64_t device, inode;
 };
 
-/* Only `fn` and its context need to be set. */
+/* Only `fn` and its context need to be set, for the sample files. */
 struct file_search {
 	void (*fn)(void *context, const struct found_file *file);
 	void *context;
+	const char *pattern; /* of other files to find in their place */
 	ID_TABLE(struct file_identity) seen; /* no file is given twice */
 };
 

@@ -8,6 +8,7 @@
 #include "base/progress.h"
 #include "base/times.h"
 #include "sample_log/files.h"
+#include "sample_log/health_lines.h"
 #include "sample_log/translation.h"
 
 #define SMALL_GAP_NS (60 * NS_PER_SEC)
@@ -58,6 +59,13 @@ static bool count_in(struct translation *translation, enum side side, struct log
 	return true;
 }
 
+/* Files with different periods have no tick in common. */
+static void note_period(struct profile *profile, uint64_t period_ns)
+{
+	profile->tick_weight =
+		!profile->tick_weight || profile->tick_weight == period_ns ? period_ns : 1;
+}
+
 static void add_sample(struct run *run, struct file_run *file, struct log_sample sample)
 {
 	struct log_sample own = sample;
@@ -68,6 +76,8 @@ static void add_sample(struct run *run, struct file_run *file, struct log_sample
 	if (sample.time_ns < run->since_ns || sample.time_ns >= run->until_ns)
 		return;
 	is_selected = count_in(&file->to_profile, run->side, &sample);
+	if (is_selected)
+		note_period(run->query->profile, file->reader.blocks.header.period_ns);
 	if (is_selected && run->query->on_sample)
 		run->query->on_sample(run->query, &sample);
 	is_selected |= count_in(&file->to_functions, run->side, &own);
@@ -215,6 +225,10 @@ int query__run(struct query *query, const struct selection *selection, enum side
 		err = search_all(&(struct run){ query, side, NEVER, 0, result, true }, selection);
 	}
 	join_spans(result);
+	vec_for_each(path, &selection->recordings) {
+		if (!err && query->profile && side == SIDE_CURRENT)
+			profile__read_activity(query->profile, *path);
+	}
 	return err;
 }
 

@@ -18,6 +18,8 @@ static const struct {
 	[TOP_COMPILES] = { "compiles", "COMPILES/s", 11 },
 	[TOP_FLIPS] = { "flips", "FLIPS/s", 8 },
 	[TOP_LOST] = { "lost", "LOST", 6 },
+	[TOP_DEOPTS] = { "deopts", "DEOPTS/s", 9 },
+	[TOP_CACHE] = { "cache", "CACHE", 6 },
 	[TOP_RUNTIME] = { "runtime", "RUNTIME", -10 },
 	[TOP_COMMAND] = { "command", "COMMAND", 0 },
 };
@@ -29,6 +31,29 @@ int top_table__find_column(const char *name)
 			return column;
 	}
 	return -ENOENT;
+}
+
+static bool is_shown(const struct top_table *table, enum top_column column)
+{
+	return table->has_health || (column != TOP_DEOPTS && column != TOP_CACHE);
+}
+
+void top_table__move_sort(struct top_table *table, int step)
+{
+	do
+		table->sort_by = (table->sort_by + NR_TOP_COLUMNS + step) % NR_TOP_COLUMNS;
+	while (!is_shown(table, table->sort_by));
+}
+
+/* In percent, of its fullest code heap. -1 if none is known. */
+static double cache_use(const struct jit_health *health)
+{
+	double most = -1;
+
+	for (size_t i = 0; i < JIT_MAX_HEAPS && health->heaps[i].capacity_bytes; i++)
+		most = MAX(most, 100 * (double)health->heaps[i].used_bytes /
+					 (double)health->heaps[i].capacity_bytes);
+	return most;
 }
 
 static int compare_identities(const void *left, const void *right)
@@ -71,7 +96,9 @@ void top_table__update(struct top_table *table, struct observer *observer)
 			*stats,
 			rate(stats->loads, before->loads, elapsed_ns),
 			rate(stats->exec_mprotects, before->exec_mprotects, elapsed_ns),
+			rate(stats->deopts, before->deopts, elapsed_ns),
 		};
+		table->has_health |= stats->health.sees_deopts || cache_use(&stats->health) >= 0;
 	}
 	vec_free(&earlier.processes);
 	table->time_ns = now;
@@ -92,6 +119,10 @@ static int compare_in(enum top_column column, const struct top_row *a, const str
 		return COMPARE(b->flips_per_second, a->flips_per_second);
 	case TOP_LOST:
 		return COMPARE(b->stats.lost, a->stats.lost);
+	case TOP_DEOPTS:
+		return COMPARE(b->deopts_per_second, a->deopts_per_second);
+	case TOP_CACHE:
+		return COMPARE(cache_use(&b->stats.health), cache_use(&a->stats.health));
 	case TOP_RUNTIME:
 		return strcmp(a->stats.runtimes[0] ?: "", b->stats.runtimes[0] ?: "");
 	case TOP_COMMAND:
@@ -110,12 +141,14 @@ static int compare_rows(const void *a, const void *b, void *context)
 	return table->reversed ? -order : order;
 }
 
-static char *join(char cells[NR_TOP_COLUMNS][CELL_BYTES])
+static char *join(const struct top_table *table, char cells[NR_TOP_COLUMNS][CELL_BYTES])
 {
 	char *line = xasprintf("%*s", columns[0].width, cells[0]);
 
-	for (int i = 1; i < NR_TOP_COLUMNS; i++)
-		free(take(line, xasprintf("%s %*s", line, columns[i].width, cells[i])));
+	for (enum top_column i = 1; i < NR_TOP_COLUMNS; i++) {
+		if (is_shown(table, i))
+			free(take(line, xasprintf("%s %*s", line, columns[i].width, cells[i])));
+	}
 	return line;
 }
 
@@ -128,7 +161,7 @@ static char *format_headings(const struct top_table *table)
 		snprintf(cells[i], CELL_BYTES, "%s%s", i == table->sort_by ? mark : "",
 			 columns[i].heading);
 	}
-	return join(cells);
+	return join(table, cells);
 }
 
 static void format_runtimes(const struct process_stats *stats, char cell[CELL_BYTES])
@@ -139,7 +172,19 @@ static void format_runtimes(const struct process_stats *stats, char cell[CELL_BY
 		used += snprintf(cell + used, CELL_BYTES - used, ",%s", stats->runtimes[i]);
 }
 
-static char *format_row(const struct top_row *row)
+static void format_health(const struct top_row *row, char cells[NR_TOP_COLUMNS][CELL_BYTES])
+{
+	const struct jit_health *health = &row->stats.health;
+
+	strcpy(cells[TOP_DEOPTS], "-");
+	strcpy(cells[TOP_CACHE], health->compiler == JIT_COMPILER_STOPPED ? "FULL" : "-");
+	if (health->sees_deopts)
+		snprintf(cells[TOP_DEOPTS], CELL_BYTES, "%.1f", row->deopts_per_second);
+	if (health->compiler != JIT_COMPILER_STOPPED && cache_use(health) >= 0)
+		snprintf(cells[TOP_CACHE], CELL_BYTES, "%.0f%%", cache_use(health));
+}
+
+static char *format_row(const struct top_table *table, const struct top_row *row)
 {
 	const struct process_stats *stats = &row->stats;
 	char cells[NR_TOP_COLUMNS][CELL_BYTES];
@@ -151,9 +196,10 @@ static char *format_row(const struct top_row *row)
 	snprintf(cells[TOP_COMPILES], CELL_BYTES, "%.1f", row->compiles_per_second);
 	snprintf(cells[TOP_FLIPS], CELL_BYTES, "%.1f", row->flips_per_second);
 	snprintf(cells[TOP_LOST], CELL_BYTES, "%" PRIu64, stats->lost);
+	format_health(row, cells);
 	format_runtimes(stats, cells[TOP_RUNTIME]);
 	snprintf(cells[TOP_COMMAND], CELL_BYTES, "%s", stats->comm);
-	return join(cells);
+	return join(table, cells);
 }
 
 void top_table__format(struct top_table *table, strings_t *lines)
@@ -171,7 +217,7 @@ void top_table__format(struct top_table *table, strings_t *lines)
 		table->rows.count == 1 ? "" : "es", functions, table->stats.total.lost);
 	*vec_add(lines) = format_headings(table);
 	vec_for_each(row, &table->rows)
-		*vec_add(lines) = format_row(row);
+		*vec_add(lines) = format_row(table, row);
 }
 
 void top_table__free(struct top_table *table)

@@ -8,7 +8,8 @@
 #include "commands/commands.h"
 #include "commands/top/table.h"
 
-#define COLUMN_NAMES "pid, functions, bytes, compiles, flips, lost, runtime or command"
+#define COLUMN_NAMES \
+	"pid, functions, bytes, compiles, flips, lost, deopts, cache, runtime or command"
 #define KEYS_HELP "< > sort column   r reverse   q quit"
 
 enum {
@@ -136,9 +137,9 @@ static int on_input(struct session *session)
 		if (key == 'q')
 			return SESSION_END;
 		if (key == '>' || key == SCREEN_RIGHT)
-			table->sort_by = (table->sort_by + 1) % NR_TOP_COLUMNS;
+			top_table__move_sort(table, 1);
 		else if (key == '<' || key == SCREEN_LEFT)
-			table->sort_by = (table->sort_by + NR_TOP_COLUMNS - 1) % NR_TOP_COLUMNS;
+			top_table__move_sort(table, -1);
 		else if (key == 'r')
 			table->reversed = !table->reversed;
 		else if (key == CTRL('l'))

@@ -6,6 +6,7 @@
 
 #include "base/json.h"
 #include "base/terminal.h"
+#include "recording/health_log.h"
 
 static const struct {
 	const char *name;
@@ -16,7 +17,7 @@ static const struct {
 	[CHANGE_PROTECT] = { "protect", COLOUR_CYAN }, [CHANGE_UNMAP] = { "unmap", COLOUR_CYAN },
 	[CHANGE_LOAD] = { "load", COLOUR_GREEN },      [CHANGE_MOVE] = { "move", COLOUR_GREEN },
 	[CHANGE_UNLOAD] = { "unload", COLOUR_YELLOW }, [CHANGE_LOST] = { "lost", COLOUR_RED },
-	[CHANGE_NOTE] = { "note", COLOUR_YELLOW },
+	[CHANGE_NOTE] = { "note", COLOUR_YELLOW },     [CHANGE_DEOPT] = { "deopt", COLOUR_RED },
 };
 
 const char *trace_line__event_name(enum change_type type)
@@ -109,6 +110,11 @@ char *trace_line__json(const struct process *process, const struct change *chang
 	case CHANGE_LOST:
 		json__add_number(line, "count", change->count);
 		break;
+	case CHANGE_DEOPT:
+		health_log__describe_deopt(line, change);
+		if (change->count)
+			json__add_number(line, "skipped", change->count);
+		break;
 	case CHANGE_NOTE:
 		json__add_string(line, "runtime", change->runtime);
 		json__add_string(line, "text", change->label);
@@ -137,6 +143,20 @@ static char *describe_function(const struct change *change)
 			 function->name);
 }
 
+static char *describe_deopt(const struct change *change)
+{
+	const struct jit_deopt *deopt = change->deopt;
+	__cleanup_free char *place =
+		deopt->line ? xasprintf(" at=%s:%u", deopt->file, deopt->line) : NULL;
+	__cleanup_free char *skipped =
+		change->count ? xasprintf(" skipped=%" PRIu64, change->count) : NULL;
+
+	return xasprintf(" runtime=%s%s reason=\"%s\"%s name=%s%s%s%s%s", change->runtime,
+			 skipped ?: "", deopt->reason, place ?: "", deopt->name,
+			 deopt->inlined ? " inlined=" : "", deopt->inlined ?: "",
+			 deopt->inlined_into ? " inlined_into=" : "", deopt->inlined_into ?: "");
+}
+
 static char *describe(const struct process *process, const struct change *change)
 {
 	switch (change->type) {
@@ -155,6 +175,8 @@ static char *describe(const struct process *process, const struct change *change
 		return xasprintf(" 0x%" PRIx64 " size=%" PRIu64, change->start, change->size);
 	case CHANGE_LOST:
 		return xasprintf(" count=%" PRIu64, change->count);
+	case CHANGE_DEOPT:
+		return describe_deopt(change);
 	case CHANGE_NOTE:
 		return xasprintf(" %s: %s", change->runtime, change->label);
 	case CHANGE_EXEC:

@@ -7,9 +7,11 @@
 #include "commands/trace/tally.h"
 
 #define DEFAULT_SUMMARY_ROWS 20
-#define EVENT_NAMES "start, exec, exit, map, protect, unmap, load, move, unload, lost and note"
+#define EVENT_NAMES \
+	"start, exec, exit, map, protect, unmap, load, move, unload, deopt, lost and note"
 #define EVENT(type) (1U << (type))
-#define FUNCTION_EVENTS (EVENT(CHANGE_LOAD) | EVENT(CHANGE_MOVE) | EVENT(CHANGE_UNLOAD))
+#define FUNCTION_EVENTS \
+	(EVENT(CHANGE_LOAD) | EVENT(CHANGE_MOVE) | EVENT(CHANGE_UNLOAD) | EVENT(CHANGE_DEOPT))
 
 enum {
 	OPT_JSON = 0x100,
@@ -114,6 +116,9 @@ static bool is_wanted(const struct trace *trace, const struct change *change)
 	if (!trace_line__event_name(change->type) || change->alive ||
 	    !(trace->events & EVENT(change->type)))
 		return false;
+	if (change->deopt)
+		return matches(trace, change->deopt->name) ||
+		       matches(trace, change->deopt->inlined ?: change->deopt->inlined_into ?: change->deopt->name);
 	return !change->function || matches(trace, change->function->name);
 }
 

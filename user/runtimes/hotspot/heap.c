@@ -15,6 +15,7 @@ static int read_heap(struct heap *heap, const struct layout *layout, struct read
 	uint64_t memory = object + layout__value(layout, HEAP_MEMORY);
 	uint64_t segmap = object + layout__value(layout, HEAP_SEGMAP), nr_segments;
 
+	heap->object = object;
 	heap->start = layout__get(layout, reader, memory, SPACE_LOW);
 	heap->end = layout__get(layout, reader, memory, SPACE_HIGH);
 	heap->segmap = layout__get(layout, reader, segmap, SPACE_LOW);

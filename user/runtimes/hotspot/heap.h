@@ -8,6 +8,7 @@
 #define MAX_HEAPS 8 /* a segmented code cache has three */
 
 struct heap {
+	uint64_t object; /* its CodeHeap */
 	uint64_t start;
 	uint64_t end; /* of what is committed */
 	uint64_t segmap;

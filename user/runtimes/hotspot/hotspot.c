@@ -2,6 +2,8 @@
 /* HotSpot, the JVM of OpenJDK. */
 #include <sys/mman.h>
 
+#include "deopts.skel.h"
+#include "runtimes/hotspot/health.h"
 #include "runtimes/hotspot/interpreter.h"
 #include "runtimes/hotspot/loader.h"
 #include "runtimes/hotspot/names.h"
@@ -27,6 +29,7 @@ enum {
 	ON_METHOD_LOAD,
 	ON_CLASS_UNLOAD,
 	ON_OLD_VERSION_FREE,
+	ON_TRAP,
 	NR_PROBES
 };
 
@@ -65,6 +68,12 @@ static int find_method_load(struct jit_binary *binary, uint64_t *address, void *
 	return jit_binary_usdt(binary, "hotspot", "compiled__method__load", address);
 }
 
+static int configure_trap(struct jit_binary *binary, uint64_t *address, void *config)
+{
+	*(uint64_t *)config = TRAPPED_PC_AT;
+	return if_following(binary, address, config);
+}
+
 #define BLOB_HEAD(bytes) \
 	.capture.fields[0] = { JIT_FIELD_BUFFER, { JIT_ARG1 }, { .offsets[0] = (bytes) } }
 
@@ -80,6 +89,8 @@ static const struct jit_probe probes[NR_PROBES] = {
 			      BLOB_HEAD(POOL_HEAD_BYTES), .configure = if_following },
 	[ON_OLD_VERSION_FREE] = { "_ZN17ConstantPoolCache19deallocate_contentsEP15ClassLoaderData",
 				  .configure = if_following },
+	[ON_TRAP] = { UNCOMMON_TRAP, .object = deopts_bpf__elf_bytes, .program = "deopt",
+		      .configure = configure_trap },
 };
 
 static enum jit_detection hotspot_detect(struct jit_binary *binary)
@@ -169,6 +180,20 @@ static void hotspot_free(struct jit *jit)
 	free(vm);
 }
 
+static void report_health(struct jit *jit, struct hotspot *vm)
+{
+	struct jit_health health = { .sees_deopts = jit_is_attached(jit, &probes[ON_TRAP]) };
+
+	hotspot__read_health(&health, jit, &vm->layout, vm->module);
+	/* Otherwise the JVM has ended, and what was last seen stands. */
+	if (health.compiler || health.heaps[0].capacity_bytes)
+		jit_report_health(jit, &health);
+	if (health.compiler == JIT_COMPILER_STOPPED)
+		jit_warn(
+			jit,
+			"its code cache is full, so it has stopped compiling; `jitsnoop health` tells more");
+}
+
 static int hotspot_walk(struct jit *jit)
 {
 	struct hotspot *vm = jit->state;
@@ -176,6 +201,10 @@ static int hotspot_walk(struct jit *jit)
 
 	if (err)
 		return err == -ENOTSUP ? 0 : err;
+	if (!jit->last_walk_ns) {
+		report_health(jit, vm);
+		vm->interpreter.size_limit = hotspot__read_size_limit(jit, vm->module);
+	}
 	if (!jit->last_walk_ns && take(vm->was_walked, true))
 		interpreter__forget(&vm->interpreter, jit_event_time(jit));
 	/* The probes keep the methods up to date, until an event is lost. */
@@ -195,6 +224,8 @@ static void hotspot_tick(struct jit *jit)
 	loader__free(&vm->loader);
 	if (!jit->last_walk_ns)
 		return;
+	if (vm->status == LAYOUT_KNOWN)
+		report_health(jit, vm);
 	if (take(vm->busy, false) || starting || !is_following(jit))
 		jit_request_walk(jit);
 	jit->tick_ms = MIN(2 * jit->tick_ms, jit->probed ? LAST_TICK_MS : POLL_MS);
@@ -272,6 +303,11 @@ static int hotspot_decode(struct jit *jit, const struct jit_hit *hit)
 		return 0;
 	if (hit->probe == &probes[ON_CLASS_UNLOAD] || hit->probe == &probes[ON_OLD_VERSION_FREE])
 		return decode_class_end(vm, hit);
+	if (hit->probe == &probes[ON_TRAP]) {
+		hotspot__report_trap(loader_for(jit, vm), vm->module, hit->values[0],
+				     (int32_t)hit->args[1]);
+		return 0;
+	}
 	vm->busy = true;
 	if (hit->probe == &probes[ON_METHOD_LOAD]) {
 		jit_request_walk(jit);

@@ -1,5 +1,6 @@
 // SPDX-License-Identifier: BSD-2-Clause
 #include "runtimes/hotspot/interpreter.h"
+#include "runtimes/health.h"
 
 #define MAX_METHODS_BYTES (16U << 20)
 #define MAX_ENDS 16384
@@ -123,6 +124,7 @@ static void read_frame(struct visit *visit, size_t index)
 	const struct jit_machine_frame *machine = &visit->sample->frames[index];
 	struct interpreter_frame live = {}, frame;
 	struct jit_source_frame call = { .tier = JIT_TIER_INTERPRETER };
+	uint32_t limit = visit->interpreter->size_limit;
 	const struct method *method;
 	bool is_whole = interpreter_frame__read(&frame, visit->jit, machine);
 
@@ -141,6 +143,10 @@ static void read_frame(struct visit *visit, size_t index)
 		call.line = method__line(method,
 					 runs(method, bytecode) ? bytecode - method->bytecodes : 0);
 	}
+	if (method && !index && limit && method->nr_bytecodes > limit)
+		jit_report_oversized(
+			visit->jit,
+			&(struct jit_oversized){ method->name, method->nr_bytecodes, limit });
 	jit_replace_frame(visit->jit, index, &call, is_whole || method);
 }
 

@@ -13,6 +13,7 @@
 
 /* All zeros is a new one. */
 struct interpreter {
+	uint32_t size_limit; /* the owner sets it: larger methods are reported, unless it is 0 */
 	struct methods methods;
 	struct class_end *ends; /* by the address of the class's ConstantPoolCache */
 	uint64_t last_end_ns;

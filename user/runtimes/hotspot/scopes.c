@@ -114,11 +114,12 @@ static void add_line(struct scopes *scopes, const struct scope *scope, uint32_t 
 		*vec_add(&scopes->lines) = (struct jit_line){ offset, scope->line, scope->file };
 }
 
-/* A PcDesc is at the end of the code that it describes. */
-static void read_positions(struct parser *parser, uint64_t code_size)
+/* Those that end after `begin`, up to `limit`. A PcDesc is at the end of the code that it
+ * describes. */
+static void read_positions(struct parser *parser, uint64_t begin, uint64_t limit)
 {
 	const struct layout *layout = parser->layout;
-	uint64_t stride = layout__value(layout, SIZEOF_PC), begin = 0;
+	uint64_t stride = layout__value(layout, SIZEOF_PC);
 	uint64_t count = MIN((parser->data.pcs_end - parser->data.pcs) / stride, MAX_PCS);
 
 	for (uint64_t pc = parser->data.pcs; count-- && !parser->reader->err; pc += stride) {
@@ -126,7 +127,7 @@ static void read_positions(struct parser *parser, uint64_t code_size)
 		uint32_t offset = layout__get(layout, parser->reader, pc, PC_SCOPE);
 		struct scope scope;
 
-		if (!offset || end <= begin || end > code_size)
+		if (!offset || end <= begin || end > limit)
 			continue;
 		scope = read_scope(parser, offset, 0);
 		add_line(parser->scopes, &scope, take(begin, end));
@@ -175,8 +176,19 @@ void scopes__read(struct scopes *scopes, struct methods *methods, const struct l
 				code_offset_of(layout, blob, NMETHOD_MH_DEOPT) },
 		.saved_at = blob__get(blob, layout, NMETHOD_SAVED_PC_OFFSET),
 	};
-	read_positions(&parser, blob->code_size);
+	read_positions(&parser, 0, blob->code_size);
 	read_faults(&parser);
+}
+
+void scopes__read_at(struct scopes *scopes, struct methods *methods, const struct layout *layout,
+		     struct reader *reader, const struct blob *blob, uint64_t offset)
+{
+	struct parser parser = {
+		scopes, methods, layout, reader, locate(layout, blob), methods->bytes + BUDGET_BYTES
+	};
+
+	if (layout->has_lines && parser.data.pcs_end >= parser.data.pcs)
+		read_positions(&parser, offset - 1, offset);
 }
 
 void scopes__free(struct scopes *scopes)

@@ -16,6 +16,9 @@ struct scopes {
 /* What cannot be read is left out. The lines' files are those of `methods`, which it adds to. */
 void scopes__read(struct scopes *scopes, struct methods *methods, const struct layout *layout,
 		  struct reader *reader, const struct blob *blob);
+/* Likewise, but only the position at that offset in the code. */
+void scopes__read_at(struct scopes *scopes, struct methods *methods, const struct layout *layout,
+		     struct reader *reader, const struct blob *blob, uint64_t offset);
 void scopes__free(struct scopes *scopes);
 
 #define __cleanup_scopes __cleanup(scopes__free)

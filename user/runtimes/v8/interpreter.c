@@ -4,6 +4,7 @@
  * calls the handler of the first bytecode, which jumps to the next one's.
  */
 #include "base/search.h"
+#include "runtimes/health.h"
 #include "runtimes/v8/bytecodes.h"
 #include "runtimes/v8/machine.h"
 
@@ -106,6 +107,8 @@ static struct jit_source_frame name_call(struct reading *reading, const struct c
 	struct v8 *v8 = reading->v8;
 	int err = v8__find_bytecode(v8, shared_of(v8, sample, call), call->slots.bytecode,
 				    sample->time_ns, &known);
+	uint32_t limit = v8->flags.size_limit;
+	struct jit_source_frame frame;
 	int64_t offset;
 
 	if (err == -EAGAIN)
@@ -115,7 +118,11 @@ static struct jit_source_frame name_call(struct reading *reading, const struct c
 	offset = current_offset(v8, call, is_running ? sample->registers : NULL, known->size);
 	if (offset < V8_ENTRY_OFFSET || offset >= known->size)
 		return unnamed;
-	return v8_bytecode__frame_at(known, offset);
+	frame = v8_bytecode__frame_at(known, offset);
+	if (is_running && limit && known->size > limit)
+		jit_report_oversized(v8->jit,
+				     &(struct jit_oversized){ frame.name, known->size, limit });
+	return frame;
 }
 
 static bool is_trampoline(const struct jit_machine_frame *frame)

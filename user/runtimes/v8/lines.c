@@ -20,24 +20,9 @@ uint64_t v8_lines__deopt_slot(uint64_t index)
 	return V8_ARRAY_SLOTS + 8 * index;
 }
 
-static uint64_t literal_at(struct v8_lines *lines, int64_t index)
-{
-	struct v8_heap *heap = lines->heap;
-	uint64_t literals;
-
-	if (index == -1)
-		return v8_deopt_data__shared(heap, lines->deopt_data);
-	literals = v8_field(heap, lines->deopt_data,
-			    v8_lines__deopt_slot(heap->layout->deopt_literals_slot));
-	if (v8_type(heap, literals) == ~0U ||
-	    (uint64_t)index >= v8_smi(heap, literals, V8_ARRAY_LENGTH))
-		return 0;
-	return v8_field(heap, literals, V8_ARRAY_SLOTS + 8 * index) & ~V8_WEAK_TAG;
-}
-
 struct v8_inlined *v8_lines__inlined(struct v8_lines *lines, int64_t literal)
 {
-	uint64_t shared = literal_at(lines, literal);
+	uint64_t shared = v8_deopt_data__literal(lines->heap, lines->deopt_data, literal);
 	__cleanup_source struct v8_source source = {};
 	struct v8_inlined *added;
 
@@ -56,7 +41,7 @@ struct v8_inlined *v8_lines__inlined(struct v8_lines *lines, int64_t literal)
 bool v8_lines__is_foreign(struct v8_lines *lines, int64_t literal)
 {
 	struct v8_heap *heap = lines->heap;
-	uint64_t shared = literal_at(lines, literal);
+	uint64_t shared = v8_deopt_data__literal(lines->heap, lines->deopt_data, literal);
 	uint64_t scope;
 
 	if (v8_type(heap, shared) != heap->layout->shared_type)

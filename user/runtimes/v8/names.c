@@ -28,12 +28,16 @@ char *v8__regexp_name(const struct v8 *v8, const char *source, uint32_t flags)
 	return xasprintf("RegExp.> src: '%s' flags: '%s'", source, letters);
 }
 
-/* The tier's mark in a JavaScript function's name, or NULL. */
+char v8__tier_mark(const char *name)
+{
+	const char *mark = starts_with(name, JS_PREFIX) ? name + strlen(JS_PREFIX) : "";
+
+	return *(strchr("~^+*", *mark) ?: "");
+}
+
 static char *find_mark(char *name)
 {
-	char *mark = starts_with(name, JS_PREFIX) ? name + strlen(JS_PREFIX) : NULL;
-
-	return mark && *mark && strchr("~^+*", *mark) ? mark : NULL;
+	return v8__tier_mark(name) ? name + strlen(JS_PREFIX) : NULL;
 }
 
 void v8__strip_tier(char *name)

@@ -16,6 +16,19 @@ uint64_t v8_deopt_data__shared(struct v8_heap *heap, uint64_t data)
 					    : shared;
 }
 
+uint64_t v8_deopt_data__literal(struct v8_heap *heap, uint64_t data, int64_t index)
+{
+	uint64_t literals;
+
+	if (index == -1)
+		return v8_deopt_data__shared(heap, data);
+	literals = v8_field(heap, data, V8_ARRAY_SLOTS + 8 * heap->layout->deopt_literals_slot);
+	if (v8_type(heap, literals) == ~0U ||
+	    (uint64_t)index >= v8_smi(heap, literals, V8_ARRAY_LENGTH))
+		return 0;
+	return v8_field(heap, literals, V8_ARRAY_SLOTS + 8 * index) & ~V8_WEAK_TAG;
+}
+
 uint64_t v8_shared__script(struct v8_heap *heap, uint64_t shared)
 {
 	uint64_t script = v8_field(heap, shared, heap->layout->shared_script);

@@ -14,6 +14,8 @@ struct v8_source {
 
 /* The SharedFunctionInfo that optimised code is of, by its deoptimisation data, or 0. */
 uint64_t v8_deopt_data__shared(struct v8_heap *heap, uint64_t data);
+/* One of that data's literals, or the same for -1. 0 if there is none. */
+uint64_t v8_deopt_data__literal(struct v8_heap *heap, uint64_t data, int64_t index);
 uint64_t v8_shared__script(struct v8_heap *heap, uint64_t shared);
 
 /* These two give false or 0 if objects have moved or died. */

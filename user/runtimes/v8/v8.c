@@ -2,11 +2,14 @@
 /* V8, as Node.js builds it: Sparkplug, Maglev, TurboFan, RegExp and WebAssembly. */
 #include "runtimes/v8/v8.h"
 
+#include "deopts.skel.h"
 #include "runtimes/v8/layout.h"
 #include "v8.skel.h"
 
 #define GET_VERSION "_ZN2v82V810GetVersionEv"
 #define PUBLISH_WASM "_ZN2v88internal4wasm12NativeModule17PublishCodeLockedE"
+#define DEOPT_REASONS \
+	"_ZZN2v88internal24DeoptimizeReasonToStringENS0_16DeoptimizeReasonEE24kDeoptimizeReasonStrings"
 #define POLL_MS 50
 #define RETRY_MS 50
 #define SECOND_LOOK_MS 500
@@ -28,6 +31,7 @@ enum probe {
 	PROBE_TRAMPOLINE,
 	/* The end of a full collection. It costs one hit in many milliseconds of work. */
 	PROBE_COLLECTED,
+	PROBE_DEOPT,
 	NR_PROBES,
 };
 
@@ -60,6 +64,9 @@ static const struct jit_probe v8_probes[NR_PROBES] = {
 	[PROBE_TRAMPOLINE] = { TRIGGER(
 		"8Builtins44CreateInterpreterEntryTrampolineForProfilingE") },
 	[PROBE_COLLECTED] = { TRIGGER("20MarkCompactCollector6FinishE") },
+	/* Deoptimizer::New(function, kind, from, ...) */
+	[PROBE_DEOPT] = { TRIGGER("11Deoptimizer3NewE"), .object = deopts_bpf__elf_bytes,
+			  .program = "deopt" },
 };
 
 static bool has_probe_symbols(struct jit_binary *binary)
@@ -140,7 +147,10 @@ static int v8_bind(struct jit *jit, const struct jit_module *module)
 	if (err)
 		return refuse(jit, module, &layout, err);
 	v8 = jit->state = xcalloc(1, sizeof(*v8));
-	*v8 = (struct v8){ jit, module->binary, layout, v8_layout__wasm_state(module) };
+	*v8 = (struct v8){ jit, module->binary, layout, v8_layout__wasm_state(module),
+			   module->bias };
+	if (!jit_binary_symbol(module->binary, DEOPT_REASONS, &v8->deopt_reasons))
+		v8->deopt_reasons.address += module->bias;
 	jit_describe(jit, "V8 %d.%d in %s: JavaScript, RegExp%s; %s", layout.major, layout.minor,
 		     jit_binary_name(module->binary),
 		     v8->wasm_state ? ", WebAssembly" : ", no WebAssembly",
@@ -200,6 +210,11 @@ static void v8_tick(struct jit *jit)
 	set_tick(v8);
 }
 
+static void report_health(struct v8 *v8)
+{
+	v8__report_health(v8, jit_is_attached(v8->jit, &v8_probes[PROBE_DEOPT]));
+}
+
 static int v8_walk(struct jit *jit)
 {
 	struct v8 *v8 = jit->state;
@@ -211,6 +226,8 @@ static int v8_walk(struct jit *jit)
 	v8->valid_from_ns = v8->polling || !jit->last_walk_ns ? jit->last_walk_ns : unseen_since_ns;
 	if (!jit->last_walk_ns)
 		v8->history.blind_until_ns = now_ns();
+	v8->flags.due_ns = v8->polling ? v8->flags.due_ns : 0;
+	report_health(v8);
 	v8->walking = true;
 	err = v8__walk_heaps(v8);
 	wasm_err = v8__walk_wasm(v8);
@@ -321,6 +338,7 @@ static int v8_decode(struct jit *jit, const struct jit_hit *hit)
 		return 0;
 	if (hit->failed & (1U << V8_BLOB_RANGE))
 		return -EFAULT;
+	report_health(v8);
 	switch (hit->probe - v8_probes) {
 	case PROBE_FUNCTION:
 		return decode_function(v8, hit, &event);
@@ -331,6 +349,9 @@ static int v8_decode(struct jit *jit, const struct jit_hit *hit)
 		return decode_wasm(v8, hit, &event);
 	case PROBE_MOVE:
 		return decode_move(v8, hit, &event);
+	case PROBE_DEOPT:
+		v8__report_deopt(v8, hit->args[2]);
+		return 0;
 	case PROBE_COLLECTED:
 		v8_history__note_collection(&v8->history, hit->time_ns);
 		return 0;
@@ -346,6 +367,7 @@ static int v8_read(struct jit *jit, const struct jit_sample *sample)
 
 	if (!jit_is_attached(jit, &v8_probes[PROBE_COLLECTED]) || !jit->last_walk_ns)
 		v8->history.blind_until_ns = now_ns();
+	report_health(v8);
 	return v8__read_frames(v8, sample);
 }
 

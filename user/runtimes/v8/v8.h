@@ -33,12 +33,28 @@ struct v8_retry {
 	unsigned int attempts;
 };
 
+enum v8_flag {
+	V8_FLAG_JITLESS,
+	V8_FLAG_TURBOFAN,
+	V8_FLAG_SIZE_LIMIT,
+	NR_V8_FLAGS
+};
+
+struct v8_flags {
+	uint64_t addresses[NR_V8_FLAGS]; /* of their values */
+	uint64_t due_ns;
+	uint32_t size_limit; /* of the bytecode that TurboFan takes, or 0 */
+};
+
 /* V8 in one process, with all of its isolates. */
 struct v8 {
 	struct jit *jit;
 	struct jit_binary *binary;
 	struct v8_layout layout;
 	uint64_t wasm_state;
+	uint64_t bias;
+	struct jit_symbol deopt_reasons; /* the array of their texts */
+	struct v8_flags flags;
 	bytes_t bytecode_sizes, operand_counts;
 	struct v8_builtins builtins;
 	struct v8_cache cache;
@@ -96,6 +112,8 @@ bool v8__report_again(struct v8 *v8, const struct v8_js_function *function, uint
 char *v8__js_name(const char *mark, const char *name, const char *script_name,
 		  const struct v8_place *place);
 char *v8__regexp_name(const struct v8 *v8, const char *source, uint32_t flags);
+/* NUL if it is no JavaScript function's name. */
+char v8__tier_mark(const char *name);
 void v8__strip_tier(char *name);
 void v8__stable_name(char *name);
 
@@ -115,6 +133,12 @@ void v8_retries__free(struct v8 *v8);
 /* interpreter.c */
 void v8__follow_frames(struct v8 *v8);
 int v8__read_frames(struct v8 *v8, const struct jit_sample *sample);
+
+/* deopts.c: `from` is the address that the exit would return to. */
+void v8__report_deopt(struct v8 *v8, uint64_t from);
+
+/* flags.c: it does nothing if it has been called lately. */
+void v8__report_health(struct v8 *v8, bool sees_deopts);
 
 /* builtins.c */
 void v8_builtins__find(struct v8_builtins *builtins, struct jit_binary *binary);
