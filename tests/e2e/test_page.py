@@ -1,4 +1,5 @@
 """The page of --html in Chromium, on recordings whose numbers are known."""
+import json
 import re
 import time
 import urllib.parse
@@ -189,6 +190,37 @@ def test_a_window_is_dragged_and_compared(shop):
     shop.click("#clear-baseline")
     shop.click("#clear-window")
     assert_table_is_reports(shop)
+
+
+def test_compilations_and_deoptimisations_follow_the_window_and_the_process(browser):
+    def line(second, pid, **fields):
+        return json.dumps({"time_ns": int((START + second) * 1e9), "pid": pid} | fields,
+                          separators=(",", ":")) + "\n"
+
+    def painted(row):
+        """The tenths of the row's width that have a bar."""
+        return browser.evaluate("""
+            const canvas = document.querySelector(arguments[0] + ' canvas'), {width} = canvas;
+            const {data} = canvas.getContext('2d').getImageData(0, canvas.height - 1, width, 1);
+            const xs = [...Array(width).keys()].filter((x) => data[4 * x + 3]);
+            return [...new Set(xs.map((x) => Math.floor(10 * x / width)))]""", row)
+
+    record_shop()
+    show(browser)
+    assert browser.text("#compilations") == browser.text("#deopts") == ""
+    Path("jitsnoop.data/health.jsonl").write_text(
+        line(15.5, 100, event="counts", compilations={"maglev": 1000, "turbofan": 200})
+        + line(75.5, 200, event="counts", compilations={"c2": 5}, skipped_deopts=2)
+        + line(85.5, 200, event="deopt") + line(45.5, 300, event="deopt"))
+    show(browser)
+    assert (browser.text("#compilations"), painted("#compilations")) == (
+        "1,205 compilations", [1, 7])
+    assert (browser.text("#deopts"), painted("#deopts")) == ("3 deoptimisations", [7, 8])
+    browser.drag(0.5, 0.8)
+    assert browser.text("#compilations") == "5 compilations"
+    assert browser.text("#deopts") == "2 deoptimisations"
+    show(browser, fragment="#process=100")
+    assert (browser.text("#compilations"), browser.text("#deopts")) == ("1,200 compilations", "")
 
 
 def test_comparison_shows_what_grew_shrank_and_vanished(browser):

@@ -22,6 +22,7 @@ EMBED(page_script,
       INCLUDE("details.js")
       INCLUDE("table.js")
       INCLUDE("timeline.js")
+      INCLUDE("activity.js")
       INCLUDE("filters.js")
       INCLUDE("live.js")
       INCLUDE("main.js"));

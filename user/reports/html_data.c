@@ -146,6 +146,14 @@ static uint32_t add_thread(struct page_data *data, uint32_t number)
 	return id_table__add(&data->table.threads, &data->profile->table.threads.items[number]);
 }
 
+static void write_activity(const struct profile *profile, uint64_t first_bucket, FILE *out)
+{
+	write_column(out, "jitBuckets", &profile->activity, each, each->bucket - first_bucket);
+	write_column(out, "jitPids", &profile->activity, each, each->pid);
+	write_column(out, "jitCompilations", &profile->activity, each, each->compilations);
+	write_column(out, "jitDeopts", &profile->activity, each, each->deopts);
+}
+
 static void write_counts(struct page_data *data)
 {
 	const struct profile *profile = data->profile;
@@ -162,6 +170,7 @@ static void write_counts(struct page_data *data)
 	write_column(out, "countSamples", &profile->counts, count, count->samples);
 	if (profile->periods_differ)
 		write_column(out, "countWeights", &profile->counts, count, count->weight);
+	write_activity(profile, first, out);
 }
 
 static void write_side(FILE *out, const char *key, const struct side_totals *side)

@@ -1,6 +1,10 @@
 // Shows the profile as the address says, and wires the controls to the address.
 
 const graph = new Graph(), table = new Table(), timeline = new Timeline();
+const activityRows = [
+  new ActivityRow('compilations', 'jitCompilations', 'compilation', 'compiled'),
+  new ActivityRow('deopts', 'jitDeopts', 'deoptimisation', 'grew'),
+];
 const prefersDark = matchMedia('(prefers-color-scheme: dark)');
 let profile = null, failure = 'Loading\u2026';
 const live = $('data') ? null : new Live(setProfile);
@@ -73,7 +77,9 @@ function showTimes(selection, search) {
   $('fetch-window').hidden = !span || !live;
   $('use-as-baseline').hidden = !span || !!profile.baseline;
   $('clear-baseline').hidden = !baselineSpan();
-  if (!$('times').hidden) timeline.show(selection, search, span, baselineSpan());
+  if ($('times').hidden) return;
+  timeline.show(selection, search, span, baselineSpan());
+  for (const row of activityRows) row.show(selection);
 }
 
 function showView(selection, search) {

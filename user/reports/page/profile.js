@@ -12,6 +12,8 @@
 //   countStacks, countThreads, countBuckets, countSamples, countWeights
 //                    the columns of a table. Bucket N begins at startMs + N * bucketMs, and -1 is
 //                    the baseline
+//   jitBuckets, jitPids, jitCompilations, jitDeopts
+//                    another table: what a process's JIT did in a bucket
 
 class Profile {
   constructor(data) {
@@ -111,6 +113,15 @@ class Selection {
         weights[countBuckets[i]] += countWeights[i];
     }
     return weights;
+  }
+
+  // The sum of one of the jit columns in each bucket, for the processes that have a chosen thread.
+  jitOverTime(column) {
+    const {threads, jitBuckets, jitPids, bucketCount} = this.profile;
+    const pids = new Set(threads.filter((_, i) => this.threads[i]).map((thread) => thread.pid));
+    const counts = new Float64Array(bucketCount);
+    column.forEach((count, i) => (counts[jitBuckets[i]] += pids.has(jitPids[i]) ? count : 0));
+    return counts;
   }
 }
 

@@ -62,16 +62,6 @@ class Timeline {
     if (!this.profile || !width) return;
     const context = blankContext(this.canvas, width, height + AXIS_HEIGHT);
     const step = width / this.profile.bucketCount;
-    const drawBars = (weights, colour) => {
-      context.fillStyle = colours.named(colour);
-      weights.forEach((weight, bucket) => {
-        const tall = weight && Math.max(1, (height - 2) * weight / this.peak),
-              x = Math.round(bucket * step);
-        context.globalAlpha =
-          !this.window || (bucket >= this.window[0] && bucket < this.window[1]) ? 1 : 0.35;
-        context.fillRect(x, height - tall, Math.round((bucket + 1) * step) - x - (step >= 4), tall);
-      });
-    };
     const drawWindow = ([first, end], colour, title) => {
       context.fillStyle = context.strokeStyle = colours.named(colour);
       context.globalAlpha = 0.12;
@@ -85,10 +75,23 @@ class Timeline {
 
     context.font = '11px system-ui, sans-serif';
     this.drawAxis(context, width, height);
-    drawBars(this.weights, 'bars');
-    if (this.matched) drawBars(this.matched, 'match');
+    this.drawBars(context, width, height, this.weights, this.peak, 'bars');
+    if (this.matched) this.drawBars(context, width, height, this.matched, this.peak, 'match');
     if (this.baseline) drawWindow(this.baseline, 'quiet', 'baseline');
     if (this.window) drawWindow(this.window, 'accent', '');
+  }
+
+  // Those outside the window are paler.
+  drawBars(context, width, height, amounts, peak, colour) {
+    const step = width / amounts.length;
+    context.fillStyle = colours.named(colour);
+    amounts.forEach((amount, bucket) => {
+      const tall = amount && Math.max(1, (height - 2) * amount / peak);
+      const x = Math.round(bucket * step);
+      context.globalAlpha =
+        !this.window || (bucket >= this.window[0] && bucket < this.window[1]) ? 1 : 0.35;
+      context.fillRect(x, height - tall, Math.round((bucket + 1) * step) - x - (step >= 4), tall);
+    });
   }
 
   drawAxis(context, width, y) {
