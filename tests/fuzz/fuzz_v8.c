@@ -21,7 +21,7 @@ static const struct v8_layout layout = {
 	.scope_flags = 8, .scope_variable_part = 32, .scope_module_type = 5,
 	.regexp_source = 16, .regexp_flags = 24, .regexp_code = 32, .page_heap = 16,
 	.wasm_modules = 8, .module_code_map = 0, .module_new_code = 32, .module_bytes = 48,
-	.wasm_size = 16, .wasm_index = 20, .wasm_flags = 24,
+	.first_deopt_mode = 15, .jump_mode = 20, .wasm_size = 16, .wasm_index = 20, .wasm_flags = 24,
 };
 /* clang-format on */
 
@@ -44,7 +44,7 @@ void fake_target__check(const struct jit_code *code)
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 {
-	struct v8 v8 = { .layout = layout, .walking = true };
+	struct v8 v8 = { .binary = fake_module.binary, .layout = layout, .walking = true };
 	struct jit jit = { .state = &v8, .probed = true, .last_walk_ns = 1 };
 
 	if (!size)
@@ -53,6 +53,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 	fake_target__open(data, size);
 	v8.jit = &jit;
 	v8.wasm_state = jit_module_address(&fake_module, "wasm_state");
+	jit_binary_symbol(fake_module.binary, "reasons", &v8.deopt_reasons);
 	v8_layout__read_opcodes(fake_module.binary, &layout, &v8.bytecode_sizes,
 				&v8.operand_counts);
 	v8__walk_heaps(&v8);

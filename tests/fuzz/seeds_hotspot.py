@@ -6,13 +6,14 @@ from fake_target import CODE_PROT, DATA_PROT, WALK, Memory, words
 from harness import ROOT
 
 NAMES = ["I2C/C2I adapters", "Interpreter: method entry point", "StubRoutines", "group::copy",
-         "void a.A$$Lambda/0x800.run𝒜(int[][], java.lang.String)"]
+         "void a.A$$Lambda/0x800.run𝒜(int[][], java.lang.String)", "deopt: unloaded at line 0"]
 VARIABLES = [f"gHotSpotVM{name}" for name in """
     Structs StructEntryArrayStride StructEntryTypeNameOffset StructEntryFieldNameOffset
     StructEntryTypeStringOffset StructEntryIsStaticOffset StructEntryOffsetOffset
     StructEntryAddressOffset Types TypeEntryArrayStride TypeEntryTypeNameOffset TypeEntrySizeOffset
     """.split()]
 COMMIT, FREE, VTABLE_STUB = range(3)
+TRAP = 6
 SEGMENT_SHIFT = 9
 POOL_CACHE = 0x1000
 BLOCK, HEADER, CODE = 16, 256, 128
@@ -111,6 +112,7 @@ def tiny_jvm(version):
         memory.hit(probe, blobs={0: (method - HEADER, 1 << SEGMENT_SHIFT)})
     memory.hit(VTABLE_STUB, 0, 0, method)
     memory.then(WALK)
+    memory.hit(TRAP, method + 8, 0)
     slots = memory.put(words(0, 0, POOL_CACHE, 0, 0, memory.method(), 0, 0))
     frame = words(interpreter, slots, slots + 64, slots + 80, interpreter,
                   *map(memory.string, ("Interpreter: invoke", "interpreter", "hotspot")))

@@ -8,13 +8,14 @@ NAMES = ["JS:*a.関€ a.js:3:2", "JS:+a.関€ a.js:3:2", "JS:^a.関€ a.js:3:
          "JS:*a.関€ a.js:3:2 inlined", "JS:+a.関€ a.js:3:2 inlined", "JS:~a.関€ a.js:3:2 a.js:2",
          *(f"JS:a.関€ a.js at {offset}: line {line}" for offset, line in
            [(1, 3), (1, 1), (2, 2), (8, 2), (8, 3), (19, 1)]),
-         "? ?:0"]  # the interpreted call, until the hits have caught up with its reading
+         "deopt: hole at line 2", "? ?:0"]  # an interpreted call that waits for the hits
 CODE, STREAM, SHARED, SCRIPT, SCOPE, WEAK_LIST, REGEXP, FREE_SPACE, ARRAY = range(200, 209)
 BYTES, BYTECODE = 209, 210
 SPARKPLUG, MAGLEV, TURBOFAN = 10, 11, 12
 ONE_BYTE, TWO_BYTE, CONS, SLICED = 8, 0, 1, 3
 WEAK = 2
 FUNCTION, MOVE, REGEXP_START, REGEXP_END = range(4)
+DEOPT = 10
 INSTRUCTIONS = bytes.fromhex("554889e5 488be55d 4883f902 7f03 c21000 415a 488d24cc 4152 c3")
 
 
@@ -64,12 +65,13 @@ class Heap(Memory):
     def byte_array(self, data):
         return self.new(BYTES, smi(len(data)), tail=data)
 
-    def code(self, kind, deopt_data=0, table=b"", instructions=INSTRUCTIONS, after=b""):
+    def code(self, kind, deopt_data=0, table=b"", instructions=INSTRUCTIONS, after=b"",
+             relocations=b""):
         code = self.new(CODE, deopt_data, self.byte_array(table), 0, 0, 0, smi(kind),
                         len(instructions))
-        stream_map = self.map_of(STREAM)
+        stream_map, relocations = self.map_of(STREAM), self.byte_array(relocations[::-1])
         self.bytes += bytes((32 - len(self.bytes)) % 64)
-        stream = self.record(stream_map, code, 0, 0, tail=instructions + after)
+        stream = self.record(stream_map, code, relocations, 0, tail=instructions + after)
         self.set(code + 31, stream + 1)
         self.set(code + 39, stream + 32)
         return code
@@ -78,8 +80,11 @@ class Heap(Memory):
 def add_turbofan(heap, shared):
     calls = heap.byte_array(struct.pack("<Qi4x", 5 + 1 << 1, 0))
     data = heap.array(0, shared, heap.array(shared | WEAK), calls)
-    heap.code(TURBOFAN, data, positions((0, 0, 1), (8, 5, 0)),
-              after=safepoints(12, bytes([8, 0 + 1, 20 + 1])))
+    exit = struct.pack("<BBIBBIBBB", 15 << 2 | 3, 4, 2, 16 << 2 | 3, 0, 0, 17 << 2 | 3, 0, 0)
+    code = heap.code(TURBOFAN, data, positions((0, 0, 1), (8, 5, 0)),
+                     after=safepoints(12, bytes([8, 0 + 1, 20 + 1])), relocations=exit)
+    heap.define("reasons", heap.record(heap.string("hole")), 8)
+    heap.hit(DEOPT, 0, 0, struct.unpack_from("<Q", heap.bytes, code + 39 - BASE)[0] + 8)
 
 
 def add_maglev(heap, shared):
