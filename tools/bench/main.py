@@ -4,6 +4,7 @@ import os
 import tempfile
 
 import bystander
+import deopts
 import exporting
 import history
 import observer
@@ -15,7 +16,7 @@ from harness import Process
 
 BENCHMARKS = {**overhead.BENCHMARKS, **observer.BENCHMARKS, **bystander.BENCHMARKS,
               **exporting.BENCHMARKS, **sampling.BENCHMARKS, **history.BENCHMARKS,
-              **page.BENCHMARKS, **startup.BENCHMARKS}
+              **page.BENCHMARKS, **deopts.BENCHMARKS, **startup.BENCHMARKS}
 
 
 def main() -> None:
