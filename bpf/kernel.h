@@ -97,6 +97,10 @@ struct mm_struct {
 	unsigned long start_stack;
 };
 
+struct sched_entity {
+	__u64 sum_exec_runtime;
+};
+
 struct task_struct {
 	struct thread_info thread_info;
 	unsigned int flags;
@@ -110,6 +114,7 @@ struct task_struct {
 	struct css_set *cgroups;
 	struct mm_struct *mm;
 	unsigned int __state;
+	struct sched_entity se;
 	struct thread_struct thread;
 };
 

@@ -49,6 +49,7 @@ enum wait_state {
 
 struct waits {
 	__u64 blocked_ns;
+	__u64 cpu_ns; /* what it had used by then */
 	__u64 window_ns; /* 0 until it has been seen to block */
 	__u32 in_window;
 	__u32 state;
@@ -314,6 +315,7 @@ static __always_inline void begin_wait(void *ctx, struct task_struct *task)
 	record = &copy.out->record;
 	identify(&record->header, task, SAMPLE_BLOCKED);
 	waits->blocked_ns = record->header.time_ns;
+	waits->cpu_ns = task->se.sum_exec_runtime;
 	if (waits->blocked_ns - waits->window_ns > WINDOW_NS) {
 		waits->window_ns = waits->blocked_ns;
 		waits->in_window = 0;
@@ -333,6 +335,8 @@ static __always_inline void begin_wait(void *ctx, struct task_struct *task)
 	__sync_fetch_and_add(&untold_waits, 1);
 }
 
+/* If the switch to it was not seen, the wait has ended before the CPU time that it has had since.
+ */
 static __always_inline void end_wait(struct task_struct *task)
 {
 	__u32 tid = task->pid, state;
@@ -347,6 +351,7 @@ static __always_inline void end_wait(struct task_struct *task)
 	if (state != WAIT_TOLD)
 		return;
 	identify(&header, task, SAMPLE_WOKEN);
+	header.time_ns -= task->se.sum_exec_runtime - waits->cpu_ns;
 	send(&header, sizeof(header));
 }
 
@@ -360,6 +365,8 @@ int on_switch(__u64 *ctx)
 	if (!started_ns)
 		return 0;
 	end_wait(next);
+	/* Some kernels leave out a switch now and then. */
+	end_wait(previous);
 	if (!previous->mm)
 		bpf_map_delete_elem(&threads, &tid);
 	else if (!is_preempted && (ctx[3] & TASK_BLOCKED) && is_in_scope(previous))
@@ -378,6 +385,7 @@ int list_blocked(struct bpf_iter__task *ctx)
 
 	if (!task || !(task->__state & TASK_BLOCKED) || !task->mm || !is_in_scope(task))
 		return 0;
+	initial.cpu_ns = task->se.sum_exec_runtime;
 	waits = waits_of(task, &initial);
 	if (!waits || waits->state != WAIT_UNTOLD ||
 	    (waits->window_ns && bpf_ktime_get_ns() - waits->blocked_ns < LONG_WAIT_NS))

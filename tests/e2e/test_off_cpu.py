@@ -45,13 +45,13 @@ def test_waits_are_weighed_by_their_length(jvm, order):
     measured = work(jvm, f"sleep {order}")
     assert "weights are microseconds" in profile.stop()
     found = [microseconds_in("Waits.brief"), microseconds_in("Waits.lengthy")]
-    assert found[1] / found[0] == pytest.approx(measured[1] / measured[0], rel=0.1)
+    assert found[1] / found[0] == pytest.approx(measured[1] / measured[0], rel=0.1), folded()
     assert found == pytest.approx(measured, rel=0.1)
 
 
 def test_a_contended_method_comes_first(jvm):
     profile = Observer(*OFF_CPU, "-p", jvm.pid, "--flamegraph", "waits.svg")
-    work(jvm, "contend 150")
+    work(jvm, "contend 1000")
     profile.stop()
     assert profile.read_line().endswith("void Waits.contended()")
     assert re.search(r"contended\(\) \([\d.]+ ms, ", Path("waits.svg").read_text())
