@@ -101,15 +101,15 @@ static void unwind(struct backlog *backlog, const struct taken_sample *taken)
 	stack__unwind(&backlog->stack, &backlog->recent.map, &sample);
 }
 
-/* For one that has met code without a name. A target's own names are looked for only then. */
+/* For one that has met code without a name. An export names samples anew, but a log cannot. */
 static bool is_worth_waiting(const struct backlog *backlog, const struct taken_sample *sample)
 {
 	if (!backlog->with_stacks || backlog->bytes >= FILLING_BYTES)
 		return false;
-	if (backlog->logger && !sample->has_waited)
-		return true;
-	return backlog->stack.end != STACK_COMPLETE &&
-	       age_ns(sample) < (backlog->logger ? MAX_LOGGED_NAME_WAIT_NS : MAX_NAME_WAIT_NS);
+	/* A target's own names are looked for only now, so it waits at least once. */
+	if (backlog->logger)
+		return !sample->has_waited || age_ns(sample) < MAX_LOGGED_NAME_WAIT_NS;
+	return backlog->stack.end != STACK_COMPLETE && age_ns(sample) < MAX_NAME_WAIT_NS;
 }
 
 bool backlog__unwind(struct backlog *backlog, struct queue *queue, struct taken_sample *sample,
