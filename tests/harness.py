@@ -83,7 +83,8 @@ def stats(folder="jitsnoop.data"):
 
 
 def timeline(folder="jitsnoop.data"):
-    return json_lines(Path(folder, "timeline.jsonl").read_text())
+    """A line that is still being written is left out."""
+    return json_lines(Path(folder, "timeline.jsonl").read_text().rpartition("\n")[0])
 
 
 def final_names(pid, folder="jitsnoop.data"):

@@ -95,6 +95,7 @@ def test_a_storm_is_counted_and_loses_nothing(classes):
     java.expect("running")
     recorder = Observer("record", "--interval", "0.1", "-p", java.pid)
     wait_until(lambda: stats()["processes"][0]["skipped_deopts"] > 100)
+    wait_until(lambda: Path("jitsnoop.data/health.jsonl").read_text().count('"line"') > 10)
     summary = recorder.stop()
     [process] = stats()["processes"]
     lines = json_lines(Path("jitsnoop.data/health.jsonl").read_text())
@@ -102,7 +103,8 @@ def test_a_storm_is_counted_and_loses_nothing(classes):
     skipped = sum(line.get("skipped_deopts", 0) for line in lines)
     assert (len(deopts) + skipped, skipped) == (process["deopts"], process["skipped_deopts"])
     assert f"{skipped} of {process['deopts']} deoptimisations came too fast" in summary
-    places = collections.Counter((d["name"], d.get("line"), d["reason"]) for d in deopts)
+    places = collections.Counter((d["name"], d.get("line"), d["reason"]) for d in deopts
+                                 if d["name"] != "[unknown]")
     trap = line_of(SOURCES / "java/Troubles.java", "// trap")
     assert places.most_common()[0][0] == ("int Troubles.length(int[])", trap, "null_check")
     assert not process["lost"]

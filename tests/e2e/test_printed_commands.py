@@ -11,8 +11,9 @@ import pytest
 from harness import (AS_NOBODY, JITSNOOP, ROOT, Jit, Observer, PerfRecord, jit_counts, jitsnoop,
                      run, timeline, wait_until)
 
-# These read or write what only root may.
-NEEDS_ROOT = re.compile(r"(build/)?jitsnoop [a-z]|perf (record|report|annotate|inject|diff|script)")
+# These read or write what only root may. The server is meant to run without it.
+NEEDS_ROOT = re.compile(r"(build/)?jitsnoop (?!serve)[a-z]|"
+                        r"perf (record|report|annotate|inject|diff|script)")
 
 
 @pytest.fixture

@@ -44,7 +44,7 @@ static void check_stack(const struct perf_sample *parsed)
 	sample__from_perf(&sample, parsed, &chain);
 	stack__unwind(&stack, &(struct code_map){ find_code }, &sample);
 	assert(stack.frames.count && stack.end < NR_STACK_ENDS);
-	chain__from_stack(&chain, parsed, &stack);
+	chain__from_stack(&chain, parsed, &stack, NULL);
 	vec_free(&stack.frames);
 }
 

@@ -6,9 +6,10 @@ long write(int fd, const void *buffer, unsigned long size);
 
 static volatile unsigned long sink;
 
+/* A sample lands after a slow instruction, so with two of them one is sure to land in here. */
 INLINED void scramble(unsigned long value)
 {
-	sink = sink * 0x9e3779b1 / (value | 1);
+	sink = sink * 0x9e3779b1 / (value | 1) / (value | 3);
 }
 
 INLINED void blend(unsigned long value)
