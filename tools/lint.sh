@@ -35,6 +35,8 @@ each '^tools/.*\.py$' 1000 /usr/bin/mypy --strict --ignore-missing-imports --cac
 # clang-tidy counts on stderr the warnings that it does not show.
 # shellcheck disable=SC2016 # for the inner shell
 tidy='out=$(clang-tidy --quiet "$1" -- $0 2>&1) || { echo "$out"; exit 1; }'
-each '^bpf/.*\.c$' 1 sh -c "$tidy" "$BPF_FLAGS"
-each '^(user|tests|tools)/.*\.c$' 1 sh -c "$tidy" "$USER_FLAGS"
+# By default the analyzer follows nine times as many paths, which takes a quarter of an hour.
+paths='-Xclang -analyzer-config -Xclang max-nodes=25000'
+each '^bpf/.*\.c$' 1 sh -c "$tidy" "$BPF_FLAGS $paths"
+each '^(user|tests|tools)/.*\.c$' 1 sh -c "$tidy" "$USER_FLAGS $paths"
 exit $status

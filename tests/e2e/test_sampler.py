@@ -133,7 +133,7 @@ def test_a_process_that_is_moved_into_the_cgroup(cgroup):
 def test_machine_wide():
     profile_hot("-a")
     assert {(stack[0], stack[-2]) for stack in folded() if stack[-1] == "hot"} == {
-        ("testjit", "serve")}
+        ("testjit", "run")}
     assert jit_counts()["hot"] >= 50
 
 

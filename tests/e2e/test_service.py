@@ -185,8 +185,10 @@ def check_serving(systemd, jit):
     status = (systemd.root / f"proc/{pid}/status").read_text()
     assert int(re.search(r"Uid:\s+(\d+)", status)[1]) and re.search(r"CapBnd:\s+0+$", status, re.M)
     seen = systemd.root / f"proc/{pid}/root/var/lib/jitsnoop/data"
-    readable = {path.suffix for path in seen.rglob("*.*") if path.stat().st_mode & 0o044}
-    assert list(seen.rglob("jit-*.dump")) and readable == {".bin", ".prom"}
+    readable = {re.sub(r"\d+", "N", path.name) for path in seen.rglob("*.*")
+                if path.stat().st_mode & 0o044}
+    assert list(seen.rglob("jit-*.dump"))
+    assert readable == {"samples-N.bin", "stats.prom", "health.jsonl"}
     assert not (systemd.root / "var/lib/jitsnoop").stat().st_mode & 0o077
 
 

@@ -29,8 +29,9 @@ static const struct code_info *find_code(struct code_map *map, const struct samp
 					 uint64_t address)
 {
 	static const struct frame frame = { .name = "f" };
-	static const struct code_info infos[] = { { CODE_UNKNOWN, &frame, 1 },
-						  { CODE_JIT, &frame, 1, .ends_call = true } };
+	static const struct code_info infos[] = { { CODE_UNKNOWN, .frames = &frame, 1 },
+						  { CODE_JIT, .frames = &frame, 1,
+						    .ends_call = true } };
 
 	return &infos[address % 3 != 0];
 }

@@ -60,7 +60,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 	v8__walk_wasm(&v8);
 	v8.walking = false;
 	fake_target__play_hits(&v8_runtime, &jit);
-	v8_retries__run(&v8);
+	v8_retries__run(&v8, v8__report_again);
 	fake_target__read_frames(&v8_frames, &jit);
 	v8_retries__free(&v8);
 	vec_free(&v8.bytecode_sizes);

@@ -28,16 +28,18 @@ static const struct frame inlined[] = { { .name = "inner", .is_inlined = true },
 					{ .name = "middle", .is_inlined = true },
 					{ .name = "inliner" } };
 static struct code_info infos[NR_FUNCTIONS] = {
-	[NOWHERE] = { CODE_UNKNOWN, &(struct frame){ .name = "?" }, 1 },
-	[ROOT] = { CODE_JIT, &(struct frame){ .name = "root" }, 1 },
-	[SIZED] = { CODE_JIT, &(struct frame){ .name = "sized" }, 1 },
-	[INLINER] = { CODE_JIT, inlined, ARRAY_SIZE(inlined) },
-	[CHAINED] = { CODE_JIT, &(struct frame){ .name = "chained" }, 1, .locals_bytes = 16 },
-	[GONE] = { CODE_MISSING, &(struct frame){ .name = "gone" }, 1 },
-	[THREAD_START] = { CODE_NATIVE, &(struct frame){ .name = "start" }, 1,
+	[NOWHERE] = { CODE_UNKNOWN, .frames = &(struct frame){ .name = "?" }, 1 },
+	[ROOT] = { CODE_JIT, .frames = &(struct frame){ .name = "root" }, 1 },
+	[SIZED] = { CODE_JIT, .frames = &(struct frame){ .name = "sized" }, 1 },
+	[INLINER] = { CODE_JIT, .frames = inlined, ARRAY_SIZE(inlined) },
+	[CHAINED] = { CODE_JIT, .frames = &(struct frame){ .name = "chained" }, 1,
+		      .locals_bytes = 16 },
+	[GONE] = { CODE_MISSING, .frames = &(struct frame){ .name = "gone" }, 1 },
+	[THREAD_START] = { CODE_NATIVE, .frames = &(struct frame){ .name = "start" }, 1,
 			   .starts_threads = true },
 };
-static const struct code_info kernel = { CODE_KERNEL, &(struct frame){ .name = "kernel" }, 1 };
+static const struct code_info kernel = { CODE_KERNEL, .frames = &(struct frame){ .name = "kernel" },
+					 1 };
 static struct stack stack;
 
 static const struct code_info *find(struct code_map *map, const struct sample_context *context,

@@ -132,7 +132,7 @@ def rows_inside(title: str, inside: dict[str, list[float]]) -> Iterator[str]:
 def wait_until_warm(target: Process, seconds: int) -> None:
     """In CPU time. By then its compilers have nearly come to rest."""
     for step in range(10, seconds + 1, 10):
-        wait_until(functools.partial(lambda least: cpu_seconds(target.pid) > least, step))
+        wait_until(lambda: cpu_seconds(target.pid) > step)
 
 
 def on_jvm(rounds: int) -> Iterator[str]:

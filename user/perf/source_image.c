@@ -37,7 +37,7 @@ uint64_t source_image__add(struct source_image *image, const struct frame *frame
 	struct line_key key = { frame->name, frame->file, frame->line };
 	struct source_line *line;
 
-	HASH_FIND(hh, image->lines, &key, sizeof(key), line);
+	HASH_FIND(hh, image->lines, &key, sizeof(key), line); /* NOLINT: all bytes are set */
 	if (!line) {
 		line = xcalloc(1, sizeof(*line));
 		line->key = key;
@@ -54,7 +54,7 @@ void source_image__add_user(struct source_image *image, const struct tasks *task
 				tasks__birth_ns(tasks, context->pid, context->task_ns) };
 	struct source_user *user;
 
-	HASH_FIND(hh, image->users, &key, sizeof(key), user);
+	HASH_FIND(hh, image->users, &key, sizeof(key), user); /* NOLINT: all bytes are set */
 	if (user)
 		return;
 	user = xcalloc(1, sizeof(*user));

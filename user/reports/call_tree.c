@@ -65,10 +65,12 @@ static const char *label_of(struct builder *builder, uint32_t stack)
 	const struct stack_table *table = &builder->profile->table;
 	const char **label = &builder->labels[stack_table__node(table, stack)->location];
 	const struct location *location = stack_table__leaf(table, stack);
-	__cleanup_free char *text =
-		*label ? NULL : profile__label(builder->profile, location->name, location);
+	__cleanup_free char *text = NULL;
 
-	return *label ?: (*label = intern(builder->tree, text));
+	if (*label)
+		return *label;
+	text = profile__label(builder->profile, location->name, location);
+	return *label = intern(builder->tree, text);
 }
 
 static size_t find_branch(struct builder *builder, struct call_node *thread, uint32_t stack)

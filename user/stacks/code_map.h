@@ -18,20 +18,19 @@ enum code_type {
 /* The names and the unwind rule of one code address. */
 struct code_info {
 	enum code_type type;
+	uint32_t locals_bytes; /* with no rule: FP - SP after the last prologue before it */
 	const struct frame *frames; /* innermost first, with no addresses; there is at least one */
 	size_t nr_frames;
 	struct cfi_rule *rule; /* or NULL */
-	uint32_t locals_bytes; /* with no rule: FP - SP after the last prologue before it */
 	uint64_t start; /* of a JIT function; else 0 */
 	uint64_t callee; /* of the call that it ends, if it is JIT code that tells */
-	/* A frame that is to return to the next byte has its true return address at SP + saved_at.
-	 */
-	bool is_diverted;
+	uint64_t serial; /* tells it from the next that the symbolizer puts in its place */
 	uint32_t saved_at;
+	/* A frame that is to return to the next byte has its true address at SP + saved_at. */
+	bool is_diverted;
 	bool is_barrier; /* the first byte of code of JIT_TIER_BARRIER */
 	bool ends_call; /* the next byte is a return address */
 	bool starts_threads; /* it is code that a whole chain of frame pointers ends in */
-	uint64_t serial; /* tells it from the next that the symbolizer puts in its place */
 };
 
 struct code_map {

@@ -2,6 +2,7 @@
 #include "commands/top/table.h"
 
 #include <bsd/libutil.h>
+#include <bsd/string.h>
 #include <inttypes.h>
 
 #define CELL_BYTES CLEAN_COMM_BYTES
@@ -177,7 +178,8 @@ static void format_health(const struct top_row *row, char cells[NR_TOP_COLUMNS][
 	const struct jit_health *health = &row->stats.health;
 
 	strcpy(cells[TOP_DEOPTS], "-");
-	strcpy(cells[TOP_CACHE], health->compiler == JIT_COMPILER_STOPPED ? "FULL" : "-");
+	strlcpy(cells[TOP_CACHE], health->compiler == JIT_COMPILER_STOPPED ? "FULL" : "-",
+		CELL_BYTES);
 	if (health->sees_deopts)
 		snprintf(cells[TOP_DEOPTS], CELL_BYTES, "%.1f", row->deopts_per_second);
 	if (health->compiler != JIT_COMPILER_STOPPED && cache_use(health) >= 0)

@@ -81,7 +81,8 @@ static void read_compiler(struct jit_health *health, struct variables *variables
 		health->compiler = JIT_COMPILER_STOPPED;
 	} else if (!read_variable(variables, "UseCompiler", sizeof(bool), true)) {
 		health->compiler = JIT_COMPILER_OFF;
-		strcpy(health->setting, level ? "-Xint" : "-XX:TieredStopAtLevel=0");
+		snprintf(health->setting, sizeof(health->setting), "%s",
+			 level ? "-Xint" : "-XX:TieredStopAtLevel=0");
 	} else if (level < C2_LEVEL) {
 		snprintf(health->setting, sizeof(health->setting), "-XX:TieredStopAtLevel=%d",
 			 (int)level);

@@ -46,9 +46,9 @@ static int read_codelets(struct parts *parts, const struct layout *layout, struc
 /* The names are those of 21 and of 25. */
 static enum shape_kind kind_of_routine(const char *name)
 {
-	return strcmp(name, "Cont thaw return barrier") && strcmp(name, "cont_returnBarrier")
-		       ? SHAPE_STUB
-		       : SHAPE_RETURN_BARRIER;
+	return !strcmp(name, "Cont thaw return barrier") || !strcmp(name, "cont_returnBarrier")
+		       ? SHAPE_RETURN_BARRIER
+		       : SHAPE_STUB;
 }
 
 static void read_routines(struct parts *parts, const struct layout *layout, struct reader *reader)

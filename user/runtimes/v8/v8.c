@@ -10,8 +10,7 @@
 #define PUBLISH_WASM "_ZN2v88internal4wasm12NativeModule17PublishCodeLockedE"
 #define DEOPT_REASONS \
 	"_ZZN2v88internal24DeoptimizeReasonToStringENS0_16DeoptimizeReasonEE24kDeoptimizeReasonStrings"
-#define POLL_MS 50
-#define RETRY_MS 50
+#define RETRY_MS 50 /* and between the walks that stand in for probes */
 #define SECOND_LOOK_MS 500
 #define MAX_SECOND_LOOKS 3
 #define STACK_COPY_BYTES 32768
@@ -125,9 +124,7 @@ static int refuse(struct jit *jit, const struct jit_module *module, const struct
 
 static void set_tick(struct v8 *v8)
 {
-	if (v8->polling)
-		v8->jit->tick_ms = POLL_MS;
-	else if (v8->retries.count)
+	if (v8->polling || v8->retries.count)
 		v8->jit->tick_ms = RETRY_MS;
 	else
 		v8->jit->tick_ms = v8->look_again_ns ? SECOND_LOOK_MS : 0;
