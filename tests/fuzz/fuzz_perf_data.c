@@ -46,7 +46,7 @@ static void check_stack(const struct perf_sample *parsed)
 	stack__unwind(&stack, &(struct code_map){ find_code }, &sample);
 	assert(stack.frames.count && stack.end < NR_STACK_ENDS);
 	chain__from_stack(&chain, parsed, &stack, NULL);
-	vec_free(&stack.frames);
+	stack__free(&stack);
 }
 
 static int take_record(void *context, const struct perf_record *record)

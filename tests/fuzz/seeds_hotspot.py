@@ -6,7 +6,9 @@ from fake_target import CODE_PROT, DATA_PROT, WALK, Memory, words
 from harness import ROOT
 
 NAMES = ["I2C/C2I adapters", "Interpreter: method entry point", "StubRoutines", "group::copy",
-         "void a.A$$Lambda/0x800.run𝒜(int[][], java.lang.String)", "deopt: unloaded at line 0"]
+         "void a.A$$Lambda/0x800.run𝒜(int[][], java.lang.String)",
+         "void a.A$$Lambda/0x800.run𝒜(int[][], java.lang.String) a/A.java:3",
+         "deopt: unloaded at line 0"]
 VARIABLES = [f"gHotSpotVM{name}" for name in """
     Structs StructEntryArrayStride StructEntryTypeNameOffset StructEntryFieldNameOffset
     StructEntryTypeStringOffset StructEntryIsStaticOffset StructEntryOffsetOffset
@@ -55,7 +57,7 @@ class Jvm(Memory):
                         + words(0, *map(self.symbol, symbols)))
         constant = self.fields(CONST_POOL=pool, CONST_NAME_INDEX=1, CONST_SIGNATURE_INDEX=2,
                                CONST_FLAGS=1, CONST_CODE_SIZE=0)
-        return self.put(words(self.put(constant + b"\x03\xff\x04\xc8\x02\x11\0")))
+        return self.put(words(self.put(constant + b"\x03\xff\x04\x08\x11\0")))
 
     def blob(self, block, name, code):
         at, method, one = block + BLOCK, self.method(), self.version > 17
