@@ -8,6 +8,8 @@ from harness import BUILD, SOURCES, Observer, Process, conda, run
 
 DEBIAN = Path("/usr/lib/jvm/default-java")
 VERSIONS = [17, *(pytest.param(version, marks=pytest.mark.conda) for version in (21, 25))]
+# These write no perf map.
+OLD_VERSIONS = [pytest.param(version, marks=pytest.mark.conda) for version in (8, 11)]
 # Traced.java reaches into javac. This has no bearing on how the JVM runs it.
 OPEN_JAVAC = [f"--add-exports=jdk.compiler/com.sun.tools.javac.{package}=ALL-UNNAMED"
               for package in ("api", "code", "util")]
@@ -21,7 +23,12 @@ class Jdk:
     def __init__(self, version):
         self.version = version
         self.home = DEBIAN if version == 17 else conda(f"jdk{version}", "java").resolve().parents[1]
-        self.library = (self.home / "lib/server/libjvm.so").resolve()
+        self.library = next(self.home.glob("**/server/libjvm.so")).resolve()
+
+    def command(self, classes, *options):
+        """All but the main class. 8 has no modules, and keeps javac in a jar."""
+        path = f"{classes}:{self.home}/lib/tools.jar" if self.version == 8 else classes
+        return [self.home / "bin/java", *OPEN_JAVAC * (self.version > 8), *options, "-cp", path]
 
 
 class Java(Process):
@@ -37,8 +44,9 @@ class Java(Process):
 
 
 def compile_java(folder, *names):
-    run(DEBIAN / "bin/javac", "-J-XX:TieredStopAtLevel=1", *OPEN_JAVAC, "-d", folder,
-        *(SOURCES / f"java/{name}.java" for name in names))
+    """For Java 8, so that every JDK runs them."""
+    run(DEBIAN / "bin/javac", "-J-XX:TieredStopAtLevel=1", "-source", 8, "-target", 8,
+        "-XDignore.symbol.file", "-d", folder, *(SOURCES / f"java/{name}.java" for name in names))
     return folder
 
 

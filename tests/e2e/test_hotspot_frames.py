@@ -1,12 +1,13 @@
-"""HotSpot's interpreted and inlined frames. The oracle is the JVM's own StackWalker."""
+"""HotSpot's interpreted and inlined frames. The oracle is the JVM's own stack traces."""
 import collections
 import re
 import zipfile
+from pathlib import Path
 
 import pytest
 
 from harness import Observer, jitsnoop, run
-from jvm import OPEN_JAVAC, VERSIONS, Java, Jdk, compile_java, leaf_scores, profile_for_scores
+from jvm import OLD_VERSIONS, VERSIONS, Java, Jdk, compile_java, leaf_scores, profile_for_scores
 from oracle import agreement, call_of
 from stacks import folded, perf_stacks
 
@@ -22,8 +23,9 @@ def classes(tmp_path_factory):
 
 @pytest.fixture
 def start(classes):
-    return lambda version, main, *options: Java(Jdk(version).home / "bin/java", *OPEN_JAVAC,
-                                                *options, "-cp", classes, main)
+    return lambda version, main, *options: Java(
+        *Jdk(version).command(classes, "-XX:+UnlockDiagnosticVMOptions", "-XX:+ShowHiddenFrames",
+                              *options), main)
 
 
 def profile(jvm, order, *options):
@@ -43,12 +45,14 @@ def own_methods(stack):
 
 def assert_callers_agree(jvm):
     summary = profile(jvm, "trace 400", "--lines")
+    # 8 adds a hash from the Java heap to the name of an anonymous class.
+    Path("traces").write_text(re.sub(r"/\d+\.", ".", Path("traces").read_text()))
     share, count, wrong = agreement(folded(), "traces", "Traced.traceAndSpin", as_the_jvm_spells)
     print(f"{share:.2%} of {count} callers agree\n{summary}")
     assert count > 5000 and share >= 0.999, wrong[:3]
 
 
-@pytest.mark.parametrize("version", VERSIONS)
+@pytest.mark.parametrize("version", OLD_VERSIONS + VERSIONS)
 def test_javacs_callers_agree_under_gc_and_unloading(start, version):
     jvm = start(version, "Traced")
     jvm("warm 12")
@@ -82,14 +86,14 @@ def pairs_of_caller_and_guest(mark):
     return pairs
 
 
-@pytest.mark.parametrize("version", VERSIONS)
+@pytest.mark.parametrize("version", OLD_VERSIONS + VERSIONS)
 def test_an_unloaded_class_never_has_its_successors_name(start, version):
     profile(start(version, "Unloading", "-Xint"), "60")
     pairs = pairs_of_caller_and_guest("Guest_")
     assert pairs.total() > 30 and not pairs["A", "B"] + pairs["B", "A"], pairs
 
 
-@pytest.mark.parametrize("version", VERSIONS)
+@pytest.mark.parametrize("version", OLD_VERSIONS + VERSIONS)
 def test_a_redefined_class_never_has_its_successors_lines(start, version):
     with zipfile.ZipFile("agent.jar", "w") as jar:
         jar.writestr("META-INF/MANIFEST.MF", "Premain-Class: Callers\nCan-Redefine-Classes: true\n")

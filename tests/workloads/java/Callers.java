@@ -79,7 +79,8 @@ public class Callers {
 
     /** The versions differ in the name of their source file. That of "A" runs only in viaA(). */
     static void redefine(char letter) throws Exception {
-        byte[] bytes = Callers.class.getResourceAsStream("Callers$Changing.class").readAllBytes();
+        byte[] bytes = java.nio.file.Files.readAllBytes(
+            java.nio.file.Paths.get(Callers.class.getResource("Callers$Changing.class").toURI()));
         instrumentation.redefineClasses(new ClassDefinition(Changing.class,
             new String(bytes, StandardCharsets.ISO_8859_1)
                 .replace("Callers.java", "Change_" + letter + ".jav")
@@ -103,11 +104,11 @@ public class Callers {
     public static void main(String[] args) throws Exception {
         for (Scanner input = new Scanner(System.in); input.hasNext(); System.out.println("done")) {
             switch (input.next()) {
-                case "chain" -> repeat(Callers::first, input.nextLong());
-                case "digest" -> repeat(Callers::digest, input.nextLong());
-                case "yield" -> yielding(input.nextLong());
-                case "redefine" -> redefining(input.nextLong());
-                default -> {}
+                case "chain": repeat(Callers::first, input.nextLong()); break;
+                case "digest": repeat(Callers::digest, input.nextLong()); break;
+                case "yield": yielding(input.nextLong()); break;
+                case "redefine": redefining(input.nextLong()); break;
+                default: break;
             }
         }
     }

@@ -1,6 +1,8 @@
 import java.io.BufferedReader;
 import java.io.InputStreamReader;
 import java.nio.charset.StandardCharsets;
+import java.nio.file.Files;
+import java.nio.file.Paths;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.function.IntUnaryOperator;
@@ -30,7 +32,8 @@ public class Cases {
     }
 
     static void load() throws Exception {
-        byte[] template = Cases.class.getResourceAsStream("Cases$Victim0000.class").readAllBytes();
+        byte[] template =
+            Files.readAllBytes(Paths.get(Cases.class.getResource("Cases$Victim0000.class").toURI()));
         for (int i = 0; i < VICTIMS; i++)
             loaded.add(new Loader().make(template));
     }
@@ -85,13 +88,13 @@ public class Cases {
         BufferedReader input = new BufferedReader(new InputStreamReader(System.in));
         for (String order; (order = input.readLine()) != null; System.out.println("done")) {
             switch (order) {
-                case "load" -> load();
-                case "call" -> loaded.forEach(Cases::call);
-                case "unload" -> { loaded.clear(); System.gc(); }
-                case "odd" -> odd();
-                case "lines" -> outer(CALLS);
-                case "spin" -> spin();
-                default -> {}
+                case "load": load(); break;
+                case "call": loaded.forEach(Cases::call); break;
+                case "unload": loaded.clear(); System.gc(); break;
+                case "odd": odd(); break;
+                case "lines": outer(CALLS); break;
+                case "spin": spin(); break;
+                default: break;
             }
         }
     }

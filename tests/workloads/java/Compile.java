@@ -1,8 +1,10 @@
 import java.io.BufferedReader;
+import java.io.ByteArrayOutputStream;
 import java.io.InputStreamReader;
 import java.io.OutputStream;
 import java.net.URI;
 import java.util.ArrayList;
+import java.util.Collections;
 import java.util.List;
 import javax.tools.FileObject;
 import javax.tools.ForwardingJavaFileManager;
@@ -20,44 +22,46 @@ import javax.tools.ToolProvider;
  */
 public class Compile {
     static final int CLASSES = 20;
-    static final String TEMPLATE = """
-        package made;
-        import java.util.*;
-        import java.util.function.*;
-        import java.util.stream.*;
-        public class Unit# <T extends Comparable<T>> implements Supplier<List<T>> {
-            enum Colour { RED, GREEN, BLUE }
-            record Pair<A, B>(A first, B second) {}
-            private final Map<String, List<T>> groups = new TreeMap<>();
-            private Unit@<String> next;
-            public List<T> get() {
-                return groups.values().stream().flatMap(List::stream).sorted().toList();
-            }
-            Map<Integer, Long> lengths(Collection<? extends CharSequence> words) {
-                return words.stream().filter(word -> word.length() > #)
-                    .collect(Collectors.groupingBy(CharSequence::length, Collectors.counting()));
-            }
-            int weigh(Colour colour, Object thing) {
-                int sum = switch (colour) { case RED -> #; case GREEN -> 2; default -> 3; };
-                for (var entry : groups.entrySet()) {
-                    try {
-                        if (thing instanceof String text && text.equals(entry.getKey() + sum))
-                            sum += next.get().size();
-                    } catch (IllegalStateException | NullPointerException e) {
-                        sum--;
-                    } finally {
-                        sum *= 31;
-                    }
-                }
-                return sum;
-            }
-            Function<T, Pair<T, String>> tagger() {
-                return new Function<>() {
-                    public Pair<T, String> apply(T item) { return new Pair<>(item, "#" + item); }
-                };
-            }
-        }
-        """;
+    static final List<String> OPTIONS = Collections.singletonList("-proc:none");
+    static final String TEMPLATE = String.join("\n",
+        "package made;",
+        "import java.util.*;",
+        "import java.util.function.*;",
+        "import java.util.stream.*;",
+        "public class Unit# <T extends Comparable<T>> implements Supplier<List<T>> {",
+        "    enum Colour { RED, GREEN, BLUE }",
+        "    static class Pair<A, B> { Pair(A first, B second) {} }",
+        "    private final Map<String, List<T>> groups = new TreeMap<>();",
+        "    private Unit@<String> next;",
+        "    public List<T> get() {",
+        "        return groups.values().stream().flatMap(List::stream).sorted()",
+        "            .collect(Collectors.toList());",
+        "    }",
+        "    Map<Integer, Long> lengths(Collection<? extends CharSequence> words) {",
+        "        return words.stream().filter(word -> word.length() > #)",
+        "            .collect(Collectors.groupingBy(CharSequence::length, Collectors.counting()));",
+        "    }",
+        "    int weigh(Colour colour, Object thing) {",
+        "        int sum = 3;",
+        "        switch (colour) { case RED: sum = #; break; case GREEN: sum = 2; }",
+        "        for (Map.Entry<String, List<T>> entry : groups.entrySet()) {",
+        "            try {",
+        "                if (thing instanceof String && thing.equals(entry.getKey() + sum))",
+        "                    sum += next.get().size();",
+        "            } catch (IllegalStateException | NullPointerException e) {",
+        "                sum--;",
+        "            } finally {",
+        "                sum *= 31;",
+        "            }",
+        "        }",
+        "        return sum;",
+        "    }",
+        "    Function<T, Pair<T, String>> tagger() {",
+        "        return new Function<T, Pair<T, String>>() {",
+        "            public Pair<T, String> apply(T item) { return new Pair<>(item, \"#\" + item); }",
+        "        };",
+        "    }",
+        "}");
 
     static JavaFileObject source(int n) {
         String text = TEMPLATE.replace("#", "" + n).replace("@", "" + (n + 1) % CLASSES);
@@ -70,12 +74,12 @@ public class Compile {
     }
 
     static JavaFileManager discarding(JavaFileManager files) {
-        return new ForwardingJavaFileManager<>(files) {
+        return new ForwardingJavaFileManager<JavaFileManager>(files) {
             public JavaFileObject getJavaFileForOutput(Location location, String name,
                                                        JavaFileObject.Kind kind, FileObject from) {
                 return new SimpleJavaFileObject(URI.create("made:///" + name), kind) {
                     public OutputStream openOutputStream() {
-                        return OutputStream.nullOutputStream();
+                        return new ByteArrayOutputStream();
                     }
                 };
             }
@@ -89,7 +93,7 @@ public class Compile {
         for (int n = 0; n < CLASSES; n++)
             sources.add(source(n));
         for (int round = 0; round < rounds; round++) {
-            if (!javac.getTask(null, files, null, List.of("-proc:none"), null, sources).call())
+            if (!javac.getTask(null, files, null, OPTIONS, null, sources).call())
                 throw new AssertionError("javac failed");
         }
     }

@@ -11,6 +11,7 @@ import java.util.ArrayList;
 import java.util.Collections;
 import java.util.List;
 import java.util.stream.Collectors;
+import java.util.stream.Stream;
 import javax.tools.JavaFileManager;
 import javax.tools.JavaFileObject;
 
@@ -22,8 +23,6 @@ import javax.tools.JavaFileObject;
  * "unload" starts a thread that loads, runs and unloads classes for ever.
  */
 public class Traced {
-    static final StackWalker WALKER =
-        StackWalker.getInstance(StackWalker.Option.SHOW_HIDDEN_FRAMES);
     static final int CALLS_PER_TRACE = 97;
     static final long SPIN_NS = 2_500_000;
     static PrintStream traces;
@@ -35,12 +34,12 @@ public class Traced {
         while (System.nanoTime() < end) {}
     }
 
-    /** The trace is that of its callers. */
+    /** The trace is that of its callers. It is whole under -XX:+ShowHiddenFrames. */
     static void traceAndSpin() {
-        List<String> frames = WALKER.walk(all -> all.skip(1)
+        List<String> frames = Stream.of(new Throwable().getStackTrace()).skip(1)
             .map(f -> f.getClassName() + "." + f.getMethodName() + ":"
                       + Math.max(f.getLineNumber(), 0))
-            .collect(Collectors.toList()));
+            .collect(Collectors.toList());
         Collections.reverse(frames);
         traces.println(String.join(";", frames));
         wanted--;
@@ -67,7 +66,7 @@ public class Traced {
             sources.add(Compile.source(n));
         context.put(Keys.types(), (Context.Factory<Types>) Watched::new);
         JavacTask task =
-            javac.getTask(null, files, null, List.of("-proc:none"), null, sources, context);
+            javac.getTask(null, files, null, Compile.OPTIONS, null, sources, context);
         if (!task.call())
             throw new AssertionError("javac failed");
     }

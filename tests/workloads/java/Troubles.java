@@ -34,13 +34,17 @@ public class Troubles {
 			sum += sum * 31 + i + (sum >> 3) + (sum >> 7);
 	}
 
+	static Runnable choose(String job) throws Exception {
+		switch (job) {
+		case "catching": return Troubles::catching;
+		case "testing": return Troubles::testing;
+		case "plain": return Troubles::plain;
+		default: return (Runnable)Class.forName(job).getConstructor().newInstance();
+		}
+	}
+
 	public static void main(String[] arguments) throws Exception {
-		Runnable job = switch (arguments[0]) {
-		case "catching" -> Troubles::catching;
-		case "testing" -> Troubles::testing;
-		case "plain" -> Troubles::plain;
-		default -> (Runnable)Class.forName(arguments[0]).getConstructor().newInstance();
-		};
+		Runnable job = choose(arguments[0]);
 		Thread worker = new Thread(() -> {
 			while (!done)
 				job.run();

@@ -1,5 +1,7 @@
-import java.io.InputStream;
 import java.nio.charset.StandardCharsets;
+import java.nio.file.Files;
+import java.nio.file.Paths;
+import java.util.Scanner;
 
 /**
  * Loads a class, runs it and unloads it, again and again. The classes differ only in one letter of
@@ -32,10 +34,8 @@ public class Unloading {
     }
 
     static void cycle(int times) throws Exception {
-        byte[] template;
-        try (InputStream in = Unloading.class.getResourceAsStream("Unloading$Guest_X.class")) {
-            template = in.readAllBytes();
-        }
+        byte[] template = Files.readAllBytes(
+            Paths.get(Unloading.class.getResource("Unloading$Guest_X.class").toURI()));
         for (int i = 0; i < times; i++) {
             viaA(load(template, 'A'));
             System.gc();
@@ -59,7 +59,7 @@ public class Unloading {
 
     /** Each line of input is a number of cycles. */
     public static void main(String[] args) throws Exception {
-        for (var input = new java.util.Scanner(System.in); input.hasNext();) {
+        for (Scanner input = new Scanner(System.in); input.hasNext();) {
             cycle(input.nextInt());
             System.out.println("done");
         }

@@ -9,7 +9,15 @@
 #define NR_TRAP_REASONS 32
 #define MAX_REASON_BYTES 64
 
-/* What follows a CodeHeap's last published field, from JDK 11 to 25. */
+/* What follows a CodeHeap's last published field in JDK 8. */
+struct single_heap_tail {
+	uint32_t segment_shift;
+	uint64_t next_segment;
+	uint64_t free_list;
+	uint64_t free_segments;
+};
+
+/* The same from 11 to 25. */
 struct heap_tail {
 	uint32_t segment_shift;
 	uint64_t next_segment;
@@ -36,23 +44,46 @@ static uint64_t read_variable(struct variables *variables, const char *symbol, s
 	return address ? reader__number(variables->reader, address, size) : otherwise;
 }
 
-/* The name tells that the fields are where they should be. */
-static void read_usage(struct jit_heap *usage, const struct layout *layout, struct reader *reader,
-		       const struct heap *heap)
+/* These two give the use in segments. The name tells that the fields are where they should be. */
+static struct jit_heap read_heap(struct reader *reader, uint64_t tail_at)
 {
-	uint64_t memory = heap->object + layout__value(layout, HEAP_MEMORY);
 	struct jit_heap found = {};
 	char name[sizeof(found.name)];
 	struct heap_tail tail;
 
-	reader__copy(reader, heap->object + layout__value(layout, HEAP_SEGMENT_SHIFT), &tail,
-		     sizeof(tail));
+	reader__copy(reader, tail_at, &tail, sizeof(tail));
 	strncpy(found.name, reader__string(reader, tail.name, name, sizeof(name)),
 		sizeof(found.name) - 1);
-	found.used_bytes = (tail.next_segment - tail.free_segments) << heap->segment_shift;
+	found.used_bytes = tail.next_segment - tail.free_segments;
+	found.times_full = tail.times_full;
+	return found;
+}
+
+static struct jit_heap read_single_heap(struct variables *variables, uint64_t tail_at)
+{
+	struct single_heap_tail tail;
+
+	reader__copy(variables->reader, tail_at, &tail, sizeof(tail));
+	return (struct jit_heap){
+		.name = "CodeCache",
+		.used_bytes = tail.next_segment - tail.free_segments,
+		.times_full = read_variable(variables, "_ZN9CodeCache19_codemem_full_countE",
+					    sizeof(int32_t), 0),
+	};
+}
+
+static void read_usage(struct jit_heap *usage, const struct layout *layout,
+		       struct variables *variables, const struct heap *heap)
+{
+	uint64_t memory = heap->object + layout__value(layout, HEAP_MEMORY);
+	uint64_t tail_at = heap->object + layout__value(layout, HEAP_SEGMENT_SHIFT);
+	struct reader *reader = variables->reader;
+	struct jit_heap found = layout->version == 8 ? read_single_heap(variables, tail_at)
+						     : read_heap(reader, tail_at);
+
+	found.used_bytes <<= heap->segment_shift;
 	found.capacity_bytes = layout__get(layout, reader, memory, SPACE_RESERVED_HIGH) -
 			       layout__get(layout, reader, memory, SPACE_RESERVED_LOW);
-	found.times_full = tail.times_full;
 	if (!take(reader->err, 0) && starts_with(found.name, "Code") &&
 	    found.used_bytes <= found.capacity_bytes)
 		*usage = found;
@@ -93,13 +124,14 @@ void hotspot__read_health(struct jit_health *health, struct jit *jit, const stru
 			  const struct jit_module *module)
 {
 	__cleanup_reader struct reader reader = { jit };
+	struct variables variables = { &reader, module };
 	struct code_cache cache;
 
 	if (code_cache__read(&cache, layout, &reader))
 		return;
 	for (size_t i = 0; i < MIN(cache.nr_heaps, JIT_MAX_HEAPS); i++)
-		read_usage(&health->heaps[i], layout, &reader, &cache.heaps[i]);
-	read_compiler(health, &(struct variables){ &reader, module });
+		read_usage(&health->heaps[i], layout, &variables, &cache.heaps[i]);
+	read_compiler(health, &variables);
 }
 
 uint32_t hotspot__read_size_limit(struct jit *jit, const struct jit_module *module)

@@ -6,7 +6,7 @@
 #include "runtimes/health.h"
 #include "runtimes/hotspot/loader.h"
 
-#define UNCOMMON_TRAP "_ZN14Deoptimization13uncommon_trapEP10JavaThreadii"
+#define UNCOMMON_TRAP "_ZN14Deoptimization13uncommon_trapEP10JavaThreadi*"
 /* On the stack as that is entered: past its own return address and a word of its stub's. */
 #define TRAPPED_PC_AT 16
 

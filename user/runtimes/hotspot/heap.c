@@ -35,13 +35,17 @@ static int read_heap(struct heap *heap, const struct layout *layout, struct read
 
 int code_cache__read(struct code_cache *cache, const struct layout *layout, struct reader *reader)
 {
-	uint64_t array = layout__get(layout, reader, 0, CODE_CACHE_HEAPS), items;
+	bool is_single = layout__has(layout, CODE_CACHE_HEAP);
+	uint64_t root =
+		layout__get(layout, reader, 0, is_single ? CODE_CACHE_HEAP : CODE_CACHE_HEAPS);
+	uint64_t items;
 	int err = 0;
 
-	if (!array)
+	if (!root)
 		return reader->err ?: -EAGAIN;
-	cache->nr_heaps = layout__get(layout, reader, array, ARRAY_LENGTH);
-	items = layout__get(layout, reader, array, ARRAY_DATA);
+	cache->nr_heaps = is_single ? 1 : layout__get(layout, reader, root, ARRAY_LENGTH);
+	items = is_single ? layout__value(layout, CODE_CACHE_HEAP)
+			  : layout__get(layout, reader, root, ARRAY_DATA);
 	if (!cache->nr_heaps)
 		return reader->err ?: -EAGAIN;
 	if (cache->nr_heaps > MAX_HEAPS)

@@ -11,6 +11,7 @@
 
 #define COMMIT "_ZN9CodeCache6commitEP8CodeBlob"
 #define FREE "_ZN9CodeCache4freeEP8CodeBlob"
+#define FREE_POOL_CACHE "_ZN17ConstantPoolCache19deallocate_contentsEP15ClassLoaderData"
 /* The part of a blob that has its size, and that even the smallest blob has. */
 #define SHORT_HEADER_BYTES 96
 #define POOL_HEAD_BYTES 32
@@ -30,6 +31,7 @@ enum {
 	ON_CLASS_UNLOAD,
 	ON_OLD_VERSION_FREE,
 	ON_TRAP,
+	ON_POOL_FREE,
 	NR_PROBES
 };
 
@@ -68,6 +70,25 @@ static int find_method_load(struct jit_binary *binary, uint64_t *address, void *
 	return jit_binary_usdt(binary, "hotspot", "compiled__method__load", address);
 }
 
+/* Both functions have a new stub for megamorphic calls as their third argument. */
+static int find_vtable_stub(struct jit_binary *binary, uint64_t *address, void *config)
+{
+	struct jit_symbol symbol;
+
+	if (jit_binary_symbol(binary, "_ZN11VtableStubs11bookkeepingEP14MacroAssembler*", &symbol) &&
+	    jit_binary_symbol(binary, "_ZN11VtableStubs5enterEbiP10VtableStub", &symbol))
+		return -ENOENT;
+	*address = symbol.address;
+	return if_following(binary, address, config);
+}
+
+static int if_cache_is_freed_inline(struct jit_binary *binary, uint64_t *address, void *config)
+{
+	if (!jit_binary_symbol(binary, FREE_POOL_CACHE, NULL))
+		return -EEXIST;
+	return if_following(binary, address, config);
+}
+
 static int configure_trap(struct jit_binary *binary, uint64_t *address, void *config)
 {
 	*(uint64_t *)config = TRAPPED_PC_AT;
@@ -80,15 +101,16 @@ static int configure_trap(struct jit_binary *binary, uint64_t *address, void *co
 static const struct jit_probe probes[NR_PROBES] = {
 	[ON_COMMIT] = { COMMIT, BLOB_HEAD(BLOB_HEADER_BYTES), .configure = if_following },
 	[ON_FREE] = { FREE, BLOB_HEAD(SHORT_HEADER_BYTES), .configure = if_following },
-	/* Its third argument is a new stub for megamorphic calls. These are hot from the start. */
-	[ON_VTABLE_STUB] = { "_ZN11VtableStubs11bookkeepingEP14MacroAssemblerP12outputStreamP10VtableStub*",
-			     .configure = if_following },
+	/* Such stubs are hot from the start. */
+	[ON_VTABLE_STUB] = { .configure = find_vtable_stub },
 	[ON_METHOD_LOAD] = { .configure = find_method_load },
 	/* The first is passed the constant pool; the second, after a redefinition, its cache. */
 	[ON_CLASS_UNLOAD] = { "_ZN12ConstantPool25release_C_heap_structuresEv",
 			      BLOB_HEAD(POOL_HEAD_BYTES), .configure = if_following },
-	[ON_OLD_VERSION_FREE] = { "_ZN17ConstantPoolCache19deallocate_contentsEP15ClassLoaderData",
-				  .configure = if_following },
+	[ON_OLD_VERSION_FREE] = { FREE_POOL_CACHE, .configure = if_following },
+	/* For 8, in place of that one. It is passed the pool too. */
+	[ON_POOL_FREE] = { "_ZN12ConstantPool19deallocate_contentsEP15ClassLoaderData",
+			   BLOB_HEAD(POOL_HEAD_BYTES), .configure = if_cache_is_freed_inline },
 	[ON_TRAP] = { UNCOMMON_TRAP, .object = deopts_bpf__elf_bytes, .program = "deopt",
 		      .configure = configure_trap },
 };
@@ -150,7 +172,7 @@ static int need_layout(struct jit *jit, struct hotspot *vm)
 			     vm->layout.version);
 		jit_warn(
 			jit,
-			"HotSpot %d has an unknown layout (no usable %s), so its code gets region labels only; JDK 17, 21 and 25 are known",
+			"HotSpot %d has an unknown layout (no usable %s), so its code gets region labels only; JDK 8, 11, 17, 21 and 25 are known",
 			vm->layout.version, lack);
 	}
 	return err;
@@ -283,11 +305,12 @@ static void decode_vtable_stub(struct jit *jit, const struct layout *layout, uin
 static int decode_class_end(struct hotspot *vm, const struct jit_hit *hit)
 {
 	const struct jit_blob *pool = &hit->blobs[0];
+	bool has_pool = hit->probe != &probes[ON_OLD_VERSION_FREE];
 	uint64_t cache = hit->args[0];
 
-	if (hit->probe == &probes[ON_CLASS_UNLOAD] && !pool->data)
+	if (has_pool && !pool->data)
 		return -EFAULT;
-	if (hit->probe == &probes[ON_CLASS_UNLOAD])
+	if (has_pool)
 		cache = layout__field(&vm->layout, pool->data, pool->size, POOL_CACHE);
 	if (cache)
 		interpreter__end_class(&vm->interpreter, cache, hit->time_ns);
@@ -301,7 +324,7 @@ static int hotspot_decode(struct jit *jit, const struct jit_hit *hit)
 	/* With no layout nothing has been named, so nothing goes stale. */
 	if (hit->module != vm->module || need_layout(jit, vm))
 		return 0;
-	if (hit->probe == &probes[ON_CLASS_UNLOAD] || hit->probe == &probes[ON_OLD_VERSION_FREE])
+	if (hit->probe == &probes[ON_CLASS_UNLOAD] || hit->probe == &probes[ON_OLD_VERSION_FREE] || hit->probe == &probes[ON_POOL_FREE])
 		return decode_class_end(vm, hit);
 	if (hit->probe == &probes[ON_TRAP]) {
 		hotspot__report_trap(loader_for(jit, vm), vm->module, hit->values[0],
@@ -342,7 +365,7 @@ static int hotspot_read_frames(struct jit *jit, const struct jit_sample *sample)
 {
 	struct hotspot *vm = jit->state;
 	bool sees_ends = jit->last_walk_ns && jit_is_attached(jit, &probes[ON_CLASS_UNLOAD]) &&
-			 jit_is_attached(jit, &probes[ON_OLD_VERSION_FREE]);
+			 (jit_is_attached(jit, &probes[ON_OLD_VERSION_FREE]) || jit_is_attached(jit, &probes[ON_POOL_FREE]));
 
 	if (vm->status != LAYOUT_KNOWN || !vm->layout.has_lines ||
 	    !layout__has(&vm->layout, POOL_CACHE))

@@ -40,7 +40,7 @@ struct interpreter_frame {
 };
 
 /* False if the codelet has no whole frame of its own. */
-bool interpreter_frame__read(struct interpreter_frame *frame, struct jit *jit,
+bool interpreter_frame__read(struct interpreter_frame *frame, struct jit *jit, int version,
 			     const struct jit_machine_frame *machine);
 /* Where the interpreter keeps a Method while it builds a frame, and the bytecode as it runs. */
 struct interpreter_frame interpreter_frame__in_registers(const uint64_t *registers);

@@ -5,12 +5,12 @@
 #define MAX_WORD_BYTES 128
 #define MAX_PC_BYTES 64
 /* No table describes the encoding of scopes and line numbers. It is known for these versions. */
-#define FIRST_WITH_LINES 17
+#define FIRST_WITH_LINES 8
 #define LAST_WITH_LINES 25
 
 static const struct {
 	bool needed;
-	const char *names[2];
+	const char *names[3];
 } wanted[NR_ITEMS] = {
 #define NEEDED(id, ...) [id] = { true, { __VA_ARGS__ } },
 #define OPTIONAL(id, ...) [id] = { false, { __VA_ARGS__ } },
@@ -123,6 +123,9 @@ static bool is_usable(const struct layout *layout, enum item_id id)
 	    starts_with(name, "CompiledMethod::"))
 		return item->size && item->size <= sizeof(uint64_t) &&
 		       item->value <= BLOB_HEADER_BYTES - item->size;
+	/* Only its place matters, and 8 gives it no type. */
+	if (id == SYMBOL_BODY)
+		return true;
 	if (id == SIZEOF_BLOCK)
 		return item->size && item->value <= MAX_BLOCK_HEADER_BYTES;
 	if (id == SIZEOF_PC)
@@ -140,6 +143,8 @@ static const char *find_lack(struct layout *layout)
 	}
 	if (!layout__has(layout, BLOB_CODE_BEGIN) && !layout__has(layout, BLOB_CODE_OFFSET))
 		return wanted[BLOB_CODE_OFFSET].names[0];
+	if (!layout__has(layout, CODE_CACHE_HEAP) && !layout__has(layout, CODE_CACHE_HEAPS))
+		return wanted[CODE_CACHE_HEAPS].names[0];
 	return NULL;
 }
 
@@ -152,6 +157,9 @@ int layout__read(struct layout *layout, struct jit *jit, const struct jit_module
 	read_structs(&parser);
 	read_types(&parser);
 	layout->version = (int)layout__get(layout, &parser.reader, 0, VM_MAJOR_VERSION);
+	/* Up to JDK 8, HotSpot had version numbers of its own. That one's is 25. */
+	if (layout__has(layout, CODE_CACHE_HEAP))
+		layout->version = 8;
 	reader__free(&parser.reader);
 	if (parser.reader.err && parser.reader.err != -EFAULT)
 		return parser.reader.err;

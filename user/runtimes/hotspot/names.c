@@ -1,9 +1,12 @@
 // SPDX-License-Identifier: BSD-2-Clause
 #include "runtimes/hotspot/names.h"
 
+#include <inttypes.h>
+
 #include "runtimes/spelling.h"
 
 #define HIDDEN_MARK "+0x"
+#define ANONYMOUS_IN_11 (1U << 5)
 #define SURROGATE_PAIR_BYTES 6
 
 static bool is_surrogate_pair(const uint8_t *s)
@@ -56,11 +59,17 @@ static char *read_constant(const struct layout *layout, struct reader *reader, u
 	return read_symbol(layout, reader, reader__pointer(reader, slot));
 }
 
+/* 11 shows an anonymous class as later versions do a hidden one, but keeps only its plain name. */
 static char *read_class(const struct layout *layout, struct reader *reader, uint64_t pool)
 {
 	uint64_t klass = layout__get(layout, reader, pool, POOL_HOLDER);
+	__cleanup_free char *name =
+		read_symbol(layout, reader, layout__get(layout, reader, klass, KLASS_NAME));
 
-	return read_symbol(layout, reader, layout__get(layout, reader, klass, KLASS_NAME));
+	if (name && layout->version == 11 &&
+	    layout__get(layout, reader, klass, KLASS_FLAGS) & ANONYMOUS_IN_11)
+		return xasprintf("%s" HIDDEN_MARK "%016" PRIx64, name, klass);
+	return take(name, NULL);
 }
 
 static void put_dotted(bytes_t *out, const char *name, size_t length)
@@ -138,13 +147,25 @@ char *method__name(const struct layout *layout, struct reader *reader, uint64_t 
 	return class && name && signature ? spell(class, name, signature) : NULL;
 }
 
+/* The class's index is of no use for an old version of it, which has a pool of its own. */
+static uint64_t read_file_index(const struct layout *layout, struct reader *reader, uint64_t pool)
+{
+	uint64_t klass = layout__get(layout, reader, pool, POOL_HOLDER);
+
+	if (layout__has(layout, POOL_FILE_INDEX))
+		return layout__get(layout, reader, pool, POOL_FILE_INDEX);
+	if (layout__get(layout, reader, klass, KLASS_POOL) != pool)
+		return 0;
+	return layout__get(layout, reader, klass, KLASS_FILE_INDEX);
+}
+
 char *method__file(const struct layout *layout, struct reader *reader, uint64_t method)
 {
 	uint64_t constant = layout__get(layout, reader, method, METHOD_CONST);
 	uint64_t pool = layout__get(layout, reader, constant, CONST_POOL);
 	__cleanup_free char *class = read_class(layout, reader, pool);
-	__cleanup_free char *file = read_constant(
-		layout, reader, pool, layout__get(layout, reader, pool, POOL_FILE_INDEX));
+	__cleanup_free char *file =
+		read_constant(layout, reader, pool, read_file_index(layout, reader, pool));
 	const char *slash = class ? strrchr(class, '/') : NULL;
 
 	if (!class || !file)

@@ -6,10 +6,24 @@
 #define MAX_PARTS 4096 /* of each sort; there are about 300 codelets and 150 routines */
 #define MAX_LABEL_BYTES 128
 
-/* No table describes it. This is how it starts in 17, 21 and 25. */
+/* No table describes it. 8 has a number between the name and the bounds. */
 struct stub_code_desc {
-	uint64_t next, group, name, begin, end;
+	uint64_t next, group, name;
 };
+
+struct bounds {
+	uint64_t begin, end;
+};
+
+/*
+ * The last step in generating the interpreter cuts the buffer to what is used. 8 has no such step,
+ * so there a later walk may find more codelets.
+ */
+static bool is_generated(const struct layout *layout, struct reader *reader, uint64_t queue,
+			 uint64_t used)
+{
+	return used && (layout->version == 8 || used == layout__get(layout, reader, queue, QUEUE_LIMIT));
+}
 
 /* A codelet's header goes with it, so that together they cover the interpreter. */
 static int read_codelets(struct parts *parts, const struct layout *layout, struct reader *reader)
@@ -21,8 +35,7 @@ static int read_codelets(struct parts *parts, const struct layout *layout, struc
 		return reader->err ?: -EAGAIN;
 	at = parts->interpreter = layout__get(layout, reader, queue, QUEUE_BUFFER);
 	used = layout__get(layout, reader, queue, QUEUE_END);
-	/* The last step in generating the interpreter cuts the buffer to what is used. */
-	if (!used || used != layout__get(layout, reader, queue, QUEUE_LIMIT))
+	if (!is_generated(layout, reader, queue, used))
 		return reader->err ?: -EAGAIN;
 	for (int i = 0; i < MAX_PARTS && at - parts->interpreter < used; i++) {
 		uint64_t size = layout__get(layout, reader, at, CODELET_SIZE);
@@ -57,12 +70,15 @@ static void read_routines(struct parts *parts, const struct layout *layout, stru
 	char group[MAX_LABEL_BYTES], name[MAX_LABEL_BYTES];
 
 	for (int i = 0; i < MAX_PARTS && desc.next && !reader->err; i++) {
+		struct bounds code;
+
+		reader__copy(reader, desc.next + sizeof(desc) + (layout->version == 8 ? 8 : 0), &code, sizeof(code));
 		reader__copy(reader, desc.next, &desc, sizeof(desc));
 		/* One that is still being generated has no end. */
-		if (desc.begin < desc.end &&
+		if (code.begin < code.end &&
 		    *reader__string(reader, desc.name, name, sizeof(name)) &&
 		    *reader__string(reader, desc.group, group, sizeof(group)))
-			*vec_add(&parts->list) = (struct part){ desc.begin, desc.end,
+			*vec_add(&parts->list) = (struct part){ code.begin, code.end,
 								xasprintf("%s::%s", group, name),
 								kind_of_routine(name) };
 	}

@@ -57,7 +57,7 @@ static struct debug_data locate(const struct layout *layout, const struct blob *
 	return (struct debug_data){
 		.pcs = blob->address + pcs,
 		.pcs_end = blob->address + blob__get(blob, layout, NMETHOD_DEPENDENCIES_OFFSET),
-		.scopes = blob__get(blob, layout, NMETHOD_SCOPES_BEGIN),
+		.scopes = blob__get(blob, layout, NMETHOD_SCOPES_BEGIN) ?: blob->address + blob__get(blob, layout, NMETHOD_SCOPES_OFFSET),
 		.metadata = blob->address + blob__get(blob, layout, NMETHOD_METADATA_OFFSET),
 		.faults = blob->address + faults,
 		.faults_end = blob->address + blob__get(blob, layout, NMETHOD_END_OFFSET),
@@ -150,7 +150,7 @@ static void read_faults(struct parser *parser)
 			     vec_grow(&inlining->faults, count), count * sizeof(struct jit_fault));
 }
 
-/* 17 and 21 have an address, and 25 an offset in the blob. */
+/* 11 to 21 have an address, and 8 and 25 an offset in the blob. */
 static uint32_t code_offset_of(const struct layout *layout, const struct blob *blob,
 			       enum item_id id)
 {

@@ -59,7 +59,7 @@ static const struct idiom adapter_idioms[] = {
 	{ BYTES("\x4c\x8b\xec\x48\x8b\x04\x24"), { { 3, { PLUS(R13, 8) } } } },
 	{ BYTES("\x4c\x8b\xec\x48\x83\xe4\xf0"), { { 3, { PLUS(R13, 8) } } } },
 	{ BYTES("\x49\x8b\xe5"), { { 3, FRAMELESS } } },
-	/* To the interpreter, in 17: pop rax; mov r13, rsp; sub rsp, N; mov [rsp], rax */
+	/* To the interpreter, up to 17: pop rax; mov r13, rsp; sub rsp, N; mov [rsp], rax */
 	{ BYTES("\x58\x4c\x8b\xec\x48\x83\xec"),
 	  { { 1, { IN(RSP), IN(RAX) } }, { 4, { IN(R13), IN(RAX) } }, { 12, ENTERING } } },
 	/* In 21 and 25: lea r13, [rsp + 8]; pop rax; sub rsp, N; push rax */
@@ -84,6 +84,10 @@ static const struct {
 	const char *bytes;
 	size_t size, length;
 } return_checks[] = {
+	{ BYTES("\x85\x05"), 6 },	/* in 8: test [rip + N], eax */
+	{ BYTES("\x49\xba"), 10 },	/* or else, and in 11: mov r10, ...; test [r10], eax */
+	{ BYTES("\x4d\x8b\x97"), 7 },
+	{ BYTES("\x41\x85\x02"), 3 },
 	{ BYTES("\x49\x3b\x67"), 4 },	/* cmp rsp, [r15 + N] */
 	{ BYTES("\x49\x3b\xa7"), 7 },
 	{ BYTES("\x41\xf6\x47"), 5 },	/* test byte [r15 + N], 1 */
@@ -282,24 +286,28 @@ void frame_shape__put_cfi(const struct frame_shape *shape, const uint8_t *code, 
 	}
 }
 
-/* The JVM publishes only the first two slots of the frame, so these are taken from its sources. */
+/*
+ * The JVM publishes only the first two slots of the frame, so these are taken from its sources.
+ * 8 lacks the one below the method, which holds its class.
+ */
 enum {
 	SLOT_METHOD = -3,
 	SLOT_POOL_CACHE = -6,
 	SLOT_BYTECODE = -8,
 };
 
-bool interpreter_frame__read(struct interpreter_frame *frame, struct jit *jit,
+bool interpreter_frame__read(struct interpreter_frame *frame, struct jit *jit, int version,
 			     const struct jit_machine_frame *machine)
 {
+	int lacking = version == 8;
 	uint64_t slots[-SLOT_BYTECODE], *fp = slots + ARRAY_SIZE(slots);
+	size_t size = sizeof(slots) - lacking * sizeof(*slots);
 
-	if (machine->fp - sizeof(slots) < machine->sp ||
-	    (machine->end && machine->fp >= machine->end) ||
-	    jit_read_stack(jit, machine->fp - sizeof(slots), slots, sizeof(slots)))
+	if (machine->fp - size < machine->sp || (machine->end && machine->fp >= machine->end) ||
+	    jit_read_stack(jit, machine->fp - size, slots + lacking, size))
 		return false;
-	*frame = (struct interpreter_frame){ fp[SLOT_METHOD], fp[SLOT_POOL_CACHE],
-					     fp[SLOT_BYTECODE] };
+	*frame = (struct interpreter_frame){ fp[SLOT_METHOD], fp[SLOT_POOL_CACHE + lacking],
+					     fp[SLOT_BYTECODE + lacking] };
 	return true;
 }
 
