@@ -1,4 +1,4 @@
-""".NET 8 and 10 with default settings, against real perf and the runtime's own jitdump."""
+""".NET 8 to 10 with default settings, against real perf and the runtime's own jitdump."""
 import itertools
 import os
 import re
@@ -28,7 +28,7 @@ def assembly(tmp_path_factory):
     return dotnet.build(tmp_path_factory.mktemp("dotnet"))
 
 
-@pytest.fixture(params=[8, 10])
+@pytest.fixture(params=[8, 9, 10])
 def root(request):
     return dotnet.root(request.param)
 
@@ -44,8 +44,9 @@ def profile(target, *orders, last, options=()):
     assert "warning" not in observer.stop()
 
 
-@pytest.mark.parametrize("version,settings", [(8, {}), (10, {}), (8, {"EnableWriteXorExecute": 0})],
-                         ids=["8", "10", "8-rwx"])
+@pytest.mark.parametrize("version,settings", [(8, {}), (9, {}), (10, {}),
+                                              (8, {"EnableWriteXorExecute": 0})],
+                         ids=["8", "9", "10", "8-rwx"])
 def test_perf_names_earlier_and_later_code(version, assembly, settings):
     target = dotnet.start(dotnet.root(version), assembly, "early", **settings)
     assert LATE not in names("-p", target.pid), "it must be compiled after the attach"
@@ -203,7 +204,7 @@ def test_an_unknown_version_gets_one_warning_and_labels(assembly, version, old, 
     target = dotnet.start(copy, assembly, "early")
     observer = Observer("profile", "-p", target.pid, "-F", "2000")
     give(target, "late")
-    assert observer.stop().count("is unknown (8 and 10 are known)") == 1
+    assert observer.stop().count("is unknown (8 to 10 are known)") == 1
     counts = jit_counts()
     assert sum(counts.values()) > 20 and all(name.startswith("[jit ") for name in counts), counts
 

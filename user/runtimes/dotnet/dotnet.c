@@ -69,7 +69,7 @@ static int learn_layout(struct jit *jit)
 		clr->unsupported = true;
 		jit->tick_ms = 0;
 		jit_warn(jit,
-			 "version %d is unknown (8 and 10 are known); its code gets region labels",
+			 "version %d is unknown (8 to 10 are known); its code gets region labels",
 			 clr->layout.major);
 		jit_describe(jit, ".NET %d: an unknown version, so region labels only",
 			     clr->layout.major);

@@ -31,6 +31,18 @@ static const struct offset {
 	CLR_OFFSETS(CLR_ENTRY)
 };
 
+/* Where .NET 9 differs from 8. It has a descriptor, but nothing about code is in it. */
+static void adjust_to_version_9(struct clr_layout *layout)
+{
+	layout->instance_arguments = 24;
+	layout->instance_count = 34;
+	layout->dynamic_name = 32;
+	layout->module_assembly = 280;
+	layout->module_precompiled = 984;
+	layout->module_emitted = 1120;
+	layout->emitted_data = 4;
+}
+
 /* A contract's version stands for the algorithms and the flag values that go with the offsets. */
 static const struct contract {
 	const char *name;
@@ -127,10 +139,11 @@ static int read_descriptor(struct clr_layout *layout, struct jit *jit, uint64_t 
 int clr_layout__read(struct clr_layout *layout, struct jit *jit, const struct jit_module *coreclr)
 {
 	uint64_t descriptor = jit_module_address(coreclr, DESCRIPTOR_SYMBOL);
+	bool has_table = layout->major == 8 || layout->major == 9;
 	uint64_t first_global = 0;
 	struct jit_symbol data;
 
-	if ((!descriptor && layout->major != 8) ||
+	if ((!descriptor && !has_table) ||
 	    jit_binary_section(coreclr->binary, ".bss", &data))
 		return -ENOTSUP;
 	/* The runtime fills in this table as it starts. A half-loaded library has noise. */
@@ -138,10 +151,12 @@ int clr_layout__read(struct clr_layout *layout, struct jit *jit, const struct ji
 		 sizeof(first_global));
 	if (first_global - coreclr->bias - data.address >= data.size)
 		return -EAGAIN;
-	if (descriptor)
+	if (!has_table)
 		return read_descriptor(layout, jit, descriptor);
 	for (size_t i = 0; i < ARRAY_SIZE(offsets); i++)
 		set_offset(layout, &offsets[i], offsets[i].in_version_8);
+	if (layout->major == 9)
+		adjust_to_version_9(layout);
 	layout->range_map = first_global;
 	return 0;
 }

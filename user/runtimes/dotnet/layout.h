@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: BSD-2-Clause */
-/* Where CoreCLR keeps things: from its contract descriptor, or from a table for .NET 8. */
+/* Where CoreCLR keeps things: from its contract descriptor, or from a table for .NET 8 and 9. */
 #ifndef JITSNOOP_DOTNET_LAYOUT_H
 #define JITSNOOP_DOTNET_LAYOUT_H
 

@@ -58,7 +58,7 @@ static int configure(struct jit_binary *binary, uint64_t *address, void *config)
 		(struct dotnet_probe_config){ .flags_offset = 6,
 					      .name_offset = major == 8 ? 24 : 32 };
 	*address = follow(binary, follow(binary, find_object(binary, *address)));
-	return *address && (major == 8 || major >= 10) ? 0 : -ENOENT;
+	return *address && major >= 8 ? 0 : -ENOENT;
 }
 
 static const void *object(size_t *size)
