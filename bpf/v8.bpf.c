@@ -246,7 +246,8 @@ int v8_wasm_batch(struct pt_regs *ctx)
 	return 0;
 }
 
-/* InstructionStream::Relocate(this, [allocation,] delta), where `this` is the new copy. */
+/* InstructionStream's or Code's Relocate(this, [allocation,] delta), where `this` is the new copy.
+ */
 SEC("uprobe")
 int v8_move(struct pt_regs *ctx)
 {
@@ -262,8 +263,8 @@ int v8_move(struct pt_regs *ctx)
 	barrier_var(third);
 	stream = open_handle(&report, PT_REGS_PARM1(ctx));
 	event->code.start = stream - 1 + layout->stream_header;
-	event->code.size = v8_int(&report.heap, v8_field(&report.heap, stream, V8_STREAM_CODE),
-				  layout->code_size);
+	event->code.size =
+		v8_int(&report.heap, v8_stream_code(&report.heap, stream), layout->code_size);
 	event->moved_from = event->code.start - (layout->relocate_delta_arg == 2 ? second : third);
 	check_range(&report);
 	hit_end(&report.hit, ctx);

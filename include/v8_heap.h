@@ -24,7 +24,7 @@
 #define V8_SCRIPT_LINE_OFFSET 24
 #define V8_SCRIPT_COLUMN_OFFSET 32
 #define V8_SCRIPT_ID 64
-#define V8_SCRIPT_FUNCTIONS 88
+#define V8_SCRIPT_FUNCTIONS 88 /* unless the layout has another */
 #define V8_SCOPE_LOCALS 24
 #define V8_ARRAY_LENGTH 8
 #define V8_ARRAY_SLOTS 16
@@ -40,8 +40,10 @@
 #define V8_WEAK_TAG 2ULL
 
 #define V8_KIND_MASK 15
-#define V8_KIND_REGEXP 3
+#define V8_KIND_REGEXP 3 /* these two come `later_kinds` later */
 #define V8_KIND_JS_TO_WASM 7
+/* It is no flag of V8's, and stands for a field. */
+#define V8_CODE_IS_OSR (1U << 31)
 #define V8_MAGLEV_AFTER_SPARKPLUG 1
 #define V8_TURBOFAN_AFTER_SPARKPLUG 2
 
@@ -67,6 +69,16 @@ enum v8_string_shape {
 /* What differs between versions. docs/node.md tells where each value shows. */
 struct v8_layout {
 	__u16 major, minor;
+	bool is_unpublished; /* the binary has no symbols, so all of these come from a table */
+	bool is_code_its_stream; /* a Code object holds its instructions, as in V8 10 */
+	bool has_plain_lengths; /* of arrays and lists, which are else small integers */
+	bool counts_free_words; /* a FreeSpace does, and not bytes */
+	bool notes_after_exits; /* their reasons follow deoptimisation exits, and do not precede
+				   them */
+	__u8 later_kinds;
+	__u8 wasm_kind_bits;
+	__u8 more_position_flags; /* than the one that marks a statement */
+	char regexp_mark; /* in the name, if that has the flags */
 
 	/* Instance types. */
 	__u16 code_type, stream_type, shared_type, script_type, scope_type, weak_list_type;
@@ -79,6 +91,8 @@ struct v8_layout {
 	__u16 code_positions; /* for Sparkplug, the table of its bytecodes' lengths */
 	__u16 code_wrapper; /* if RegExps refer to their code through one, or 0 */
 	__u16 code_specialized; /* the flag that adds ' to the tier mark, or 0 */
+	__u16 code_osr; /* if the name tells of on-stack replacement, or 0 */
+	__u16 script_functions; /* or 0 */
 	__u16 deopt_shared_slot, deopt_literals_slot, deopt_inlining_slot;
 	__u16 deopt_wrapper_shared; /* if that slot holds a wrapper, or 0 */
 	__u16 safepoints_count; /* in the header of their table */
@@ -96,7 +110,7 @@ struct v8_layout {
 	__u32 regexp_page_mask, regexp_page_flags; /* which pages can hold a RegExp's data */
 	__u16 relocate_delta_arg;
 	__u16 code_relocations; /* or 0 if its InstructionStream has them */
-	__u16 first_deopt_mode, jump_mode; /* of relocations */
+	__u16 first_deopt_mode, jump_mode; /* of relocations; 0 if deoptimisations are not read */
 
 	__u16 wasm_modules; /* the root of a std::map in the global state */
 	__u16 wasm_wrappers; /* likewise, if import wrappers belong to no module, or 0 */
@@ -225,11 +239,26 @@ V8_INLINE __u32 v8_string_length(struct v8_heap *heap, __u64 string)
 	return string ? v8_int(heap, string, V8_STRING_LENGTH) : 0;
 }
 
+V8_INLINE __u32 v8_array_length(struct v8_heap *heap, __u64 array)
+{
+	return v8_int(heap, array, V8_ARRAY_LENGTH + (heap->layout->has_plain_lengths ? 0 : 4));
+}
+
+V8_INLINE __u64 v8_stream_code(struct v8_heap *heap, __u64 stream)
+{
+	return heap->layout->is_code_its_stream ? stream : v8_field(heap, stream, V8_STREAM_CODE);
+}
+
 V8_INLINE void v8_read_code(struct v8_heap *heap, __u64 object, struct v8_code *code)
 {
-	code->start = v8_field(heap, object, V8_CODE_START);
-	code->size = v8_int(heap, object, heap->layout->code_size);
-	code->flags = v8_int(heap, object, heap->layout->code_flags);
+	const struct v8_layout *layout = heap->layout;
+
+	code->start = layout->is_code_its_stream ? object - 1 + layout->stream_header
+						 : v8_field(heap, object, V8_CODE_START);
+	code->size = v8_int(heap, object, layout->code_size);
+	code->flags = v8_int(heap, object, layout->code_flags) & ~V8_CODE_IS_OSR;
+	if (layout->code_osr && v8_int(heap, object, layout->code_osr) != ~0U)
+		code->flags |= V8_CODE_IS_OSR;
 }
 
 V8_INLINE void v8_read_wasm_code(struct v8_heap *heap, __u64 address, struct v8_event *event)

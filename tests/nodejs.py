@@ -9,6 +9,8 @@ from pathlib import Path
 from harness import CACHE, SOURCES, conda
 
 VERSIONS = (20, 22, 24)
+# These get the tests that tell versions apart.
+NEWER = (25, 26)
 # nodejs.org links V8 into the program, and its compiler inlines other functions than conda-forge's.
 OFFICIAL = {"official22.0": 22, "official22": 22, "official24": 24}
 # It makes what is compiled, and when, the same on a busy machine.
@@ -17,7 +19,7 @@ SCRIPTS = SOURCES / "node"
 # The map does not tell what the collector has freed, so the heap is made too large to need one.
 WRITE_OWN_MAP = ["--perf-basic-prof", "--no-logfile-per-isolate", "--initial-old-space-size=1000",
                  "--initial-heap-size=1000", "--no-memory-reducer", "--no-incremental-marking"]
-ON_HEAP = r"JS:[\^+*]|RegExp(:|\.>)|Stub:"
+ON_HEAP = r"(JS|Function|LazyCompile):(\^|o?[+*])|RegExp(:|\.[<>])|Stub:"
 # The map also lists bytecode, and the builtins of the binary.
 COMPILED = re.compile(ON_HEAP + r"|JS:.*-(liftoff|turbofan|none)$")
 
@@ -60,6 +62,12 @@ def live_entries(pid, version):
                 return struct.unpack("<Q", os.pread(memory.fileno(), 8, address))[0]
             return 0
 
+        def is_live(start, size, name):
+            if version == 18:
+                # Its Code objects hold their instructions. Deoptimised ones have lost their data.
+                return word(start - 128 + 40) % 2 ** 32 == size and (
+                    not name.startswith("Lazy") or word(word(start - 128 + 16) - 1 + 8))
+            return word(word(start - code_before_start) + start_in_code) == start
+
         return {(start, size, name) for start, size, name in not_overlaid(own_map(pid))
-                if not re.match(ON_HEAP, name)
-                or word(word(start - code_before_start) + start_in_code) == start}
+                if not re.match(ON_HEAP, name) or is_live(start, size, name)}

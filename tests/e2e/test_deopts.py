@@ -8,10 +8,10 @@ import pytest
 
 from harness import (SOURCES, Observer, Process, conda, jitsnoop, json_lines, run, stats,
                      wait_until)
-from jvm import VERSIONS, Jdk, compile_java
+from jvm import OLD_VERSIONS, VERSIONS, Jdk, compile_java
 from nodejs import IN_STEP, OFFICIAL, SCRIPTS, typecheck
 
-NODES = ["node20", "node22", "node24", *OFFICIAL]
+NODES = ["node20", "node22", "node24", "node25", "node26", *OFFICIAL]
 STORM = "-XX:-OmitStackTraceInFastThrow", "Troubles", "catching"
 
 
@@ -32,16 +32,18 @@ def line_of(source, mark):
     return next(n for n, line in enumerate(source.read_text().splitlines(), 1) if mark in line)
 
 
-@pytest.mark.parametrize("version", VERSIONS)
+@pytest.mark.parametrize("version", OLD_VERSIONS + VERSIONS)
 def test_every_trap_of_javac(version, classes):
     """A trap in the log has a `jvms` for each inlined call, innermost first."""
-    events = trace(Jdk(version).home / "bin/java", "-XX:+UnlockDiagnosticVMOptions",
-                   "-XX:+LogCompilation", "-XX:LogFile=log.xml", "-cp", classes, "Compile", 2)
+    events = trace(*Jdk(version).command(classes, "-XX:+UnlockDiagnosticVMOptions",
+                                         "-XX:+LogCompilation", "-XX:LogFile=log.xml"),
+                   "Compile", 2)
     tty = Path("log.xml").read_text().split("</tty>")[0]
     theirs = collections.Counter()
     for text in re.findall(r"<uncommon_trap thread.*?</uncommon_trap>", tty, re.S):
         trap = xml.etree.ElementTree.fromstring(text)
         methods = [".".join(call.get("method").replace("/", ".").split()[:2]) for call in trap]
+        methods = [re.sub(r"\.\d+\.", ".", method) for method in methods]  # a hash, in 8
         theirs[methods[0], methods[-1], trap.get("reason")] += 1
     ours = collections.Counter(
         (method_of(event["name"]).replace("/", "."),
@@ -71,7 +73,7 @@ def test_every_bailout_of_the_typescript_compiler(build):
     events = json_lines(Path("events").read_text())
     theirs = re.findall(r"\[bailout \(kind: \S+, reason: (.*)\): begin\. deoptimizing \S+ "
                         r"<JSFunction (?:(.*) )?\(sfi", Path("log").read_text()[earlier:])
-    ours = [(event["reason"], re.match(r"JS:[+*]'?(\S*)", event["name"])[1]) for event in events]
+    ours = [(event["reason"], re.match(r"JS:o?[+*]'?(\S*)", event["name"])[1]) for event in events]
     print(f"{len(theirs)} bailouts")
     assert len(theirs) > 20 and [reason for reason, _ in ours] == [reason for reason, _ in theirs]
     # The log has no inferred name for an anonymous function.
@@ -89,7 +91,6 @@ def test_the_place_in_an_inlined_function(build):
                      rf'{line_of(script, "// deopt")} name=JS:.*total .* inlined=JS:.area ', line)
 
 
-@pytest.mark.also_in_guest
 def test_a_storm_is_counted_and_loses_nothing(classes):
     java = Process("java", "-cp", classes, *STORM)
     java.expect("running")

@@ -9,8 +9,8 @@ import pytest
 from harness import (JITSNOOP, Observer, Process, conda, dump_loads, final_names, jit_counts,
                      jitsnoop, json_lines, named_share, run, stats, symbols, wait_until)
 from images import saved_image, walk_image
-from nodejs import (OFFICIAL, SCRIPTS, VERSIONS, WRITE_OWN_MAP, live_entries, node, own_map,
-                    typecheck)
+from nodejs import (NEWER, OFFICIAL, SCRIPTS, VERSIONS, WRITE_OWN_MAP, live_entries, node,
+                    own_map, typecheck)
 from watching import wait_for_cpu
 
 KINDS = ["--allow-natives-syntax", SCRIPTS / "kinds.js"]
@@ -23,7 +23,7 @@ def each_version(test):
 
 
 def each_build(test):
-    builds = {f"node{version}": version for version in VERSIONS} | OFFICIAL
+    builds = {f"node{version}": version for version in (18, *VERSIONS, *NEWER)} | OFFICIAL
     return pytest.mark.conda(pytest.mark.parametrize("build, version", builds.items())(test))
 
 
@@ -74,6 +74,15 @@ def with_library(version, change):
     return ["env", f"LD_PRELOAD={copy}", f"LD_LIBRARY_PATH={folder}", node(version)]
 
 
+def set_int(library, symbol, value):
+    [address] = re.findall(rf"(\w+) D {symbol}", run("nm", "-D", library).stdout)
+    _, data, offset = re.search(r"( \.data) +PROGBITS +(\w+) (\w+)",
+                                run("readelf", "-SW", library).stdout).groups()
+    with open(library, "r+b") as file:
+        file.seek(int(address, 16) - int(data, 16) + int(offset, 16))
+        file.write(struct.pack("<i", value))
+
+
 def stripped(version):
     return with_library(version, lambda library: run("strip", library))
 
@@ -106,7 +115,8 @@ def test_walk_and_probes_match_the_own_map(build, version):
     assert_none_wrong(own_map(target.pid), walked | recorded(target.pid))
 
 
-@each_version
+@pytest.mark.conda
+@pytest.mark.parametrize("version", [18, *VERSIONS, *NEWER])
 def test_typescript_compiler_attached_in_mid_run(version):
     target = start(node(version), *typecheck(10, 1000))
     observer = Observer("profile", "-p", target.pid, "-F", "2000")
@@ -120,7 +130,7 @@ def test_typescript_compiler_attached_in_mid_run(version):
 
 def assert_hot_shares():
     counts = jit_counts()
-    once, thrice = (sum(n for name, n in counts.items() if re.match(rf"JS:\W+{hot} :1:", name))
+    once, thrice = (sum(n for name, n in counts.items() if re.match(rf"\w+:o?\W+{hot} :1", name))
                     for hot in ("once", "thrice"))
     print(f"{named_share():.2%} named; once {once}, thrice {thrice} of {sum(counts.values())}")
     assert named_share() >= 0.99
@@ -133,7 +143,7 @@ def test_names_follow_code_that_the_collector_moves(build, version):
     before = listed("-p", target.pid)
     profile_rest(target)
     assert_hot_shares()
-    hot = {f for f in listed("-p", target.pid) if re.match(r"JS:\W+(once|thrice) ", f[2])}
+    hot = {f for f in listed("-p", target.pid) if re.match(r"\w+:o?\W+(once|thrice) ", f[2])}
     assert hot <= last_state("perf.data.jit", target.pid)
     assert {f[1:] for f in hot - before} & {f[1:] for f in before}, "no hot function has moved"
     assert stats("perf.data.jit")["processes"][0]["moves"] > 0
@@ -153,16 +163,19 @@ def expected_names(version, tag):
           f"{tag}_far {'/folder' * 8}/{tag}/€.js:5001:{17 + len(tag)}",
           f"{tag}_locals {tag}.js:1:{18 + len(tag)}",
           " :1:20"]
-    optimized = "*'" if version == 24 else "*"
+    optimized = "JS:*'" if version >= 24 else "JS:*"
     source = rf"{tag}+[é€]\d"
-    regexp = f"RegExp.> src: '{source}' flags: 'gi'" if version == 24 else f"RegExp:{source}"
-    return {**{f"JS:^{name}": "sparkplug" for name in js},
-            **{f"JS:{optimized}{name}": "turbofan" for name in js},
+    regexp = (f"RegExp:{source}" if version < 24
+              else f"RegExp.{'>' if version < 26 else '<'} src: '{source}' flags: 'gi'")
+    plain, optimized = ("Function:^", "LazyCompile:*") if version == 18 else ("JS:^", optimized)
+    js = [name.rpartition(":")[0] if version == 18 else name for name in js]
+    return {**{plain + name: "sparkplug" for name in js},
+            **{optimized + name: "turbofan" for name in js},
             regexp: "regexp",
             f"JS:{tag}_späť-1-liftoff": "liftoff",
             f"JS:{tag}_späť-1-turbofan": "wasm-turbofan",
             "JS:wasm-function[2]-2-liftoff": "liftoff",
-            **({f"JS:+'{tag}_warm {tag}.js:1:{16 + len(tag)}": "maglev"} if version == 24 else {})}
+            **({f"JS:+'{tag}_warm {tag}.js:1:{16 + len(tag)}": "maglev"} if version >= 24 else {})}
 
 
 def assert_every_kind(version, *program):
@@ -274,15 +287,20 @@ def test_a_probed_function_that_is_never_entered():
     assert observer.stop().count("warning") == 1
 
 
-@pytest.mark.conda
-def test_without_probe_symbols_it_walks_and_says_so():
-    target = start(*stripped(24), *MOVING)
+def assert_walks_find_the_hot_code(*program):
+    target = start(*program, *MOVING)
     assert "by repeated walks only" in jitsnoop("check", "-p", target.pid, status=None).stdout
     messages = profile_rest(target)
     assert messages.count("warning") == 1 and "walked repeatedly" in messages
     # How much is named in between depends on how often the machine lets it walk.
     assert any("thrice" in name for name in jit_counts())
     assert stats("perf.data.jit")["processes"][0]["unloads"] > 0
+
+
+@pytest.mark.conda
+@pytest.mark.parametrize("version", [18, 24])
+def test_without_probe_symbols_it_walks_and_says_so(version):
+    assert_walks_find_the_hot_code(*stripped(version))
 
 
 def assert_only_labels(*program):
@@ -296,30 +314,22 @@ def assert_only_labels(*program):
 
 @pytest.mark.conda
 def test_an_unknown_version_gets_one_warning_and_labels():
-    assert_only_labels(node(18))
+    assert_only_labels(node(16))
 
 
 @pytest.mark.conda
 def test_a_known_version_with_another_layout_does_too():
-    def claim_compressed_pointers(library):
-        [address] = re.findall(r"(\w+) D v8dbg_class_Map__instance_type",
-                               run("nm", "-D", library).stdout)
-        _, data, offset = re.search(r"( \.data) +PROGBITS +(\w+) (\w+)",
-                                    run("readelf", "-SW", library).stdout).groups()
-        with open(library, "r+b") as file:
-            file.seek(int(address, 16) - int(data, 16) + int(offset, 16))
-            file.write(struct.pack("<i", 8))
-
-    assert_only_labels(*with_library(24, claim_compressed_pointers))
+    assert_only_labels(*with_library(24, lambda library: set_int(
+        library, "v8dbg_class_Map__instance_type", 8)))
 
 
 def test_the_systems_own_node():
-    """Debian 12's is too old to be known. NodeSource's is one executable, at a fixed address."""
+    """Debian 12's is a stripped Node 18. NodeSource's is one executable, at a fixed address."""
     version = int(run("/usr/bin/node", "-p", "parseInt(process.versions.node)").stdout)
-    if version in VERSIONS:
-        assert_every_kind(version, "/usr/bin/node")
+    if version == 18:
+        assert_walks_find_the_hot_code("/usr/bin/node")
     else:
-        assert_only_labels("/usr/bin/node")
+        assert_every_kind(version, "/usr/bin/node")
 
 
 @each_version

@@ -8,7 +8,7 @@ from pathlib import Path
 import pytest
 
 from harness import Observer, Process, dump_records, run
-from nodejs import SCRIPTS, VERSIONS, node
+from nodejs import NEWER, SCRIPTS, VERSIONS, node
 
 CODE_LOAD, UNWINDING_INFO = 0, 4
 RBP, RSP = 6, 7
@@ -73,7 +73,7 @@ def expectations(instructions):
 
 
 @pytest.mark.conda
-@pytest.mark.parametrize("version,flags", [*((v, []) for v in VERSIONS),
+@pytest.mark.parametrize("version,flags", [*((v, []) for v in (18, *VERSIONS, *NEWER)),
                                            (22, ["--no-short-builtin-calls"])])
 def test_rules_agree_with_the_instructions(version, flags):
     target = Process(node(version), *flags, "--allow-natives-syntax", SCRIPTS / "kinds.js")
@@ -83,7 +83,7 @@ def test_rules_agree_with_the_instructions(version, flags):
     target.expect("done")
     observer.stop()
     found = [f for f in functions(f"jitsnoop.data/jit-{target.pid}.dump")
-             if "jump-table" not in f[0]]
+             if "jump-table" not in f[0] and (version > 18 or f[0] != "[jit v8 stub]")]
     checked = collections.Counter()
     for (name, _, rules), instructions in zip(found, disassemble([f[1] for f in found])):
         for offset, rule in expectations(instructions):

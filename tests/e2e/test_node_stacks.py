@@ -8,7 +8,7 @@ import pytest
 
 from harness import (Observer, PerfRecord, Process, conda, dump_loads, jit_counts, jitsnoop,
                      named_share, symbols, wait_until)
-from nodejs import SCRIPTS, VERSIONS, node, typecheck
+from nodejs import NEWER, SCRIPTS, VERSIONS, node, typecheck
 from oracle import agreement, call_of
 from stacks import folded, perf_stacks
 from watching import wait_for_cpu
@@ -16,7 +16,7 @@ from watching import wait_for_cpu
 pytestmark = pytest.mark.conda
 
 FOLD = "--folded", "stacks.folded"
-JS_NAME = re.compile(r"JS:([~^+*])'?(.*?) (\S*):\d+:\d+")
+JS_NAME = re.compile(r"(?:JS|Function|LazyCompile):o?([~^+*])'?(.*?) (\S*?)(?::\d+){1,2}")
 UNNAMED = "[v8 function]"
 TIERS = SCRIPTS / "tiers.js"
 UNOPTIMIZED = "--no-opt", "--no-maglev"
@@ -91,11 +91,11 @@ def kinds_of_callers(stacks):
     return set(kinds)
 
 
-@pytest.mark.parametrize("version", VERSIONS)
+@pytest.mark.parametrize("version", [18, *VERSIONS, *NEWER])
 def test_callers_agree_with_call_sites(version):
     stacks = traced_stacks(node(version))
     assert_agreement(stacks)
-    assert kinds_of_callers(stacks) >= {"~", "^", "*", "in *", *"+" * (version == 24)}
+    assert kinds_of_callers(stacks) >= {"~", "^", "*", "in *", *"+" * (version >= 24)}
 
 
 @pytest.mark.parametrize("build", ["official22.0", "official24"])

@@ -7,9 +7,9 @@ from pathlib import Path
 import pytest
 
 from containers import Container, make_layer
-from harness import (AS_NOBODY, Jit, Observer, PerfRecord, Process, conda, in_jit_code, jit_counts,
+from harness import (AS_NOBODY, Jit, Observer, PerfRecord, Process, in_jit_code, jit_counts,
                      jitsnoop, named_share, run, samples, symbols, timeline, wait_until)
-from nodejs import SCRIPTS
+from nodejs import SCRIPTS, node
 from stacks import folded
 
 LABEL = "[jit testjit]"
@@ -243,7 +243,7 @@ def test_jitdump_goes_by_its_own_times(marker):
 @pytest.mark.parametrize("flag, source", [("--perf-basic-prof", "perf map"),
                                           ("--perf-prof", "jitdump")])
 def test_node_of_an_unknown_version(flag, source):
-    target = Process(conda("node18", "node"), flag, SCRIPTS / "hot.js", "wait")
+    target = Process(node(16), flag, SCRIPTS / "hot.js", "wait")
     target.expect("running")
     observer = Observer("profile", "-p", target.pid, "-F", "2000")
     target.send("go")

@@ -7,7 +7,7 @@ import pytest
 
 from harness import (SOURCES, Observer, PerfRecord, Process, conda, jitsnoop, run, symbols,
                      wait_until)
-from nodejs import VERSIONS, node, typecheck
+from nodejs import NEWER, VERSIONS, node, typecheck
 from stacks import firefox_stacks, folded, is_jit, perf_stacks, reaches_root
 
 JDKS = [17, *(pytest.param(version, marks=pytest.mark.conda) for version in (21, 25))]
@@ -80,7 +80,7 @@ def test_without_a_compiler_the_frames_are_interpreted(classes):
 
 
 @pytest.mark.conda
-@pytest.mark.parametrize("version", VERSIONS)
+@pytest.mark.parametrize("version", [18, *VERSIONS, *NEWER])
 def test_typescript_reaches_the_root(version):
     compiler = Process(node(version), *typecheck(20, 2, "--pause"))
     compiler.expect("running")

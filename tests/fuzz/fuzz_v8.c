@@ -21,7 +21,8 @@ static const struct v8_layout layout = {
 	.scope_flags = 8, .scope_variable_part = 32, .scope_module_type = 5,
 	.regexp_source = 16, .regexp_flags = 24, .regexp_code = 32, .page_heap = 16,
 	.wasm_modules = 8, .module_code_map = 0, .module_new_code = 32, .module_bytes = 48,
-	.first_deopt_mode = 15, .jump_mode = 20, .wasm_size = 16, .wasm_index = 20, .wasm_flags = 24,
+	.first_deopt_mode = 15, .jump_mode = 20, .wasm_kind_bits = 2, .regexp_mark = '>',
+	.wasm_size = 16, .wasm_index = 20, .wasm_flags = 24,
 };
 /* clang-format on */
 

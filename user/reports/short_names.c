@@ -208,6 +208,7 @@ static bool shorten_v8(struct short_names *names, const char *name)
 	if (!skip(&name, "JS:") && !skip(&name, "LazyCompile:") && !skip(&name, "Function:") &&
 	    !skip(&name, "Script:") && !skip(&name, "Eval:"))
 		return false;
+	name += starts_with(name, "o*") || starts_with(name, "o+");
 	name += strspn(name, "~^+*'");
 	for (size_t i = 0; !space && i < ARRAY_SIZE(file_starts); i++)
 		space = strstr(name, file_starts[i]);

@@ -46,7 +46,7 @@ void v8__report(struct v8 *v8, const struct jit_code *given)
 void v8__report_unnamed(struct v8 *v8, const struct v8_code *code, const void *bytes)
 {
 	const struct js_tier *js = js_tier_of(v8, code);
-	uint32_t kind = code->flags & V8_KIND_MASK;
+	uint32_t kind = (code->flags & V8_KIND_MASK) - v8->layout.later_kinds;
 	struct jit_code function = {
 		.start = code->start,
 		.size = code->size,
@@ -69,10 +69,15 @@ void v8__report_unnamed(struct v8 *v8, const struct v8_code *code, const void *b
 static char *name_in_tier(const struct v8 *v8, const struct v8_js_function *function,
 			  const struct js_tier *tier, const struct v8_place *place)
 {
-	bool is_specialized = function->code.flags & v8->layout.code_specialized;
-	const char mark[] = { tier->mark, is_specialized ? '\'' : '\0', '\0' };
+	char mark[] = { tier->mark, '\0', '\0' };
 
-	return v8__js_name(mark, function->name, function->script_name, place);
+	if (function->code.flags & V8_CODE_IS_OSR) {
+		mark[0] = V8_OSR_MARK;
+		mark[1] = tier->mark;
+	} else if (function->code.flags & v8->layout.code_specialized) {
+		mark[1] = '\'';
+	}
+	return v8__js_name(v8, mark, function->name, function->script_name, place);
 }
 
 static void report_in_tier(struct v8 *v8, const struct v8_js_function *function,

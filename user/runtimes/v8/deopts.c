@@ -11,6 +11,7 @@
 #define SHORT_PC_BITS 6
 #define INLINED_CALL_BYTES 16
 #define INLINED_CALL_LITERAL 8
+#define EXIT_BYTES 4
 #define NO_REASON UINT32_MAX
 #define MAX_REASON_BYTES 256
 
@@ -53,7 +54,7 @@ static uint64_t pop_jump(bytes_t *bytes)
 	return jump << SHORT_PC_BITS;
 }
 
-/* The last of each that lies before the offset which the exit would return to. */
+/* An exit's notes lie in the last EXIT_BYTES before `offset`. Those before are another's. */
 static struct exit find_exit(const struct v8_layout *layout, bytes_t relocations, uint64_t offset)
 {
 	struct exit exit = { V8_NO_POSITION, UINT32_MAX, NO_REASON };
@@ -69,7 +70,9 @@ static struct exit find_exit(const struct v8_layout *layout, bytes_t relocations
 		pc += rest == layout->jump_mode ? pop_jump(&relocations) : pop(&relocations);
 		if (pc >= offset)
 			break;
-		if (mode == MODE_SCRIPT_OFFSET)
+		if (offset - pc >= 2 * EXIT_BYTES && mode < NR_DEOPT_MODES)
+			relocations.count -= MIN(relocations.count, mode == MODE_REASON ? 1 : 4);
+		else if (mode == MODE_SCRIPT_OFFSET)
 			exit.in_script = pop_word(&relocations);
 		else if (mode == MODE_INLINING_ID)
 			exit.inlining = pop_word(&relocations);
@@ -118,7 +121,7 @@ static bool read_exit(struct v8 *v8, struct v8_heap *heap, const struct jit_symb
 	uint64_t stream = range->address - v8->layout.stream_header + V8_OBJECT_TAG, array;
 	__cleanup_vec bytes_t relocations = {};
 
-	code->object = v8_field(heap, stream, V8_STREAM_CODE);
+	code->object = v8_stream_code(heap, stream);
 	if (!v8__read_code(v8, code->object, range->address, &code->code) ||
 	    code->code.size != range->size)
 		return false;
@@ -127,7 +130,8 @@ static bool read_exit(struct v8 *v8, struct v8_heap *heap, const struct jit_symb
 			: v8_field(heap, stream, V8_STREAM_RELOCATIONS);
 	if (!v8_heap__read_bytes(heap, array, &relocations))
 		return false;
-	*exit = find_exit(&v8->layout, relocations, from - range->address);
+	*exit = find_exit(&v8->layout, relocations,
+			  from - range->address + EXIT_BYTES * v8->layout.notes_after_exits);
 	return true;
 }
 

@@ -1,6 +1,8 @@
 // SPDX-License-Identifier: BSD-2-Clause
 #include "runtimes/v8/layout.h"
 
+#include <stdio.h>
+
 #include "arch/arch.h"
 
 #define MAX_GETTER_BYTES 16
@@ -8,95 +10,9 @@
 
 #define PUBLISHED_PREFIX "v8dbg_"
 
-/* The values that V8 does not publish for debuggers, or not in every version. */
-static const struct v8_layout known_layouts[] = {
-	{
-		/* Node 20 */
-		.major = 11,
-		.minor = 3,
-		.code_size = 56,
-		.code_flags = 48,
-		.code_deopt_data = 16,
-		.code_positions = 24,
-		.bytecode_positions = 32,
-		.shared_script = 32,
-		.scope_flags = 12,
-		.scope_variable_part = 32,
-		.regexp_source = 24,
-		.regexp_code = 40,
-		.page_heap = 16,
-		.relocate_delta_arg = 2,
-		.code_relocations = 8,
-		.first_deopt_mode = 14,
-		.jump_mode = 20,
-		.wasm_modules = 0x50,
-		.module_code_map = 0x140,
-		.module_new_code = 0x160,
-		.module_bytes = 0xc8,
-		.wasm_size = 0x18,
-		.wasm_index = 0x2c,
-		.wasm_flags = 0x50,
-	},
-	{
-		/* Node 22 */
-		.major = 12,
-		.minor = 4,
-		.code_deopt_data = 8,
-		.code_positions = 16,
-		.code_wrapper = 24,
-		.maglev_opcodes = 40,
-		.bytecode_positions = 24,
-		.scope_flags = 12,
-		.scope_variable_part = 32,
-		.scope_module_type = 3,
-		.regexp_source = 24,
-		.regexp_code = 40,
-		.page_heap = 24,
-		.relocate_delta_arg = 3,
-		.first_deopt_mode = 15,
-		.jump_mode = 20,
-		.wasm_modules = 0x50,
-		.module_code_map = 0x198,
-		.module_new_code = 0x1b8,
-		.module_bytes = 0xc8,
-		.wasm_size = 0x18,
-		.wasm_index = 0x2c,
-		.wasm_flags = 0x50,
-	},
-	{
-		/* Node 24 */
-		.major = 13,
-		.minor = 6,
-		.free_space_type = 268,
-		.code_deopt_data = 8,
-		.code_positions = 16,
-		.code_specialized = 0x20,
-		.safepoints_count = 4,
-		.maglev_opcodes = 45,
-		.bytecode_positions = 24,
-		.scope_flags = 8,
-		.scope_variable_part = 48,
-		.scope_module_type = 5,
-		.scope_position = 32,
-		.regexp_code = 56,
-		.regexp_flags = 24,
-		.page_metadata = 8,
-		.page_heap = 64,
-		.regexp_page_mask = 0x480000, /* trusted, and not released */
-		.regexp_page_flags = 0x400000,
-		.relocate_delta_arg = 3,
-		.first_deopt_mode = 17,
-		.jump_mode = 22,
-		.wasm_modules = 0x30,
-		.wasm_wrappers = 0xb0,
-		.module_code_map = 0x148,
-		.module_new_code = 0x168,
-		.module_bytes = 0xf0,
-		.wasm_size = 0x20,
-		.wasm_index = 0x38,
-		.wasm_flags = 0x60,
-	},
-};
+#define DENO_SUFFIX "-rusty"
+#define CHUNK_BYTES (1U << 20)
+#define MAX_SEARCHED_BYTES (256U << 20)
 
 /* A name goes on with the field's C++ type, which changes, so only its start is matched. */
 static const struct published_field {
@@ -109,6 +25,7 @@ static const struct published_field {
 		name, offsetof(struct v8_layout, field), __VA_ARGS__ \
 	}
 	FIELD("type_Code__", code_type),
+	FIELD("type_Code__", stream_type),
 	FIELD("type_InstructionStream__", stream_type),
 	FIELD("type_SharedFunctionInfo__", shared_type),
 	FIELD("type_Script__", script_type),
@@ -161,6 +78,7 @@ static const struct published_constant {
 
 struct published {
 	struct jit_binary *binary;
+	const struct v8_layout *layout;
 	int32_t fields[ARRAY_SIZE(published_fields)];
 };
 
@@ -178,6 +96,16 @@ static uint16_t read_version(struct jit_binary *binary, const char *name)
 	return jit_binary_symbol(binary, name, &symbol) ? 0 : read_int(binary, &symbol);
 }
 
+static int32_t expected(const struct published *published, size_t index)
+{
+	const struct published_constant *constant = &published_constants[index];
+	const struct v8_layout *layout = published->layout;
+
+	return layout->is_code_its_stream && strstr(constant->name, "instruction_start")
+		       ? layout->stream_header
+		       : constant->value;
+}
+
 static int note_published(void *context, const char *name, const struct jit_symbol *symbol)
 {
 	struct published *published = context;
@@ -189,7 +117,7 @@ static int note_published(void *context, const char *name, const struct jit_symb
 	}
 	for (size_t i = 0; i < ARRAY_SIZE(published_constants); i++) {
 		if (starts_with(name, published_constants[i].name) &&
-		    read_int(published->binary, symbol) != published_constants[i].value)
+		    read_int(published->binary, symbol) != expected(published, i))
 			return -EPROTO;
 	}
 	return 0;
@@ -202,7 +130,7 @@ static uint16_t *field_in(struct v8_layout *layout, size_t index)
 
 static int overlay_published(struct jit_binary *binary, struct v8_layout *layout)
 {
-	struct published published = { .binary = binary };
+	struct published published = { binary, layout };
 	int err = jit_binary_each_symbol(binary, PUBLISHED_PREFIX, note_published, &published);
 
 	for (size_t i = 0; i < ARRAY_SIZE(published_fields); i++) {
@@ -216,20 +144,55 @@ static int overlay_published(struct jit_binary *binary, struct v8_layout *layout
 	return err;
 }
 
+/* The text is MAJOR.MINOR.BUILD.PATCH-rusty. */
+static bool parse_denos_version(const char *text, const char *suffix, struct v8_layout *layout)
+{
+	while (suffix > text && suffix[-1] && strchr("0123456789.", suffix[-1]))
+		suffix--;
+	return sscanf(suffix, "%hu.%hu.%*u.%*u-", &layout->major, &layout->minor) == 2; /* NOLINT */
+}
+
+static bool find_denos_version(struct jit_binary *binary, struct v8_layout *layout)
+{
+	__cleanup_free char *chunk = xcalloc(1, CHUNK_BYTES + 1);
+	struct jit_symbol constants;
+
+	if (jit_binary_section(binary, ".rodata", &constants))
+		return false;
+	for (uint64_t at = 0; at < MIN(constants.size, MAX_SEARCHED_BYTES); at += CHUNK_BYTES) {
+		size_t size = MIN(constants.size - at, CHUNK_BYTES);
+		const char *found;
+
+		if (jit_binary_read(binary, constants.address + at, chunk, size))
+			return false;
+		found = memmem(chunk, size, DENO_SUFFIX, sizeof(DENO_SUFFIX));
+		if (found && parse_denos_version(chunk, found, layout))
+			return true;
+	}
+	return false;
+}
+
+/* Few programs export Node's interface for addons, so few are searched. */
+bool v8_layout__is_denos(struct jit_binary *binary)
+{
+	return !jit_binary_symbol(binary, "napi_create_function", NULL) &&
+	       find_denos_version(binary, &(struct v8_layout){});
+}
+
 int v8_layout__read(struct jit_binary *binary, struct v8_layout *layout)
 {
+	const struct v8_layout *known;
+
 	*layout = (struct v8_layout){
 		.major = read_version(binary, "_ZN2v88internal7Version6major_E"),
 		.minor = read_version(binary, "_ZN2v88internal7Version6minor_E"),
 	};
-	for (size_t i = 0; i < ARRAY_SIZE(known_layouts); i++) {
-		if (known_layouts[i].major == layout->major &&
-		    known_layouts[i].minor == layout->minor) {
-			*layout = known_layouts[i];
-			return overlay_published(binary, layout);
-		}
-	}
-	return -ENOTSUP;
+	layout->is_unpublished = !layout->major && find_denos_version(binary, layout);
+	known = v8_layout__find(layout->major, layout->minor, layout->is_unpublished);
+	if (!known)
+		return -ENOTSUP;
+	*layout = *known;
+	return layout->is_unpublished ? 0 : overlay_published(binary, layout);
 }
 
 static void read_table(struct jit_binary *binary, const char *name, bytes_t *table)

@@ -59,7 +59,7 @@ bool v8_lines__open_optimized(struct v8_lines *lines)
 
 	lines->deopt_data = v8_field(heap, lines->current.object, heap->layout->code_deopt_data);
 	if (v8_type(heap, lines->deopt_data) == ~0U ||
-	    v8_smi(heap, lines->deopt_data, V8_ARRAY_LENGTH) <= heap->layout->deopt_inlining_slot)
+	    v8_array_length(heap, lines->deopt_data) <= heap->layout->deopt_inlining_slot)
 		return false;
 	own = v8_lines__inlined(lines, -1);
 	return own && own->source.origin.script_id == origin->script_id &&
@@ -102,7 +102,7 @@ static bool find_code(struct v8_lines *lines)
 	struct v8_heap *heap = lines->heap;
 
 	current->object =
-		v8_load(heap, given->start - heap->layout->stream_header + V8_STREAM_CODE, 8);
+		v8_stream_code(heap, given->start - heap->layout->stream_header + V8_OBJECT_TAG);
 	if (v8_type(heap, current->object) != heap->layout->code_type)
 		return false;
 	v8_read_code(heap, current->object, &current->code);

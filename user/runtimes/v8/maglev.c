@@ -33,7 +33,7 @@ struct points {
 static uint32_t deopt_number(const struct v8_lines *lines, uint64_t slot)
 {
 	slot += lines->heap->layout->deopt_inlining_slot;
-	if (slot < v8_smi(lines->heap, lines->deopt_data, V8_ARRAY_LENGTH))
+	if (slot < v8_array_length(lines->heap, lines->deopt_data))
 		return v8_smi(lines->heap, lines->deopt_data, v8_lines__deopt_slot(slot));
 	lines->heap->failed = true;
 	return 0;

@@ -59,7 +59,8 @@ bool v8_heap__read_bytes(struct v8_heap *heap, uint64_t array, bytes_t *bytes)
 	if (type != layout->bytecode_type && type != layout->bytes_type &&
 	    type != layout->trusted_bytes_type)
 		return false;
-	size = v8_smi(heap, array, V8_ARRAY_LENGTH);
+	size = type == layout->bytecode_type ? v8_smi(heap, array, V8_ARRAY_LENGTH)
+					     : v8_array_length(heap, array);
 	return size <= MAX_ARRAY_BYTES &&
 	       !v8_heap__read(heap, array - 1 + data, vec_grow(bytes, size), size);
 }

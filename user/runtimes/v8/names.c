@@ -4,13 +4,21 @@
 #include "runtimes/v8/v8.h"
 
 #define JS_PREFIX "JS:"
+/* V8 10 has these in place of that, and gives no column. */
+#define OLD_SPARKPLUG_PREFIX "Function:"
+#define OLD_PREFIX "LazyCompile:"
 
-char *v8__js_name(const char *mark, const char *name, const char *script_name,
+char *v8__js_name(const struct v8 *v8, const char *mark, const char *name, const char *script_name,
 		  const struct v8_place *place)
 {
+	bool is_old = v8->layout.is_code_its_stream;
+	const char *prefix = !is_old ? JS_PREFIX : *mark == '^' ? OLD_SPARKPLUG_PREFIX : OLD_PREFIX;
+
 	if (!place)
-		return xasprintf(JS_PREFIX "%s%s %s", mark, name, script_name);
-	return xasprintf(JS_PREFIX "%s%s %s:%d:%d", mark, name, script_name, place->line,
+		return xasprintf("%s%s%s %s", prefix, mark, name, script_name);
+	if (is_old)
+		return xasprintf("%s%s%s %s:%d", prefix, mark, name, script_name, place->line);
+	return xasprintf("%s%s%s %s:%d:%d", prefix, mark, name, script_name, place->line,
 			 place->column);
 }
 
@@ -25,28 +33,35 @@ char *v8__regexp_name(const struct v8 *v8, const char *source, uint32_t flags)
 		if (flags >> (strchr(by_bit, *letter) - by_bit) & 1)
 			*next++ = *letter;
 	}
-	return xasprintf("RegExp.> src: '%s' flags: '%s'", source, letters);
+	return xasprintf("RegExp.%c src: '%s' flags: '%s'", v8->layout.regexp_mark, source,
+			 letters);
+}
+
+/* Where the name has its tier's mark, or 0. */
+static size_t find_mark(const char *name)
+{
+	size_t at = strcspn(name, ":") + 1;
+
+	if (!starts_with(name, JS_PREFIX) && !starts_with(name, OLD_PREFIX) &&
+	    !starts_with(name, OLD_SPARKPLUG_PREFIX))
+		return 0;
+	at += name[at] == V8_OSR_MARK && (name[at + 1] == '+' || name[at + 1] == '*');
+	return name[at] && strchr("~^+*", name[at]) ? at : 0;
 }
 
 char v8__tier_mark(const char *name)
 {
-	const char *mark = starts_with(name, JS_PREFIX) ? name + strlen(JS_PREFIX) : "";
-
-	return *(strchr("~^+*", *mark) ?: "");
-}
-
-static char *find_mark(char *name)
-{
-	return v8__tier_mark(name) ? name + strlen(JS_PREFIX) : NULL;
+	return *(find_mark(name) ? name + find_mark(name) : "");
 }
 
 void v8__strip_tier(char *name)
 {
-	char *mark = find_mark(name), *rest;
+	size_t mark = find_mark(name);
+	char *rest;
 
 	if (mark) {
-		rest = mark + 1 + (mark[1] == '\'');
-		memmove(mark, rest, strlen(rest) + 1);
+		rest = name + mark + 1 + (name[mark + 1] == '\'');
+		memmove(mempcpy(name, JS_PREFIX, strlen(JS_PREFIX)), rest, strlen(rest) + 1);
 	} else if (starts_with(name, JS_PREFIX) && (rest = strrchr(name, '-')) &&
 		   (!strcmp(rest, "-liftoff") || !strcmp(rest, "-turbofan"))) {
 		*rest = '\0';
@@ -55,11 +70,9 @@ void v8__strip_tier(char *name)
 
 void v8__stable_name(char *name)
 {
-	char *mark = find_mark(name);
+	size_t numbers = !find_mark(name) ? 0 : starts_with(name, JS_PREFIX) ? 2 : 1;
 
 	v8__strip_tier(name);
-	if (mark) {
-		spelling__cut_number(mark, ':');
-		spelling__cut_number(mark, ':');
-	}
+	while (numbers--)
+		spelling__cut_number(name, ':');
 }

@@ -19,16 +19,15 @@ struct v8_position v8_position__unpack(uint64_t packed)
 	};
 }
 
-bool v8_positions__parse(v8_positions_t *positions, const bytes_t *table)
+bool v8_positions__parse(v8_positions_t *positions, const bytes_t *table, unsigned int more_flags)
 {
 	struct v8_unpacker unpacker = { table };
 	int64_t offset = V8_ENTRY_OFFSET;
 	uint64_t packed = 0;
 
 	while (v8_unpacker__has_more(&unpacker)) {
-		/* Both have their sign in the lowest bit. The first one's only marks a statement.
-		 */
-		uint64_t step = v8_unpacker__varint(&unpacker) >> 1;
+		/* The first has flags in its lowest bits, and the second its sign. */
+		uint64_t step = v8_unpacker__varint(&unpacker) >> (1 + more_flags);
 		uint64_t change = v8_unpacker__varint(&unpacker);
 		struct v8_position position;
 

@@ -20,7 +20,7 @@ typedef VEC(struct v8_position) v8_positions_t;
 /* Takes V8's SourcePosition apart. */
 struct v8_position v8_position__unpack(uint64_t packed);
 /* False if the table is not well formed. */
-bool v8_positions__parse(v8_positions_t *positions, const bytes_t *table);
+bool v8_positions__parse(v8_positions_t *positions, const bytes_t *table, unsigned int more_flags);
 /* The entry that holds at an offset, or NULL. */
 const struct v8_position *v8_positions__find(const v8_positions_t *positions, int64_t offset);
 

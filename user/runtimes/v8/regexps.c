@@ -25,21 +25,49 @@ struct search {
 	VEC(struct wanted) wanted;
 };
 
-static void claim(struct search *search, struct wanted *wanted, uint64_t data)
+static bool is_regexp(const struct v8 *v8, const struct v8_found *found)
 {
-	struct v8_heap *heap = &search->heap;
+	return (found->code.flags & V8_KIND_MASK) - v8->layout.later_kinds == V8_KIND_REGEXP;
+}
+
+/* NULL unless it is a RegExp's data. */
+static char *read_name(struct v8 *v8, struct v8_heap *heap, uint64_t data)
+{
 	const struct v8_layout *layout = heap->layout;
-	__cleanup_free char *source = NULL, *name = NULL;
+	__cleanup_free char *source = NULL;
 	uint64_t string;
 
 	heap->failed = false;
 	if (v8_type(heap, data) != layout->regexp_type)
-		return;
+		return NULL;
 	string = v8_string_field(heap, data, layout->regexp_source);
 	source = string ? v8_string__read_text(heap, string) : NULL;
-	if (!source)
+	return source ? v8__regexp_name(v8, source, v8_smi(heap, data, layout->regexp_flags))
+		      : NULL;
+}
+
+bool v8__report_regexp_of(struct v8 *v8, uint64_t data, bool is_one_byte)
+{
+	__cleanup_heap struct v8_heap heap = v8_heap__open(v8->jit, &v8->layout, V8_READ_AFRESH);
+	__cleanup_free char *name = read_name(v8, &heap, data);
+	struct v8_found found = { v8_field(&heap, data,
+					   v8->layout.regexp_code + 8 * !is_one_byte) };
+
+	if (!name || v8_type(&heap, found.object) != v8->layout.code_type)
+		return false;
+	v8_read_code(&heap, found.object, &found.code);
+	if (!is_regexp(v8, &found) || !v8_found__is_current(v8, &found))
+		return false;
+	v8__report_regexp(v8, &found.code, NULL, name);
+	return true;
+}
+
+static void claim(struct search *search, struct wanted *wanted, uint64_t data)
+{
+	__cleanup_free char *name = read_name(search->v8, &search->heap, data);
+
+	if (!name)
 		return;
-	name = v8__regexp_name(search->v8, source, v8_smi(heap, data, layout->regexp_flags));
 	/* A dead RegExp that is not swept yet can point at what has become another's code. */
 	if (wanted->name)
 		wanted->disputed |= strcmp(wanted->name, name) != 0;
@@ -146,7 +174,7 @@ void v8__name_regexps(struct v8 *v8, v8_found_t *found, const addresses_t *heaps
 	struct search search = { v8, v8_heap__open(v8->jit, &v8->layout, V8_KEEP_PAGES), heaps };
 
 	vec_for_each(each, found) {
-		if ((each->code.flags & V8_KIND_MASK) == V8_KIND_REGEXP)
+		if (is_regexp(v8, each))
 			report_or_want(&search, each);
 	}
 	vec_sort(&search.wanted, addresses__compare);

@@ -9,7 +9,7 @@ uint64_t v8_deopt_data__shared(struct v8_heap *heap, uint64_t data)
 	const struct v8_layout *layout = heap->layout;
 	uint64_t shared;
 
-	if (!v8_is_object(data) || v8_smi(heap, data, V8_ARRAY_LENGTH) <= layout->deopt_shared_slot)
+	if (!v8_is_object(data) || v8_array_length(heap, data) <= layout->deopt_shared_slot)
 		return 0;
 	shared = v8_field(heap, data, V8_ARRAY_SLOTS + 8 * layout->deopt_shared_slot);
 	return layout->deopt_wrapper_shared ? v8_field(heap, shared, layout->deopt_wrapper_shared)
@@ -23,8 +23,7 @@ uint64_t v8_deopt_data__literal(struct v8_heap *heap, uint64_t data, int64_t ind
 	if (index == -1)
 		return v8_deopt_data__shared(heap, data);
 	literals = v8_field(heap, data, V8_ARRAY_SLOTS + 8 * heap->layout->deopt_literals_slot);
-	if (v8_type(heap, literals) == ~0U ||
-	    (uint64_t)index >= v8_smi(heap, literals, V8_ARRAY_LENGTH))
+	if (v8_type(heap, literals) == ~0U || (uint64_t)index >= v8_array_length(heap, literals))
 		return 0;
 	return v8_field(heap, literals, V8_ARRAY_SLOTS + 8 * index) & ~V8_WEAK_TAG;
 }
@@ -54,7 +53,7 @@ bool v8_source__read(struct v8_source *source, struct v8 *v8, struct v8_heap *he
 	if (!name || !source->script_name ||
 	    v8__locate(v8, &source->origin, source->script_name, NULL, &place))
 		return false;
-	source->name = v8__js_name((char[]){ mark, '\0' }, name, source->script_name, &place);
+	source->name = v8__js_name(v8, (char[]){ mark, '\0' }, name, source->script_name, &place);
 	return true;
 }
 
@@ -88,7 +87,7 @@ bool v8_bytecode__read_positions(struct v8_heap *heap, uint64_t bytecode, v8_pos
 	__cleanup_vec bytes_t table = {};
 
 	if (v8_heap__read_bytes(heap, array, &table))
-		return v8_positions__parse(positions, &table);
+		return v8_positions__parse(positions, &table, heap->layout->more_position_flags);
 	/* In its place is 0 or `undefined`. An object that is being moved has no type. */
 	return !heap->failed && (!v8_is_object(array) || v8_type(heap, array) != ~0U);
 }

@@ -96,7 +96,8 @@ bool v8_turbofan__read_lines(struct v8_lines *lines)
 			v8_heap__read_bytes(
 				heap, v8_field(heap, lines->current.object, layout->code_positions),
 				&table) &&
-			v8_positions__parse(&positions, &table) && add_all(&calls, &positions);
+			v8_positions__parse(&positions, &table, layout->more_position_flags) &&
+			add_all(&calls, &positions);
 
 	vec_free(&calls.list);
 	vec_free(&calls.sites);

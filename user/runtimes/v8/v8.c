@@ -1,13 +1,11 @@
 // SPDX-License-Identifier: BSD-2-Clause
-/* V8, as Node.js builds it: Sparkplug, Maglev, TurboFan, RegExp and WebAssembly. */
+/* V8, as Node.js and Deno build it: Sparkplug, Maglev, TurboFan, RegExp and WebAssembly. */
 #include "runtimes/v8/v8.h"
 
-#include "deopts.skel.h"
 #include "runtimes/v8/layout.h"
-#include "v8.skel.h"
+#include "runtimes/v8/probes.h"
 
 #define GET_VERSION "_ZN2v82V810GetVersionEv"
-#define PUBLISH_WASM "_ZN2v88internal4wasm12NativeModule17PublishCodeLockedE"
 #define DEOPT_REASONS \
 	"_ZZN2v88internal24DeoptimizeReasonToStringENS0_16DeoptimizeReasonEE24kDeoptimizeReasonStrings"
 #define RETRY_MS 50 /* and between the walks that stand in for probes */
@@ -15,97 +13,11 @@
 #define MAX_SECOND_LOOKS 3
 #define STACK_COPY_BYTES 32768
 
-enum probe {
-	PROBE_FUNCTION,
-	PROBE_MOVE,
-	PROBE_REGEXP_START,
-	PROBE_REGEXP_END,
-	PROBE_WASM,
-	NR_ESSENTIAL_PROBES,
-	/* nodejs.org's Node 22 has PROBE_WASM's function inlined in this one. */
-	PROBE_WASM_BATCH = NR_ESSENTIAL_PROBES,
-	/* These are rare, and have no moment at which their code can be had. A walk finds it. */
-	PROBE_JS_TO_WASM,
-	PROBE_WASM_TO_JS,
-	PROBE_TRAMPOLINE,
-	/* The end of a full collection. It costs one hit in many milliseconds of work. */
-	PROBE_COLLECTED,
-	PROBE_DEOPT,
-	NR_PROBES,
-};
-
-static int configure(struct jit_binary *binary, uint64_t *address, void *config);
-static int configure_wasm(struct jit_binary *binary, uint64_t *address, void *config);
-static int configure_trigger(struct jit_binary *binary, uint64_t *address, void *config);
-
-/* Argument types change from version to version, so they are left open. */
-#define SYMBOL(name) .symbol = "_ZN2v88internal" name "*"
-#define PROBE(name, function) \
-	SYMBOL(name), .object = v8_bpf__elf_bytes, .program = (function), .configure = configure
-#define TRIGGER(name) SYMBOL(name), .configure = configure_trigger
-
-static const struct jit_probe v8_probes[NR_PROBES] = {
-	[PROBE_FUNCTION] = { PROBE("8Compiler22LogFunctionCompilationE", "v8_function") },
-	[PROBE_MOVE] = { PROBE("17InstructionStream8RelocateE", "v8_move") },
-	[PROBE_REGEXP_START] = { PROBE("23RegExpMacroAssemblerX647GetCodeE", "v8_regexp_start") },
-	[PROBE_REGEXP_END] = { PROBE("7Isolate32IncreaseTotalRegexpCodeGeneratedE",
-				     "v8_regexp_end") },
-	[PROBE_WASM] = { .symbol = PUBLISH_WASM "*",
-			 .object = v8_bpf__elf_bytes,
-			 .program = "v8_wasm",
-			 .configure = configure_wasm },
-	[PROBE_WASM_BATCH] = { PROBE(
-		"4wasm12NativeModule11PublishCodeENS_4base6VectorISt10unique_ptr",
-		"v8_wasm_batch") },
-	[PROBE_JS_TO_WASM] = { TRIGGER("4wasm30JSToWasmWrapperCompilationUnit8FinalizeE") },
-	[PROBE_WASM_TO_JS] = { TRIGGER(
-		"4wasm22WasmImportWrapperCache17ModificationScope10AddWrapperE") },
-	[PROBE_TRAMPOLINE] = { TRIGGER(
-		"8Builtins44CreateInterpreterEntryTrampolineForProfilingE") },
-	[PROBE_COLLECTED] = { TRIGGER("20MarkCompactCollector6FinishE") },
-	/* Deoptimizer::New(function, kind, from, ...) */
-	[PROBE_DEOPT] = { TRIGGER("11Deoptimizer3NewE"), .object = deopts_bpf__elf_bytes,
-			  .program = "deopt" },
-};
-
-static bool has_probe_symbols(struct jit_binary *binary)
-{
-	for (size_t i = 0; i < NR_ESSENTIAL_PROBES; i++) {
-		if (jit_binary_symbol(binary, v8_probes[i].symbol, NULL))
-			return false;
-	}
-	return true;
-}
-
-/* All of the probes or none: names would go wrong if, say, moves were missed. */
-static int configure(struct jit_binary *binary, uint64_t *address, void *config)
-{
-	return has_probe_symbols(binary) ? v8_layout__read(binary, config) : -ENOENT;
-}
-
-static int take_split_body(void *address, const char *name, const struct jit_symbol *symbol)
-{
-	if (strcmp(strchrnul(name, '.'), ".part.0") != 0)
-		return 0;
-	*(uint64_t *)address = symbol->address;
-	return 1;
-}
-
-/* In nodejs.org's Node 24, GCC has inlined the first test, and callers enter the rest directly. */
-static int configure_wasm(struct jit_binary *binary, uint64_t *address, void *config)
-{
-	jit_binary_each_symbol(binary, PUBLISH_WASM, take_split_body, address);
-	return configure(binary, address, config);
-}
-
-static int configure_trigger(struct jit_binary *binary, uint64_t *address, void *config)
-{
-	return configure(binary, address, &(struct v8_layout){});
-}
-
 static enum jit_detection v8_detect(struct jit_binary *binary)
 {
-	return jit_binary_symbol(binary, GET_VERSION, NULL) ? JIT_ABSENT : JIT_PRESENT;
+	return !jit_binary_symbol(binary, GET_VERSION, NULL) || v8_layout__is_denos(binary)
+		       ? JIT_PRESENT
+		       : JIT_ABSENT;
 }
 
 static int refuse(struct jit *jit, const struct jit_module *module, const struct v8_layout *layout,
@@ -116,8 +28,10 @@ static int refuse(struct jit *jit, const struct jit_module *module, const struct
 					 : "the layout of V8 %d.%d in %s is unknown",
 			  layout->major, layout->minor, jit_binary_name(module->binary));
 
-	jit_warn(jit, "%s, so its code gets region labels; Node 20, 22 and 24 are supported",
-		 cause);
+	jit_warn(
+		jit,
+		"%s, so its code gets region labels; Node 18, 20, 22 and 24 to 26, and Deno 2.8, are supported",
+		cause);
 	jit_describe(jit, "%s: region labels only", cause);
 	return err;
 }
@@ -134,7 +48,7 @@ static int v8_bind(struct jit *jit, const struct jit_module *module)
 {
 	struct v8_layout layout;
 	int err = v8_layout__read(module->binary, &layout);
-	bool has_probes = has_probe_symbols(module->binary);
+	bool has_probes = v8_probes__are_in(module->binary);
 	struct v8 *v8 = jit->state;
 
 	if (v8) {
@@ -193,7 +107,7 @@ static void v8_tick(struct jit *jit)
 	struct v8 *v8 = jit->state;
 
 	v8_retries__run(v8, v8__report_again);
-	if (v8->polling)
+	if (v8->polling && !v8->layout.is_unpublished)
 		jit_warn(
 			jit,
 			"%s lacks the symbols to probe, so it is walked repeatedly and short-lived code is missed; use a build that is not stripped",
@@ -313,6 +227,15 @@ static int decode_wasm(struct v8 *v8, const struct jit_hit *hit, const struct v8
 	return 0;
 }
 
+/* A move that came before this look is of code that was not known yet. */
+static int decode_hot_regexp(struct v8 *v8, const struct jit_hit *hit)
+{
+	if (!v8__report_regexp_of(v8, hit->values[0], (uint8_t)hit->args[3]))
+		look_now_and_later(v8, hit->time_ns);
+	v8->walk_ended_ns = now_ns();
+	return 0;
+}
+
 static int decode_move(struct v8 *v8, const struct jit_hit *hit, const struct v8_event *event)
 {
 	v8_retries__move(v8, event->moved_from, event->code.start);
@@ -349,6 +272,8 @@ static int v8_decode(struct jit *jit, const struct jit_hit *hit)
 	case PROBE_DEOPT:
 		v8__report_deopt(v8, hit->args[2]);
 		return 0;
+	case PROBE_HOT_REGEXP:
+		return decode_hot_regexp(v8, hit);
 	case PROBE_COLLECTED:
 		v8_history__note_collection(&v8->history, hit->time_ns);
 		return 0;

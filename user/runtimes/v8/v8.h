@@ -10,6 +10,7 @@
 #include "runtimes/v8/strings.h"
 
 #define V8_BUILTIN_PREFIX "Builtins_"
+#define V8_OSR_MARK 'o'
 #define V8_INTERPRETER V8_BUILTIN_PREFIX "InterpreterEntryTrampoline"
 
 struct v8_builtin {
@@ -64,6 +65,7 @@ struct v8 {
 
 	bool polling; /* it has no probes, so it is walked again and again */
 	bool walking;
+	bool has_fitted; /* a walk has found code */
 	uint64_t valid_from_ns; /* for what the running walk finds, or 0 */
 	uint64_t unseen_since_ns; /* code is being made that only a walk can find, or 0 */
 	uint64_t walk_ended_ns;
@@ -109,7 +111,7 @@ bool v8__report_js(struct v8 *v8, const struct v8_js_function *function);
 bool v8__report_again(struct v8 *v8, const struct v8_js_function *function, uint64_t since_ns);
 
 /* names.c: `place` may be NULL. */
-char *v8__js_name(const char *mark, const char *name, const char *script_name,
+char *v8__js_name(const struct v8 *v8, const char *mark, const char *name, const char *script_name,
 		  const struct v8_place *place);
 char *v8__regexp_name(const struct v8 *v8, const char *source, uint32_t flags);
 /* NUL if it is no JavaScript function's name. */
@@ -156,6 +158,8 @@ bool v8_found__is_current(struct v8 *v8, const struct v8_found *found);
 
 /* regexps.c: reports those of the RegExps in `found` whose sources the sorted heaps hold. */
 void v8__name_regexps(struct v8 *v8, v8_found_t *found, const addresses_t *heaps);
+/* False if it has no such code yet, or has moved. */
+bool v8__report_regexp_of(struct v8 *v8, uint64_t data, bool is_one_byte);
 
 /* wasm.c */
 int v8__walk_wasm(struct v8 *v8);

@@ -10,11 +10,11 @@
 #define CODE_ALIGNMENT 64
 #define MAX_FOUND (1U << 21)
 #define MAX_HEAPS 4096
+/* So much executable memory is in use only if it holds code. */
+#define MIN_TELLING_BYTES (64U << 10)
 #define MAX_LIST_LENGTH (1U << 24)
 /* An Isolate begins with its roots, and its Heap comes less than this far behind them. */
 #define MAX_ROOTS_DISTANCE (128U << 10)
-#define WEAK_LIST_LENGTH 16
-#define WEAK_LIST_SLOTS 24
 
 struct walk {
 	struct v8 *v8;
@@ -22,6 +22,7 @@ struct walk {
 	v8_found_t found;
 	addresses_t heaps;
 	uint64_t free_until;
+	uint64_t scanned_bytes;
 };
 
 static void note_heap(struct walk *walk, uint64_t address)
@@ -53,7 +54,7 @@ static void note_code(struct walk *walk, const struct v8_found *found)
 /* What lies in there is dead, and what it points at may by now be some other function's. */
 static void note_free_space(struct walk *walk, uint64_t address, uint64_t size_smi)
 {
-	uint64_t size = size_smi >> 32;
+	uint64_t size = (size_smi >> 32) * (walk->heap.layout->counts_free_words ? 8 : 1);
 
 	if (address % V8_PAGE_BYTES + size <= V8_PAGE_BYTES)
 		walk->free_until = address + size;
@@ -65,11 +66,13 @@ static int scan_code(void *context, uint64_t address, const uint8_t *bytes, size
 	struct walk *walk = context;
 	const struct v8_layout *layout = walk->heap.layout;
 
+	walk->scanned_bytes += size;
 	for (size_t at = -layout->stream_header & (CODE_ALIGNMENT - 8);
 	     at + V8_STREAM_CODE + 8 <= size; at += CODE_ALIGNMENT) {
 		uint64_t map = load_as(uint64_t, bytes + at), type;
 		uint64_t second = load_as(uint64_t, bytes + at + V8_STREAM_CODE);
-		struct v8_found found = { second };
+		struct v8_found found = { layout->is_code_its_stream ? address + at + V8_OBJECT_TAG
+								     : second };
 
 		if (address + at < walk->free_until || !v8_is_object(map) ||
 		    (!v8_is_object(second) && (uint32_t)second))
@@ -78,7 +81,7 @@ static int scan_code(void *context, uint64_t address, const uint8_t *bytes, size
 		if (type == layout->free_space_type)
 			note_free_space(walk, address + at, second);
 		else if (type == layout->stream_type &&
-			 v8__read_code(walk->v8, second, address + at + layout->stream_header,
+			 v8__read_code(walk->v8, found.object, address + at + layout->stream_header,
 				       &found.code))
 			note_code(walk, &found);
 	}
@@ -139,9 +142,9 @@ static uint64_t weak_field(struct v8_heap *heap, uint64_t object, uint64_t offse
 	return v8_is_object(word) && (uint32_t)word != 1 ? word : 0;
 }
 
-static uint32_t list_length(struct v8_heap *heap, uint64_t list, uint64_t offset)
+static uint32_t count_slots(struct v8_heap *heap, uint64_t array)
 {
-	uint32_t length = v8_is_object(list) ? v8_smi(heap, list, offset) : 0;
+	uint32_t length = v8_is_object(array) ? v8_array_length(heap, array) : 0;
 
 	return MIN(length, MAX_LIST_LENGTH);
 }
@@ -150,8 +153,9 @@ static uint32_t list_length(struct v8_heap *heap, uint64_t list, uint64_t offset
 static void name_sparkplug_of(struct walk *walk, uint64_t script)
 {
 	struct v8_heap *heap = &walk->heap;
-	uint64_t functions = v8_field(heap, script, V8_SCRIPT_FUNCTIONS);
-	uint64_t count = list_length(heap, functions, V8_ARRAY_LENGTH);
+	uint64_t functions =
+		v8_field(heap, script, heap->layout->script_functions ?: V8_SCRIPT_FUNCTIONS);
+	uint64_t count = count_slots(heap, functions);
 
 	for (uint64_t i = 0; i < count && !v8_heap__is_lost(heap); i++) {
 		uint64_t shared = weak_field(heap, functions, V8_ARRAY_SLOTS + 8 * i);
@@ -168,12 +172,14 @@ static void name_sparkplug_of(struct walk *walk, uint64_t script)
 static bool visit_scripts(struct walk *walk, uint64_t heap_address, uint64_t list)
 {
 	struct v8_heap *heap = &walk->heap;
-	uint64_t count = list_length(heap, list, WEAK_LIST_LENGTH);
+	/* A WeakArrayList has its capacity, and then its length. */
+	uint64_t slots_at = V8_ARRAY_SLOTS + (heap->layout->has_plain_lengths ? 0 : 8);
+	uint64_t count = MIN(v8_int(heap, list, slots_at - 4), MAX_LIST_LENGTH);
 	bool has_scripts = false;
 	uint32_t newest = 0;
 
 	for (uint64_t i = 0; i < count && !v8_heap__is_lost(heap); i++) {
-		uint64_t script = weak_field(heap, list, WEAK_LIST_SLOTS + 8 * i);
+		uint64_t script = weak_field(heap, list, slots_at + 8 * i);
 
 		if (v8_type(heap, script) == heap->layout->script_type) {
 			name_sparkplug_of(walk, script);
@@ -229,6 +235,13 @@ int v8__walk_heaps(struct v8 *v8)
 
 	if (!err)
 		name_all(&walk);
+	if (!err && v8->layout.is_unpublished && !walk.found.count &&
+	    walk.scanned_bytes > MIN_TELLING_BYTES && !v8->has_fitted)
+		jit_warn(
+			v8->jit,
+			"its heap does not have the layout of V8 %d.%d, so its code gets region labels",
+			v8->layout.major, v8->layout.minor);
+	v8->has_fitted |= walk.found.count > 0;
 	v8_heap__close(&walk.heap);
 	vec_free(&walk.found);
 	vec_free(&walk.heaps);

@@ -8,15 +8,13 @@
 #include "runtimes/v8/wasm_names.h"
 
 #define MAX_NEW_CODE (1U << 22)
-#define KIND_MASK 3
-#define TIER_SHIFT 2
 #define TIER_MASK 3
 
 enum wasm_kind {
 	WASM_FUNCTION,
 	WASM_TO_C_API,
 	WASM_TO_JS,
-	WASM_JUMP_TABLE,
+	WASM_STUB, /* a jump table, and from V8 14 on the entry to a new stack */
 };
 
 enum wasm_tier {
@@ -89,13 +87,14 @@ static char *wrapper_name(const struct v8_wasm_function *function, enum wasm_kin
 bool v8__report_wasm(struct v8 *v8, const struct v8_event *event, const void *bytes)
 {
 	static const uint8_t frameless[] = { DW_CFA_nop };
-	bool liftoff = (event->code.flags >> TIER_SHIFT & TIER_MASK) == WASM_LIFTOFF;
+	unsigned int kind_bits = v8->layout.wasm_kind_bits;
+	bool liftoff = (event->code.flags >> kind_bits & TIER_MASK) == WASM_LIFTOFF;
 	struct jit_code code = { event->code.start, event->code.size, .tier = JIT_TIER_STUB,
 				 .bytes = bytes };
-	enum wasm_kind kind = event->code.flags & KIND_MASK;
+	enum wasm_kind kind = event->code.flags % (1U << kind_bits);
 	__cleanup_free char *name = NULL;
 
-	if (kind == WASM_JUMP_TABLE) {
+	if (kind >= WASM_STUB) {
 		/* Each module starts with one. */
 		v8->wasm_generation += !v8->walking;
 		name = xstrdup("Stub:wasm-jump-table");

@@ -123,8 +123,9 @@ void v8_machine__describe_frames(bytes_t *cfi, const uint8_t *code, size_t size)
 	cfi_writer__init(&writer.cfi, cfi);
 	describe_entry(&writer);
 	for (at = writer.cfi.offset; at < size && frames < MAX_FRAMES;) {
-		if (code[at] == 0x55 && MATCH(&writer, at, 0x55, 0x48, 0x89, 0xe5)) {
-			/* push rbp; mov rbp, rsp */
+		if (code[at] == 0x55 && (MATCH(&writer, at, 0x55, 0x48, 0x89, 0xe5) ||
+					 MATCH(&writer, at, 0x55, 0x48, 0x8b, 0xec))) {
+			/* push rbp; mov rbp, rsp, which has another encoding in V8 14.9 */
 			set_state(&writer, at, FRAMELESS);
 			set_state(&writer, at + 1, RBP_PUSHED);
 			set_state(&writer, at += 4, FRAME_POINTER);
