@@ -192,7 +192,7 @@ struct hit_event {
 };
 
 _Static_assert(sizeof(struct control) == 72, "padding in struct control");
-_Static_assert(sizeof(struct slot) == 448, "padding in struct slot");
+_Static_assert(sizeof(struct slot) == 456, "padding in struct slot");
 _Static_assert(sizeof(union site_config) == JIT_PROBE_CONFIG_BYTES, "a capture outgrew its site");
 _Static_assert(sizeof(struct event_header) == 24, "padding in struct event_header");
 _Static_assert(sizeof(struct task_event) == 48, "padding in struct task_event");

@@ -15,6 +15,7 @@
 struct list_walk {
 	struct jit_frame_list list;
 	__u64 address; /* of the next node, or 0 */
+	__u64 end; /* of an array */
 	const void *target; /* user space only */
 };
 
@@ -37,6 +38,12 @@ LIST_INLINE void list_walk__start(struct list_walk *walk, struct sample_record *
 			list_read(walk, &record->loaded[i], 8, walk->address + walk->list.loads[i]);
 			walk->address = record->loaded[i];
 		}
+	}
+	if (walk->list.stride) {
+		__u64 block[2];
+
+		list_read(walk, block, sizeof(block), record->loaded[0] + walk->list.block_at);
+		walk->end = walk->address < block[0] ? 0 : block[0] + block[1] * 8;
 	}
 }
 
@@ -71,10 +78,12 @@ LIST_INLINE bool list_walk__next(struct list_walk *walk, struct jit_node *node)
 
 	asm volatile("" : "+r"(size));
 	if (!walk->address || size > JIT_NODE_BYTES ||
+	    (list->stride && walk->address >= walk->end) ||
 	    list_read(walk, node->bytes, size, walk->address + list->start))
 		return false;
 	node->address = walk->address;
-	walk->address = list_word(node, list->next_at);
+	walk->address =
+		list->stride ? node->address + list->stride : list_word(node, list->next_at);
 	if (walk->address == node->address ||
 	    (list->base == JIT_LIST_FRAME_POINTER && walk->address < node->address))
 		walk->address = 0;

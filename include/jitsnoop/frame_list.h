@@ -17,7 +17,7 @@ enum jit_list_base {
 	JIT_LIST_FRAME_POINTER, /* such a list ends where it does not lead up the stack */
 };
 
-/* A linked list, which ends at a null pointer or at a node that cannot be read. */
+/* A linked list, which ends at a null pointer or at a node that cannot be read, or an array. */
 struct jit_frame_list {
 	/* The first node is the base after `value = *(value + loads[i])` for each load. */
 	__u32 base; /* enum jit_list_base */
@@ -37,6 +37,12 @@ struct jit_frame_list {
 	/* If bit N of `texts` is set, word N of those bytes + `text_start` points to a C string. */
 	__u32 texts;
 	__s32 text_start;
+	/*
+	 * If this is not 0 the nodes are an array, and lie so far apart. The array is in a block
+	 * whose start and number of words lie at `block_at` from the value of the first load.
+	 */
+	__u32 stride;
+	__s32 block_at;
 };
 
 struct jit_node {

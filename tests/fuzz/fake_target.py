@@ -12,6 +12,14 @@ def words(*values):
     return struct.pack(f"<{len(values)}Q", *values)
 
 
+def digest(*texts):
+    value = 0
+    for word, in struct.iter_unpack("<Q", b"".join(t.encode().ljust(128, b"\0") for t in texts)):
+        value = (value ^ word) * 0x9e3779b97f4a7c15 % 2**64
+        value ^= value >> 32
+    return value
+
+
 class Memory:
     def __init__(self):
         self.bytes = bytearray(64)

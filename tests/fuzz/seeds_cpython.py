@@ -1,7 +1,7 @@
 """For each version a sample with Python frames, and the executors and trampolines that it has."""
 import struct
 
-from fake_target import EXECUTABLE, FORK, PAGE, TICK, UNMAPPED, WALK, Memory, words
+from fake_target import EXECUTABLE, FORK, PAGE, TICK, UNMAPPED, WALK, Memory, digest, words
 
 NAMES = ["py::Löffel.run:a.py", "py::<cold exit>", "py::early:a.py", "py::late:a.py",
          "py::inner:b.py b.py:13", "py::äußere:b.py b.py:10", "py::<module>:b.py b.py:0"]
@@ -22,14 +22,6 @@ def text(memory, value, minor=14):
     if value.isascii():
         return memory.put(words(0, 0, len(value), 0, 0x64) + wide + value.encode() + b"\0")
     return memory.put(words(0, 0, len(value), 0, 0x28, 0, 0) + 2 * wide + value.encode("utf-16-le"))
-
-
-def digest(*texts):
-    value = 0
-    for word, in struct.iter_unpack("<Q", b"".join(t.encode().ljust(128, b"\0") for t in texts)):
-        value = (value ^ word) * 0x9e3779b97f4a7c15 % 2**64
-        value ^= value >> 32
-    return value
 
 
 def add_runtime(memory, minor, first_executor):

@@ -90,3 +90,11 @@ const char *reader__string(struct reader *reader, uint64_t address, char *buffer
 	buffer[0] = '\0';
 	return buffer;
 }
+
+void reader__renew(struct reader *reader, struct jit *jit, uint64_t time_ns)
+{
+	if (reader->made_ns > time_ns)
+		return;
+	reader__free(reader);
+	*reader = (struct reader){ jit, .made_ns = now_ns() };
+}

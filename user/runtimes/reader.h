@@ -19,6 +19,7 @@ struct reader {
 	struct jit *jit;
 	int err; /* the first failure, until the caller clears it */
 	int lost; /* why reading on is useless: the target has gone, or the walk has been ended */
+	uint64_t made_ns; /* by reader__renew() */
 	size_t nr_hits;
 	struct reader_page *newest;
 	struct reader_page *pages[READER_PAGES];
@@ -29,6 +30,8 @@ void reader__free(struct reader *reader);
 #define __cleanup_reader __cleanup(reader__free)
 
 int reader__read(struct reader *reader, uint64_t address, void *buffer, size_t size);
+/* Makes it a new one, unless it was made after that time. */
+void reader__renew(struct reader *reader, struct jit *jit, uint64_t time_ns);
 /* Passes the kept pages by. */
 int reader__read_afresh(struct reader *reader, uint64_t address, void *buffer, size_t size);
 
