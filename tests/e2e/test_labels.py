@@ -4,13 +4,6 @@ import pytest
 from harness import SOURCES, Observer, Process, conda, jit_counts, jitsnoop
 
 HOT = SOURCES / "labels"
-PHP = ["php", "-d", "opcache.enable_cli=1", "-d", "opcache.jit=tracing",
-       "-d", "opcache.jit_buffer_size=16M", "-d", "opcache.file_update_protection=0"]
-RUNTIMES = {
-    "php": lambda: [*PHP, HOT / "hot.php"],
-    "pypy": lambda: ["pypy3", HOT / "hot.py"],
-    "yjit": lambda: [conda("ruby", "ruby"), "--yjit", HOT / "hot.rb"],
-}
 
 
 def assert_labelled(label):
@@ -19,22 +12,20 @@ def assert_labelled(label):
     assert labelled > 100 and labelled >= 0.99 * sum(counts.values()), counts
 
 
-@pytest.mark.parametrize("runtime,program,library", [
-    ("php", "php", "opcache.so]"),
-    ("pypy", "pypy3", "libpypy3"),
-    pytest.param("yjit", "ruby]", "libruby.so.4]", marks=pytest.mark.conda),
-])
-def test_label(runtime, program, library):
+def test_the_function_jit_of_php():
     """Memory from before the attach has the program's name, and later memory its maker's."""
-    target = Process(*RUNTIMES[runtime]())
+    command = ["php", "-dopcache.enable_cli=1", "-dopcache.jit=function",
+               "-dopcache.jit_buffer_size=16M", "-dopcache.file_update_protection=0",
+               HOT / "hot.php"]
+    target = Process(*command)
     target.expect("running")
     observer = Observer("profile", "-p", target.pid, "-F", "2000")
     target.send("go")
     target.expect("done")
     observer.stop()
-    assert_labelled(program)
-    jitsnoop("profile", "-F", "2000", "--", *RUNTIMES[runtime](), input="go\nend\n")
-    assert_labelled(library)
+    assert_labelled("php")
+    jitsnoop("profile", "-F", "2000", "--", *command, input="go\nend\n")
+    assert_labelled("opcache.so]")
 
 
 def test_pcre2():

@@ -5,7 +5,7 @@ import subprocess
 from pathlib import Path
 from typing import Iterator, Optional, Sequence
 
-from harness import SOURCES, Observer, Process, run, stats
+from harness import SOURCES, Observer, Process, conda, run, stats
 from measure import Benchmark, alternate, ratios, row
 from nodejs import node, typecheck
 
@@ -78,6 +78,14 @@ def luajit(rounds: int) -> Iterator[str]:
     return compare("LuaJIT", rounds, ["luajit", SOURCES / "luajit/churn.lua", "3000"])
 
 
+def yjit(rounds: int) -> Iterator[str]:
+    """RDoc documents a part of Ruby's own library, which makes YJIT compile all the time."""
+    ruby = conda("ruby", "ruby")
+    [sources] = ruby.parents[1].glob("lib/ruby/[0-9]*/rubygems/commands")
+    return compare("RDoc, YJIT of Ruby 4.0", rounds,
+                   [ruby, "--yjit", ruby.with_name("rdoc"), "--quiet", "--dry-run", sources])
+
+
 BENCHMARKS: dict[str, Benchmark] = {
     "typescript": (typescript, 60), "javac": (javac, 120), "postgres": (postgres, 80),
-    "luajit": (luajit, 60)}
+    "luajit": (luajit, 60), "yjit": (yjit, 40)}

@@ -18,8 +18,6 @@ static int gdb_bind(struct jit *jit, const struct jit_module *module)
 	addresses_t *descriptors = jit->state = jit->state ?: xcalloc(1, sizeof(*descriptors));
 
 	*vec_add(descriptors) = jit_module_address(module, GDB_DESCRIPTOR);
-	jit_describe(jit, "GDB JIT interface in %s: what it registers, earlier and new",
-		     jit_binary_name(module->binary));
 	return 0;
 }
 
@@ -72,10 +70,19 @@ static void load_listed(struct jit *jit, const void *symfile, size_t size)
 static int gdb_walk(struct jit *jit)
 {
 	const addresses_t *descriptors = jit->state;
+	bool has_entries = false;
 	int err = 0;
 
-	vec_for_each(descriptor, descriptors)
+	vec_for_each(descriptor, descriptors) {
+		struct gdb_descriptor list;
+
 		err = gdb_list__walk(jit, *descriptor, load_listed) ?: err;
+		has_entries |= !jit_read(jit, *descriptor, &list, sizeof(list)) && list.first_entry;
+	}
+	/* Many programs have the interface, and use it only with a debugging flag. */
+	jit_describe(jit, "GDB JIT interface: %s",
+		     has_entries ? "what it registers, earlier and new"
+				 : "nothing is registered there so far");
 	return err ?: JIT_WALK_COMPLETE;
 }
 
