@@ -1,4 +1,5 @@
 """Every test runs in a folder and a HOME of its own, and leaves no process behind."""
+import fnmatch
 import os
 
 import pytest
@@ -23,6 +24,17 @@ def private_folder(tmp_path, monkeypatch):
 def cgroup():
     with containers.Cgroup() as made:
         yield made
+
+
+def is_thorough(item):
+    lines = (harness.ROOT / "tests/thorough.txt").read_text().splitlines()
+    return any(item.originalname == name and fnmatch.fnmatch(item.callspec.id, glob)
+               for name, *globs in map(str.split, lines) for glob in globs)
+
+
+def pytest_itemcollected(item):
+    if is_thorough(item):
+        item.add_marker("thorough")
 
 
 def pytest_collection_modifyitems(config, items):

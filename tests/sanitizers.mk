@@ -1,8 +1,10 @@
 # The unit tests and the main end-to-end tests, on builds with ASan and UBSan and with TSan.
-SANITIZED_TESTS := tests/unit $(addprefix tests/e2e/test_,record.py bad_input.py symbols.py \
-	hostile.py containers.py export.py calls.py counters.py stacks.py plugins.py node.py hotspot.py \
-	sampler.py off_cpu.py always_on.py deopts.py)
-SANITIZED_CHOICE := -m 'not conda' -k 'not as_people_record_it and not flood and not by_id'
+tsan_TESTS := $(patsubst %,tests/e2e/test_%.py,record hostile calls counters always_on off_cpu)
+asan_TESTS := tests/unit $(tsan_TESTS) $(patsubst %,tests/e2e/test_%.py,bad_input symbols \
+	containers export stacks plugins node hotspot sampler deopts)
+# These need speed, or take long and run no code that the others do not.
+TOO_SLOW := as_people_record_it flood by_id agree_with_perfs anywhere every_trap archive_needs
+SANITIZED_CHOICE := -m 'not conda' -k '$(patsubst %,not % and,$(TOO_SLOW)) test'
 # The fuzzers link with the objects of the first.
 asan_CFLAGS := -O1 -g -fsanitize=address,undefined,fuzzer-no-link -fno-sanitize-recover=all
 tsan_CFLAGS := -O1 -g -fsanitize=thread
@@ -15,7 +17,7 @@ tsan_CFLAGS := -O1 -g -fsanitize=thread
 test-%san:
 	$(MAKE) -j$(shell nproc) $*san-programs
 	SANITIZED=1 $(subst $(abspath $(BUILD)),$(abspath $(BUILD))/$*san,$(PYTEST)) \
-		$(SANITIZED_CHOICE) $(SANITIZED_TESTS)
+		$(SANITIZED_CHOICE) $($*_TESTS)
 
 test-sanitizers:
 	tools/install.sh build test

@@ -9,7 +9,7 @@ WORKLOADS := $(patsubst %.c,$(BUILD)/%,$(wildcard tests/workloads/*.c)) \
 HOST_CC ?= $(CC)
 BUILD_WORKLOAD = @mkdir -p $(@D); $(HOST_CC) -std=gnu11 -D_GNU_SOURCE $(WARNINGS) -O2 -g $< -pthread -o $@
 
-.PHONY: test-programs test-unit test test-runtimes test-kernels lint format
+.PHONY: test-programs test-unit test test-runtimes test-package test-kernels lint format
 
 $(BUILD)/tests/unit/%: $(BUILD)/tests/unit/%.o $(LIBRARY)
 	$(call Q,LINK)$(CC) $(CFLAGS) $(LDFLAGS) $^ $(LDLIBS) -lcmocka -o $@
@@ -34,12 +34,17 @@ test-unit: $(BUILD)/jitsnoop $(UNIT_TESTS)
 test:
 	tools/install.sh build test
 	$(MAKE) -j$(shell nproc) test-programs
-	$(PYTEST) -n 2 --dist loadfile -m 'not conda and not kernels and not fuzz'
+	$(PYTEST) -n 2 --dist loadfile -m 'not conda and not clean_debian and not kernels and not fuzz'
 
 test-runtimes:
 	tools/install.sh build test conda
 	$(MAKE) -j$(shell nproc) test-programs newer-clangs
-	$(PYTEST) -m conda
+	$(PYTEST) -m 'conda$(if $(QUICK), and not thorough)'
+
+test-package:
+	tools/install.sh build test
+	$(MAKE) -j$(shell nproc) test-programs
+	$(PYTEST) -m clean_debian
 
 test-kernels:
 	tools/install.sh build test kernels conda

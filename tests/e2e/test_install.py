@@ -145,6 +145,7 @@ def test_lintian_passes(package):
     run("lintian", "--allow-root", "--fail-on", "error,warning", package)
 
 
+@pytest.mark.clean_debian
 def test_package_runs_in_a_clean_debian(package, root):
     shutil.copy(package, root.path / "tmp")
     # perf would bring in some of the libraries, and hide a dependency that is missing.
@@ -160,6 +161,7 @@ def test_package_runs_in_a_clean_debian(package, root):
     assert not list(root.path.glob("usr/**/*jitsnoop*"))
 
 
+@pytest.mark.clean_debian
 def test_clone_builds_and_runs_in_a_clean_debian(root):
     """The repository is made of the files as they are here, so uncommitted work is tested too."""
     git = ["git", f"--git-dir={Path.cwd()}/jitsnoop.git", "-c", "user.name=test",
@@ -172,7 +174,7 @@ def test_clone_builds_and_runs_in_a_clean_debian(root):
              git clone file:///srv/jitsnoop.git checkout
              cd checkout
              tools/install.sh build
-             make -j"$(nproc)"
+             make -j"$(nproc)" CFLAGS=-O0
              make install
              cd ..
              rm -r checkout /srv/jitsnoop.git
