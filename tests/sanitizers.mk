@@ -17,7 +17,7 @@ tsan_CFLAGS := -O1 -g -fsanitize=thread
 test-%san:
 	$(MAKE) -j$(shell nproc) $*san-programs
 	SANITIZED=1 $(subst $(abspath $(BUILD)),$(abspath $(BUILD))/$*san,$(PYTEST)) \
-		$(SANITIZED_CHOICE) $($*_TESTS)
+		$(SANITIZED_CHOICE) $($*san_TESTS)
 
 test-sanitizers:
 	tools/install.sh build test
