@@ -82,13 +82,18 @@ def test_samples_know_their_process_thread_cgroup_and_container(cgroup):
     inside = cgroup.child(f"docker-{identity}.scope")
     recorder = Observer(*RECORD, "--cgroup", cgroup.path)
     plain, contained = Jit(*cgroup.enter), Container(make_layer("layer"), *inside.enter)
-    for jit, name in (plain, "hot_plain"), (contained, "hot_contained"):
-        jit(f"add 0 {name}")
-        jit("run 0 100")
+
+    def work(jit, place, name):
+        """The probes of a new process, or of one whose main thread has ended, take a while."""
+        jit(f"add {place} {name}")
+        wait_until(lambda: name in names("-i", "jitsnoop.data"))
+        jit(f"run {place} 100")
+
+    work(plain, 0, "hot_plain")
+    work(contained, 0, "hot_contained")
     plain("thread")
     plain("comm worker")
-    plain("add 1 hot_worker")
-    plain("run 1 100")
+    work(plain, 1, "hot_worker")
     recorder.stop()
     for options, expected in {
             ("-p", plain.pid): {"hot_plain", "hot_worker"}, ("--thread", "work*"): {"hot_worker"},
