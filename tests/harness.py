@@ -169,6 +169,12 @@ class Process:
                 return line
         raise AssertionError(f"{self.popen.args} ended before it printed {text!r}")
 
+    def do(self, *orders):
+        """Sends each order to a workload that answers with "done"."""
+        for order in orders:
+            self.send(order)
+            self.expect("done")
+
     def wait(self):
         return self.popen.wait(TIMEOUT)
 

@@ -38,12 +38,6 @@ def start(argv):
     return target
 
 
-def order(target, *orders):
-    for line in orders:
-        target.send(line)
-        target.expect("done")
-
-
 def dump_lines(path):
     """(address, line, file) of each line record, with none before its function's start."""
     found = set()
@@ -60,7 +54,7 @@ def test_perf_names_earlier_and_later_modules(release):
     target = start(erl())
     assert "late:spin/2" not in names("-p", target.pid)
     observer = Observer("profile", "-p", target.pid, "-F", "2000")
-    order(target, "run early", "run late")
+    target.do("run early", "run late")
     assert "warning" not in observer.stop()
     counts = jit_counts()
     assert min(counts["early:spin/2"], counts["late:spin/2"]) > 0.2 * sum(counts.values())
@@ -72,14 +66,14 @@ def test_perf_names_earlier_and_later_modules(release):
 def test_a_purged_modules_memory_goes_to_the_next_one(release):
     target = start(erl())
     observer = Observer("profile", "-p", target.pid, "-F", "2000")
-    order(target, "run early", "purge early", "run late", "purge late")
+    target.do("run early", "purge early", "run late", "purge late")
     observer.stop()
     counts = jit_counts()
     assert min(counts["early:spin/2"], counts["late:spin/2"]) > 0.2 * sum(counts.values())
     live = Path(f"perf.data.jit/perf-{target.pid}.map").read_text()
     assert " driver:serve/0" in live and " early:" not in live and " late:" not in live
     # OTP 25 still lists both, so here the newest in each place must win.
-    order(target, "load early")
+    target.do("load early")
     [spin] = symbols("-p", target.pid, "early:spin/2")[-1:]
     assert [f["name"] for f in symbols("-p", target.pid, spin["start"])] == ["early:spin/2"]
 
@@ -92,7 +86,7 @@ def test_functions_and_lines_equal_its_own_jitdump(release, attach):
     else:
         target = start(argv)
         observer = Observer("record", "-p", target.pid)
-    order(target, "load late")
+    target.do("load late")
     target.popen.stdin.close()
     observer.finish()
     [pid] = [p["pid"] for p in stats()["processes"] if "erlang" in p["runtimes"]]
@@ -111,7 +105,7 @@ def test_functions_and_lines_equal_its_own_jitdump(release, attach):
 def test_elixir(release):
     target = start(["elixir", SOURCES / "erlang/hot.exs"])
     observer = Observer("profile", "-p", target.pid, "-F", "2000")
-    order(target, "go")
+    target.do("go")
     observer.stop()
     counts = jit_counts()
     assert min(counts[f"'Elixir.{name}':spin/2"] for name in ("Early", "Late")) > 50, counts
@@ -126,7 +120,7 @@ def start_callers(*flags):
 
 def profile(target, what, *options):
     observer = Observer("profile", "-p", target.pid, "--folded", "stacks.folded", *options)
-    order(target, what)
+    target.do(what)
     return observer.stop()
 
 

@@ -31,16 +31,10 @@ def start(*argv, **options):
     return target
 
 
-def do(target, *jobs):
-    for job in jobs:
-        target.send(job)
-        target.expect("done")
-
-
 def profile(target, *jobs, options=(*FOLD, "--lines")):
     """Gives the table's rows, as (percent, name)."""
     observer = Observer("profile", "-p", target.pid, "-F", "999", *options)
-    do(target, *jobs)
+    target.do(*jobs)
     observer.stop()
     rows = (re.match(r" *([\d.]+)%  \[.\] (.*)", line) for line in iter(observer.read_line, None))
     return [(float(row[1]), row[2]) for row in rows if row]
@@ -189,7 +183,7 @@ def test_an_inlined_function_of_an_express_handler_comes_first(version, flags, m
 
 def assert_export_shows_the_inlined_call(target, observer):
     perf = PerfRecord("-p", target.pid, "-k", "mono", "-F", "999", "--call-graph", "dwarf")
-    do(target, "outer")
+    target.do("outer")
     perf.stop()
     observer.stop()
     jitsnoop("export", "-o", "out.data", *FOLD, "--lines")
@@ -207,9 +201,9 @@ def assert_export_shows_the_inlined_call(target, observer):
 @pytest.mark.parametrize("version, is_earlier", [(20, True), (22, False), (24, True), (24, False)])
 def test_export_gives_perfs_samples_their_inlined_frames(version, is_earlier):
     target = start(node(version), "--allow-natives-syntax", TIERS)
-    do(target, *["optimize"] * is_earlier)
+    target.do(*["optimize"] * is_earlier)
     observer = Observer("record", "-p", target.pid)
-    do(target, *["optimize"] * (not is_earlier))
+    target.do(*["optimize"] * (not is_earlier))
     assert_export_shows_the_inlined_call(target, observer)
 
 
@@ -217,7 +211,7 @@ def test_code_that_has_moved_before_its_tables_are_read_gets_them_later():
     target = start(node(22), "--allow-natives-syntax", *COMPACTING, TIERS)
     observer = Observer("record", "--interval", "0.05", "-p", target.pid)
     with observer.frozen():
-        do(target, "optimize", "collect")
+        target.do("optimize", "collect")
     [now] = symbols("-p", target.pid, "JS:[*]outer *")
     wait_until(lambda: sum(load.start == int(now["start"], 16) and "*outer" in load.name for load
                            in dump_loads(f"jitsnoop.data/jit-{target.pid}.dump")) > 0)

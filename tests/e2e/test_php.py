@@ -35,12 +35,6 @@ def start(php, settings):
     return target
 
 
-def do(target, *orders):
-    for order in orders:
-        target.send(order)
-        target.expect("done")
-
-
 def traces_in(functions):
     return {(int(f["start"], 16), f["size"]): f["name"] for f in functions if f["tier"] == "trace"}
 
@@ -60,9 +54,9 @@ def assert_same_traces(pid, ours):
 
 def test_names_are_those_of_the_own_map(php):
     target = start(php, JIT | OWN_MAP)
-    do(target, "run 300", "generate 1", "generate 2")
+    target.do("run 300", "generate 1", "generate 2")
     recorder = Observer("record", "--interval", "0.05", "-p", target.pid)
-    do(target, *(f"generate {n}" for n in range(3, 7)))
+    target.do(*(f"generate {n}" for n in range(3, 7)))
     walked = traces_in(symbols("-p", target.pid))
     wait_until(lambda: traces_in(symbols("-i", "jitsnoop.data")).keys() == walked.keys())
     assert "warning" not in recorder.stop()
@@ -73,10 +67,10 @@ def test_names_are_those_of_the_own_map(php):
 @pytest.mark.parametrize("sampler", ["bpf", "perf"])
 def test_perf_names_earlier_and_new_traces_and_reaches_the_root(php, sampler):
     target = start(php, JIT)
-    do(target, "run 300")
+    target.do("run 300")
     observer = Observer("profile", "-p", target.pid, "-F", "999", "-g", "--frames", "machine",
                         "--sampler", sampler)
-    do(target, "run 10000", *(f"generate {n}" for n in range(8)))
+    target.do("run 10000", *(f"generate {n}" for n in range(8)))
     assert "warning" not in observer.stop()
     stacks = [stack for stack in perf_stacks() if stack and is_jit(stack[0])]
     print(f"{named_share():.2%} named, {sum(map(reaches_root, stacks))} of {len(stacks)} whole")
@@ -102,9 +96,9 @@ def assert_callers_agree():
                          ids=["jit", "cached", "plain"])
 def test_callers_agree_with_debug_backtrace(php, settings):
     target = start(php, settings)
-    do(target, "run 300")
+    target.do("run 300")
     observer = Observer("profile", "-p", target.pid, "-F", "999", *FOLD)
-    do(target, "trace 90")
+    target.do("trace 90")
     assert "warning" not in observer.stop()
     assert_callers_agree()
 
@@ -112,11 +106,11 @@ def test_callers_agree_with_debug_backtrace(php, settings):
 def test_the_table_has_php_functions_and_check_tells_the_truth(php):
     target = start(php, {})
     observer = Observer("profile", "-p", target.pid, "-F", "999")
-    do(target, "run 3000")
+    target.do("run 3000")
     observer.stop()
     assert observer.read_line().split("] ")[1] in ("Shop\\Cart::total", "Shop\\price")
     target = start(php, JIT)
-    do(target, "run 300")
+    target.do("run 300")
     text = jitsnoop("check", "-p", target.pid).stdout
     assert "interpreted calls with lines; traces, earlier and new" in text
     assert "GDB" not in text or "nothing is registered there" in text

@@ -17,15 +17,9 @@ def start(*options, **environment):
     return target
 
 
-def do(target, *orders):
-    for order in orders:
-        target.send(order)
-        target.expect("done")
-
-
 def test_names_are_those_of_the_own_log():
     target = start(PYPYLOG="jit-backend-addr:log")
-    do(target, "spin 100000", *(f"generate {n}" for n in range(3)))
+    target.do("spin 100000", *(f"generate {n}" for n in range(3)))
     ours = symbols("-p", target.pid)
     with saved_image(target.pid) as image:
         assert walk_image(image) == {(int(f["start"], 16), f["size"], f["name"]) for f in ours}
@@ -46,9 +40,9 @@ def test_names_are_those_of_the_own_log():
 
 def test_perf_names_earlier_and_new_code_and_reaches_the_root():
     target = start()
-    do(target, "spin 100000")
+    target.do("spin 100000")
     observer = Observer("profile", "-p", target.pid, "-F", "999", "-g", "--interval", "0.05")
-    do(target, "generate 1", "spin 40000000")
+    target.do("generate 1", "spin 40000000")
     wait_until(lambda: "py::made1:made1.py" in final_names(target.pid, "perf.data.jit"))
     assert "warning" not in observer.stop()
     stacks = [stack for stack in perf_stacks() if stack and is_jit(stack[0])]
@@ -64,9 +58,9 @@ def test_freed_code_loses_its_name():
     target = start("--jit", "loop_longevity=1")
     observer = Observer("profile", "-p", target.pid, "-F", "999", "--interval", "0.05")
     for n in range(6):
-        do(target, f"generate {n}")
+        target.do(f"generate {n}")
         wait_until(lambda: f"py::made{n}:made{n}.py" in final_names(target.pid, "perf.data.jit"))
-        do(target, "collect 0")
+        target.do("collect 0")
     wait_until(lambda: "py::made0:made0.py" not in final_names(target.pid, "perf.data.jit"))
     observer.stop()
     order = [int(found[1]) for sample in samples()

@@ -25,12 +25,6 @@ def start(build, *options, prefix=()):
     return target
 
 
-def do(target, *orders):
-    for order in orders:
-        target.send(order)
-        target.expect("done")
-
-
 def own_map(target):
     """Some versions write it only as they end. A later line overrides what it overlaps."""
     target.popen.stdin.close()
@@ -63,9 +57,9 @@ def assert_agrees(theirs, functions):
 @each_version
 def test_names_are_those_of_the_own_map(build):
     target = start(build, "--yjit", "--yjit-perf")
-    do(target, "run 300", "generate 1")
+    target.do("run 300", "generate 1")
     recorder = Observer("record", "-p", target.pid)
-    do(target, "generate 2", "generate 3")
+    target.do("generate 2", "generate 3")
     walked = symbols("-p", target.pid)
     assert "warning" not in recorder.stop() and stats()["lost"] == 0
     recorded = symbols("-i", "jitsnoop.data")
@@ -85,9 +79,9 @@ def assert_named_and_whole(least_named=0.99):
 @each_version
 def test_perf_names_earlier_and_new_blocks_and_reaches_the_root(build):
     target = start(build, "--yjit")
-    do(target, "run 300")
+    target.do("run 300")
     observer = Observer("profile", "-p", target.pid, "-F", "999", "-g", "--frames", "machine")
-    do(target, "run 5000", *(f"generate {n}" for n in range(8)))
+    target.do("run 5000", *(f"generate {n}" for n in range(8)))
     assert "warning" not in observer.stop()
     assert_named_and_whole()
     assert sum("made" in name for name in jit_counts()) > 3
@@ -98,10 +92,10 @@ def test_perf_names_earlier_and_new_blocks_and_reaches_the_root(build):
 def test_no_sample_has_the_name_of_code_that_was_there_before(build):
     """Each method runs alone, and then its memory is used again."""
     target = start(build, "--yjit", "--yjit-code-gc")
-    do(target, "run 30")
+    target.do("run 30")
     observer = Observer("profile", "-p", target.pid, "-F", "2000", "--frames", "machine")
     for n in range(12):
-        do(target, f"generate {n}", "collect 0")
+        target.do(f"generate {n}", "collect 0")
     observer.stop()
     loads = dump_loads(f"perf.data.jit/jit-{target.pid}.dump")
     names_by_place = collections.defaultdict(set)
@@ -123,9 +117,9 @@ def spell(call):
 @each_version
 def test_callers_agree_with_caller(build, option, order):
     target = start(build, option)
-    do(target, "run 300")
+    target.do("run 300")
     observer = Observer("profile", "-p", target.pid, "-F", "999", *FOLD)
-    do(target, f"{order} 90")
+    target.do(f"{order} 90")
     assert "warning" not in observer.stop()
     share, count, wrong = agreement(folded(), "traces", "trace_and_spin", spell)
     print(f"{share:.2%} of {count} callers agree")
@@ -135,7 +129,7 @@ def test_callers_agree_with_caller(build, option, order):
 def test_the_table_has_one_row_for_a_method_in_both_tiers():
     target = start("ruby", "--yjit")
     observer = Observer("profile", "-p", target.pid, "-F", "999")
-    do(target, "run 5000")
+    target.do("run 5000")
     observer.stop()
     rows = [line for line in iter(observer.read_line, None) if f"price@{WORK}:2" in line]
     assert len(rows) == 1 and float(rows[0].split("%")[0]) > 10
@@ -143,7 +137,7 @@ def test_the_table_has_one_row_for_a_method_in_both_tiers():
 
 def test_walk_of_a_saved_image():
     target = start("ruby", "--yjit")
-    do(target, "run 300")
+    target.do("run 300")
     live = {(int(f["start"], 16), f["size"], f["name"]) for f in symbols("-p", target.pid)}
     with saved_image(target.pid) as image:
         assert len(live) > 50 and walk_image(image) == live
@@ -154,9 +148,9 @@ def test_a_stripped_ruby_is_walked():
     run("strip", "-o", "libruby.so", library)
     target = start("ruby", "--yjit", prefix=("unshare", "-m", "sh", "-c",
                                              'mount --bind libruby.so "$0" && exec "$@"', library))
-    do(target, "run 300")
+    target.do("run 300")
     observer = Observer("profile", "-p", target.pid, "-F", "999", "-g", "--frames", "machine")
-    do(target, "generate 1", "run 5000")
+    target.do("generate 1", "run 5000")
     wait_until(lambda: any("made1" in load.name
                            for load in dump_loads(f"perf.data.jit/jit-{target.pid}.dump")))
     observer.stop()
@@ -167,7 +161,7 @@ def test_a_stripped_ruby_is_walked():
 def test_an_unknown_version_gets_one_warning():
     target = start("ruby32")
     observer = Observer("profile", "-p", target.pid, "-F", "999", *FOLD)
-    do(target, "run 500")
+    target.do("run 500")
     messages = observer.stop()
     assert messages.count("warning") == 1 and "layout of Ruby 3.2 is unknown" in messages
     assert not any("work.rb" in name for stack in folded() for name in stack)
