@@ -60,19 +60,33 @@ static int php_bind(struct jit *jit, const struct jit_module *module)
 	return 0;
 }
 
-/* Opcache maps its memory in one piece, and the JIT's buffer is its end. */
+struct shared_search {
+	struct php *php;
+	struct jit_symbol previous;
+};
+
+/*
+ * Opcache maps its memory in one piece, and the JIT's buffer is its end. With no buffer, the cache
+ * is taken to be the largest shared mapping.
+ */
 static int note_shared(void *context, const struct jit_mapping *mapping)
 {
-	struct php *php = context;
-	struct jit_symbol *cache = &php->cache;
+	struct jit_symbol range = { mapping->start, mapping->end - mapping->start };
+	struct shared_search *search = context;
+	struct php *php = search->php;
 
-	if (!mapping->shared || !(mapping->prot & (PROT_WRITE | PROT_EXEC)))
+	if (!mapping->shared)
 		return 0;
-	if (mapping->start == cache->address + cache->size && mapping->prot & PROT_EXEC)
-		php->buffer = (struct jit_symbol){ mapping->start, mapping->end - mapping->start };
-	else if (mapping->end - mapping->start > cache->size && !php->buffer.size)
-		*cache = (struct jit_symbol){ mapping->start, mapping->end - mapping->start };
-	return php->buffer.size != 0;
+	if (mapping->prot & PROT_EXEC &&
+	    range.address == search->previous.address + search->previous.size) {
+		php->cache = search->previous;
+		php->buffer = range;
+		return 1;
+	}
+	if (mapping->prot & PROT_WRITE && range.size > php->cache.size)
+		php->cache = range;
+	search->previous = range;
+	return 0;
 }
 
 static int php_walk(struct jit *jit)
@@ -82,7 +96,7 @@ static int php_walk(struct jit *jit)
 
 	if (php->opcache && !php->buffer.size) {
 		php->cache = (struct jit_symbol){};
-		jit_each_mapping(jit, note_shared, php);
+		jit_each_mapping(jit, note_shared, &(struct shared_search){ php });
 	}
 	if (php->buffer.size && php->engine) {
 		result = php__walk_traces(jit, php);

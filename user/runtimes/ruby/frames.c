@@ -9,6 +9,7 @@
 #include "runtimes/runs.h"
 
 #define MAX_TLS_BYTES 4096
+#define SEARCH_MS 20
 #define MAX_DESCRIPTOR_MAPPING_BYTES (4U << 20)
 #define DESCRIPTOR_ALIGNMENT 64
 #define MIN_STACK_WORDS 1024
@@ -147,8 +148,10 @@ int ruby__read_frames(struct jit *jit, const struct jit_sample *sample)
 	__cleanup(run_calls__free) run_calls_t calls = {};
 	struct ruby *ruby = jit->state;
 
-	if (!ruby->follows_calls)
+	if (!ruby->follows_calls && sample->time_ns >= ruby->next_search_ns) {
 		ruby->follows_calls = follow_from(jit, sample->thread_pointer);
+		ruby->next_search_ns = sample->time_ns + SEARCH_MS * NS_PER_MS;
+	}
 	reader__renew(&ruby->reader, jit, sample->time_ns);
 	for (size_t i = 0; i < sample->nr_nodes; i++) {
 		struct control_frame frame = load_as(struct control_frame, sample->nodes[i].bytes);

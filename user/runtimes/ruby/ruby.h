@@ -28,6 +28,7 @@ struct ruby {
 	const struct ruby_layout *layout;
 	struct jit_symbol text;
 	bool follows_calls;
+	uint64_t next_search_ns; /* for a thread's calls, while they are not followed */
 	struct reader reader;
 
 	bool has_code; /* something has been made executable since the last walk */
