@@ -24,12 +24,17 @@ static const char *const cases[][1 + NR_SHORT_FORMS] = {
 	{ "Builtins_LoadIC", NULL, NULL, "LoadIC" },
 	{ "RegExp:^([a-z]+[._-]?)+@example\\.com::x(y)" },
 	{ "RegExp.> src: 'a.b(c)' flags: 'g'" },
+	{ "RegExp.< src: 'a.b(c)' flags: ''" },
 
 	{ "py::Cart.total:/srv/shop/cart.py", "Cart.total cart.py", "Cart.total", "total" },
 	{ "py::f.<locals>.<lambda>:/a.py", "f.<locals>.<lambda> a.py", "f.<locals>.<lambda>" },
 	{ "py::<module>:/srv/app.py", "<module> app.py", "app.py" },
 	{ "py::<cold exit>", "<cold exit>" },
 	{ "TRACE_12::app/router.lua:40", "router.lua:40", NULL, ELLIPSIS ":40" },
+	{ "[JIT] total@/srv/shop/cart.rb:40", "total cart.rb:40", "total" },
+	{ "block in -@@<internal:numeric>:7", "block in -@ <internal:numeric>:7", "block in -@" },
+	{ "App\\Models\\Cart::total", NULL, "Cart::total", "total" },
+	{ "/srv/shop/index.php", "index.php" },
 
 	{ "v8::internal::Heap::Scavenge", NULL, "Heap::Scavenge", "Scavenge" },
 	{ "std::map<int, a::B> a::C<a::D<int>, void (*)(int)>::get<a::E>(int) const", "a::C::get",
@@ -44,6 +49,7 @@ static const char *const cases[][1 + NR_SHORT_FORMS] = {
 	{ "a::run(int) const::{lambda(int)#1}::operator()(int)",
 	  "a::run::{lambda(int)#1}::operator()", "run::{lambda(int)#1}::operator()" },
 	{ "memcpy.part.0" },
+	{ "memcpy@plt" },
 
 	{ "core::ptr::drop_in_place<alloc::vec::Vec<u8>>", "core::ptr::drop_in_place",
 	  "ptr::drop_in_place", "drop_in_place" },

@@ -21,6 +21,10 @@ static const struct {
 	{ "llvm", "deform_12_0", "deform" },
 	{ "llvm", "deform_mesh_2", "deform_mesh_2" },
 	{ "julia", "julia_solve_1432", "julia_solve" },
+	{ "php", "TRACE-12$Cart::total$40", "TRACE$Cart::total" },
+	{ "php", "TRACE-7", "TRACE" },
+	{ "php", "Cart::step2", "Cart::step2" },
+	{ "ruby", "[JIT] total@/app/cart.rb:40", "total@/app/cart.rb" },
 };
 
 static void test_stable_names(void **state)

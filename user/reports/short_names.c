@@ -105,7 +105,7 @@ static bool is_parameters_end(const char **at)
 
 /*
  * Reads `TYPE a.b.C.m(TYPES)` or `TYPE a::b<T>::m(TYPES)`, with or without the types: Java, .NET,
- * C++ and Rust. False for any other text.
+ * C++, Rust and PHP. False for any other text.
  */
 static bool read_signature(struct path *path, const char *at)
 {
@@ -138,8 +138,8 @@ static bool read_signature(struct path *path, const char *at)
 			at += strlen("::"); /* Rust's type arguments */
 		} else if (is_rust_hash(at) || (has_colons && starts_with(at, " [clone "))) {
 			return true;
-		} else if (starts_with(at, "::") || (*at == '.' && !has_colons)) {
-			has_colons |= *at == ':';
+		} else if (starts_with(at, "::") || *at == '\\' || (*at == '.' && !has_colons)) {
+			has_colons |= *at != '.';
 			at = copy(path, at, at + 1 + (*at == ':'));
 			begin_part(path);
 		} else if (*at == ':') {
@@ -233,6 +233,24 @@ static bool shorten_python_or_lua(struct short_names *names, const char *name)
 	return true;
 }
 
+/* Ruby's NAME@FILE:LINE, and a file that stands for its code outside any function. */
+static bool shorten_by_file(struct short_names *names, const char *name)
+{
+	const char *end = strchr(name, 0), *mark = strstr(name, "@/");
+
+	if (*name == '/') {
+		shorten_script(names, name, name, name, end);
+		return true;
+	}
+	if (!mark && before_number(name, end, ':') < end)
+		mark = strrchr(name, '@');
+	if (!mark)
+		return false;
+	skip(&name, "[JIT] ");
+	shorten_script(names, name, mark, mark + 1, end);
+	return true;
+}
+
 /* MODULE:FUNCTION/ARITY, in which an atom may be quoted. */
 static bool shorten_erlang(struct short_names *names, const char *name)
 {
@@ -268,10 +286,11 @@ static const char *without_kind(const char *name)
 static void shorten(struct short_names *names, const char *name)
 {
 	/* A pattern may look like anything. */
-	bool is_pattern = starts_with(name, "RegExp:") || starts_with(name, "RegExp.>");
+	bool is_pattern = starts_with(name, "RegExp:") || starts_with(name, "RegExp.>") ||
+			  starts_with(name, "RegExp.<");
 
 	if (!is_pattern && !shorten_v8(names, name) && !shorten_python_or_lua(names, name) &&
-	    !shorten_erlang(names, name))
+	    !shorten_by_file(names, name) && !shorten_erlang(names, name))
 		shorten_signature(names, name);
 	for (enum short_form form = 0; form < NR_SHORT_FORMS; form++) {
 		if (!names->forms[form] || !*names->forms[form])

@@ -140,7 +140,7 @@ const struct jit_runtime php_runtime = {
 	.executable = php_executable,
 	.tick = php_tick,
 	.free = php_free,
-	.stacks.dump_bytes = STACK_COPY_BYTES,
+	.stacks = { .dump_bytes = STACK_COPY_BYTES, .stable_name = php__stable_name },
 };
 
 static int php_read(struct jit *jit, const struct jit_sample *sample)

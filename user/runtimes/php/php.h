@@ -61,6 +61,8 @@ bool php__has_line(const struct php *php, struct reader *reader, uint64_t functi
 int php__walk_traces(struct jit *jit, struct php *php);
 /* Has the JIT compiled something since the last walk? */
 bool php__has_new_traces(struct jit *jit, struct php *php);
+/* Drops a trace's number and line. */
+void php__stable_name(char *name);
 
 /* frames.c */
 int php__follow_calls(struct jit *jit, const struct php *php);

@@ -6,6 +6,7 @@
 #include <zlib.h>
 
 #include "runtimes/php/sides.h"
+#include "runtimes/spelling.h"
 
 #define MAX_TRACES 200000
 #define MAX_DATA_BYTES (16U << 20)
@@ -94,6 +95,17 @@ static char *name_trace(struct walk *walk, uint32_t id, struct php_place place, 
 	if (!place.line)
 		return xasprintf(NAME_PREFIX "%u$%s", id, where);
 	return xasprintf(NAME_PREFIX "%u$%s$%u", id, where, place.line);
+}
+
+void php__stable_name(char *name)
+{
+	char *id = name + strlen(NAME_PREFIX), *rest;
+
+	if (!starts_with(name, NAME_PREFIX))
+		return;
+	rest = id + strspn(id, "0123456789");
+	memmove(id - 1, rest, strlen(rest) + 1);
+	spelling__cut_number(name, '$');
 }
 
 static void load(struct walk *walk, struct jit_code code)

@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: BSD-2-Clause
 /* Ruby 3.3 to 4.0: its interpreter's calls, and YJIT's code. */
 #include "runtimes/ruby/ruby.h"
+#include "runtimes/spelling.h"
 
 #define VERSION_SYMBOL "ruby_api_version"
 #define ADD_BLOCK "_ZN4yjit4core17add_block_version17h*"
@@ -180,6 +181,18 @@ static void ruby_free(struct jit *jit)
 	free(ruby);
 }
 
+static void strip_tier(char *name)
+{
+	if (starts_with(name, YJIT_PREFIX) && strchr(name, '@'))
+		memmove(name, name + strlen(YJIT_PREFIX), strlen(name) - strlen(YJIT_PREFIX) + 1);
+}
+
+static void ruby_stable_name(char *name)
+{
+	strip_tier(name);
+	spelling__cut_number(name, ':');
+}
+
 const struct jit_runtime ruby_runtime = {
 	.version = JIT_INTERFACE_VERSION,
 	.name = RUBY_RUNTIME,
@@ -191,13 +204,8 @@ const struct jit_runtime ruby_runtime = {
 	.decode = ruby_decode,
 	.executable = ruby_executable,
 	.free = ruby_free,
+	.stacks.stable_name = ruby_stable_name,
 };
-
-static void strip_tier(char *name)
-{
-	if (starts_with(name, YJIT_PREFIX) && strchr(name, '@'))
-		memmove(name, name + strlen(YJIT_PREFIX), strlen(name) - strlen(YJIT_PREFIX) + 1);
-}
 
 const struct jit_frames ruby_frames = {
 	.version = JIT_FRAMES_VERSION,
