@@ -24,10 +24,10 @@ Starts = dict[str, Callable[[int], Stop]]
 
 
 class Usage(NamedTuple):
-    """CPU seconds, and peak KiB."""
+    """CPU seconds, the profiler's share of the target's in the second half, and peak KiB."""
 
     target: float
-    running: float
+    share: float
     ending: float
     memory: float
 
@@ -96,17 +96,19 @@ def cpu_with_children(pid: int) -> float:
 
 
 def measure_profile(target: Process, name: str, seconds: int) -> Usage:
-    """The first seconds, in which symbol tables are read, are left out of all but the memory."""
+    """Symbol tables are read once, at the first sample in each file, so the start is left out."""
     profile = Observer(*PROFILES[name], "-p", target.pid, stdout=subprocess.DEVNULL)
     time.sleep(SHORT_SECONDS)
-    first = cpu_seconds(target.pid), cpu_with_children(profile.pid)
-    time.sleep(seconds - SHORT_SECONDS)
+    first = cpu_seconds(target.pid)
+    time.sleep(max(0, seconds / 2 - SHORT_SECONDS))
+    half = cpu_seconds(target.pid), cpu_with_children(profile.pid)
+    time.sleep(min(seconds / 2, seconds - SHORT_SECONDS))
     last = cpu_seconds(target.pid), cpu_with_children(profile.pid)
     os.kill(profile.pid, signal.SIGINT)
     _, status, usage = os.wait4(profile.pid, 0)
     assert status == 0
-    return Usage(last[0] - first[0], last[1] - first[1], usage.ru_utime + usage.ru_stime - last[1],
-                 usage.ru_maxrss)
+    share = (last[1] - half[1]) / (last[0] - half[0]) if seconds > SHORT_SECONDS else 0
+    return Usage(last[0] - first, share, usage.ru_utime + usage.ru_stime - last[1], usage.ru_maxrss)
 
 
 def beside(title: str, target: Process, name: str, inside: list[float],
@@ -114,7 +116,7 @@ def beside(title: str, target: Process, name: str, inside: list[float],
     short, long = alternate({str(seconds): functools.partial(measure_profile, target, name, seconds)
                              for seconds in (SHORT_SECONDS, LONG_SECONDS)}, rounds).values()
     yield row(f"{title}, {name}: the target and the profiler together",
-              [100 * each.running / each.target + statistics.median(inside) for each in long],
+              [100 * each.share + statistics.median(inside) for each in long],
               AIMS.get(name, ""), "%")
     yield row("the same: the export afterwards, against the target's CPU",
               [100 * (b.ending - a.ending) / b.target for a, b in zip(short, long)], unit="%")

@@ -16,8 +16,6 @@
 #include "recording/recorder.h"
 
 #define DEFAULT_OUTPUT "perf.data"
-/* Nothing waits for its maps, and rewriting a JVM's each second costs as much as the sampling. */
-#define MAP_INTERVAL_NS (60 * NS_PER_SEC)
 
 struct command {
 	struct target_options target;
@@ -214,7 +212,7 @@ int profile_main(int argc, char **argv)
 		"Records, samples and exports in one step, and prints the hottest functions.\v" TARGET_HELP,
 		.children = children
 	};
-	struct command command = { .record.map_interval_ns = MAP_INTERVAL_NS,
+	struct command command = { .record.map_interval_ns = SAMPLED_MAP_INTERVAL_NS,
 				   .sampling = { &command.export,
 						 .perf_options.runtimes =
 							 &command.target.observer.runtimes },

@@ -66,6 +66,7 @@ static error_t parse(int key, char *arg, struct argp_state *state)
 
 	switch (key) {
 	case ARGP_KEY_INIT:
+		record->options.map_interval_ns = SAMPLED_MAP_INTERVAL_NS;
 		state->child_inputs[0] = &record->target;
 		state->child_inputs[1] = &record->options;
 		state->child_inputs[2] = &record->counters_options;
@@ -101,6 +102,8 @@ static error_t parse(int key, char *arg, struct argp_state *state)
 			record->frequency = 0;
 		}
 		record->options.with_samples = record->frequency;
+		if (!record->frequency)
+			record->options.map_interval_ns = 0;
 		if (!record->with_counters &&
 		    (record->counters_options.keep || record->counters_options.delta ||
 		     record->counters_options.final_bytes))

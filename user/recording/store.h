@@ -5,6 +5,9 @@
 
 #include "recording/segment.h"
 
+/* Samples need no map, and rewriting a JVM's each second costs more than the sampling. */
+#define SAMPLED_MAP_INTERVAL_NS (60 * NS_PER_SEC)
+
 struct record_options {
 	const char *path;
 	uint64_t interval_ns;
