@@ -205,7 +205,10 @@ def test_a_deeper_stack_keeps_its_innermost_frames_and_its_weight(deep):
     spent = deep.cpu_seconds() - before
     summary = profile.stop()
     assert "too many frames" in summary
-    assert all(not whole and 7990 <= calls < 8000 for whole, calls in depths())
+    assert not any(whole for whole, _ in depths())
+    # Now and then a page of the stack cannot be copied, and there are only some 100 samples.
+    deepest = sum(count for (_, calls), count in depths().items() if 7990 <= calls < 8000)
+    assert deepest >= 0.9 * depths().total()
     # A slow machine drops some, each of which would have weighed as much as the others.
     dropped = sum(map(int, re.findall(r"(\d+) samples were dropped", summary)))
     weight = folded().total() / len(samples())
