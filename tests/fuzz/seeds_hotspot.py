@@ -19,10 +19,11 @@ TRAP = 6
 SEGMENT_SHIFT = 9
 POOL_CACHE = 0x1000
 BLOCK, HEADER, CODE = 16, 256, 128
-STATIC = {"VM_MAJOR_VERSION", "CODE_CACHE_HEAPS", "INTERPRETER_QUEUE"}
+STATIC = {"VM_MAJOR_VERSION", "CODE_CACHE_HEAP", "CODE_CACHE_HEAPS", "INTERPRETER_QUEUE"}
 SIZES = {"SIZEOF_BLOCK": BLOCK, "SIZEOF_POOL": 32, "SIZEOF_CONST": 40, "SIZEOF_PC": 16}
-LEFT_OUT = {17: {"NMETHOD_IMMUTABLE_DATA", "BLOB_CODE_OFFSET"},
-            25: {"NMETHOD_SCOPES_BEGIN", "BLOB_CODE_BEGIN"}}
+LEFT_OUT = {8: {"NMETHOD_IMMUTABLE_DATA", "BLOB_CODE_BEGIN", "CODE_CACHE_HEAPS"},
+            17: {"NMETHOD_IMMUTABLE_DATA", "BLOB_CODE_OFFSET", "CODE_CACHE_HEAP"},
+            25: {"NMETHOD_SCOPES_BEGIN", "BLOB_CODE_BEGIN", "CODE_CACHE_HEAP"}}
 COMPILED = bytes.fromhex("89842400c0feff 55 4883ec20 4883c420 5d 493b6728 0f8700000000 c3"
                          "4881ec28000000 48896c2420 55488bec c9c3 57565150 58595e5fc3")
 INTERPRETED = bytes.fromhex("584c8d74ccf8 5055488bec4155 c9415d488be3 41ffe5 4883e4f050 498be5")
@@ -106,6 +107,7 @@ def tiny_jvm(version):
     memory.define("_ZN12StubCodeDesc5_listE", memory.put(words(routine)))
     memory.tables({
         "VM_MAJOR_VERSION": version,
+        "CODE_CACHE_HEAP": heap,
         "CODE_CACHE_HEAPS": memory.put(words(1, memory.put(words(heap)))),
         "INTERPRETER_QUEUE": memory.put(words(interpreter, CODE, CODE)),
     })

@@ -1,11 +1,11 @@
 """A trace with two side traces, and a call of their function."""
 import struct
 
-from fake_target import BASE, CODE_PROT, DATA_PROT, TICK, Memory, digest, words
+from fake_target import BASE, CODE_PROT, DATA_PROT, PAGE, TICK, Memory, digest, words
 
 NAMES = ["JIT$$stubs", "TRACE-1$A::f$3", "TRACE-2$A::f$4", "TRACE-3$A::f$5", "A::f a.php:0"]
 PROLOGUE = bytes.fromhex("4155 55 4889e5 53 4883ec78").ljust(64, b"\x90")
-BUFFER, BUFFER_BYTES = BASE + 0x800, 0x100
+BUFFER, BUFFER_BYTES = BASE + PAGE, 0x100
 
 
 def jump(at, target):

@@ -1,7 +1,7 @@
 """A heap page with one iseq, a page of code with its blocks, and a call of it."""
 import struct
 
-from fake_target import BASE, CODE_PROT, DATA_PROT, Memory, words
+from fake_target import BASE, CODE_PROT, DATA_PROT, PAGE, Memory, words
 
 NAMES = ["[JIT] entry", "[JIT] exits", "[JIT] f@a.rb:2", "f@a.rb:2 a.rb:4"]
 HEAP_PAGE, CODE_PAGE = 64 << 10, 16 << 10
@@ -30,7 +30,7 @@ def write_seeds(folder):
                          0x88: index, 0x150: payload}.items():
         memory.set(body + offset, word)
     memory.define("ruby_api_version", memory.put(struct.pack("<3i", 4, 0, 0)))
-    code = memory.put(ENTRY.ljust(CODE_PAGE // 2, b"\x90") + EXIT)
+    code = memory.put(ENTRY.ljust(CODE_PAGE // 2, b"\x90") + EXIT, PAGE)
     memory.bytes = memory.bytes.ljust(HEAP_PAGE, b"\0")
     memory.map(BASE, HEAP_PAGE, DATA_PROT)
     memory.map(code, CODE_PAGE, CODE_PROT)
