@@ -1,7 +1,9 @@
 # The unit tests and the main end-to-end tests, on builds with ASan and UBSan and with TSan.
-tsan_TESTS := $(patsubst %,tests/e2e/test_%.py,record hostile calls counters always_on off_cpu)
-asan_TESTS := tests/unit $(tsan_TESTS) $(patsubst %,tests/e2e/test_%.py,bad_input symbols \
-	containers export stacks plugins node hotspot sampler deopts)
+# QUICK leaves out the second list of each.
+e2e = $(patsubst %,tests/e2e/test_%.py,$(1) $(if $(QUICK),,$(2)))
+tsan_TESTS := $(call e2e,record hostile always_on,calls counters off_cpu)
+asan_TESTS := tests/unit $(call e2e,hostile bad_input symbols counters plugins node hotspot \
+	sampler off_cpu deopts,record always_on calls containers export stacks)
 # These need speed, or take long and run no code that the others do not.
 TOO_SLOW := as_people_record_it flood by_id agree_with_perfs anywhere every_trap archive_needs
 SANITIZED_CHOICE := -m 'not conda' -k '$(patsubst %,not % and,$(TOO_SLOW)) test'

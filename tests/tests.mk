@@ -49,7 +49,7 @@ test-package:
 test-kernels:
 	tools/install.sh build test kernels conda
 	$(MAKE) -j$(shell nproc) test-programs newer-clangs
-	$(PYTEST) -m kernels
+	QUICK=$(QUICK) $(PYTEST) -m kernels
 
 lint:
 	tools/install.sh build test lint
