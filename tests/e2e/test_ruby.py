@@ -88,6 +88,19 @@ def test_perf_names_earlier_and_new_blocks_and_reaches_the_root(build):
     assert "YJIT's code, earlier and new" in jitsnoop("check", "-p", target.pid).stdout
 
 
+@pytest.mark.parametrize("build", ["ruby33", "ruby"])
+def test_rdocs_stacks_are_complete_while_yjit_compiles(build):
+    ruby = conda(build, "ruby")
+    [sources] = ruby.parents[1].glob("lib/ruby/[0-9]*/rubygems/commands")
+    summary = jitsnoop("profile", "-F", "499", *FOLD, "--", ruby, "--yjit", ruby.with_name("rdoc"),
+                       "--quiet", "--dry-run", sources).stderr
+    assert "warning" not in summary
+    stacks = folded()
+    assert any("branch_stub_hit" in name for stack in stacks for name in stack)
+    broken = sum(count for stack, count in stacks.items() if "[incomplete]" in stack)
+    assert broken <= 0.05 * stacks.total()
+
+
 @each_version
 def test_no_sample_has_the_name_of_code_that_was_there_before(build):
     """Each method runs alone, and then its memory is used again."""

@@ -13,6 +13,10 @@
 #define RBP 5
 #define MIN_SAVED 3
 #define SET_RBP "\x48\x89\xe5"
+#define TRAMPOLINE_START "\x4c\x89\xe2" /* mov rdx, r12 */
+#define TRAMPOLINE_RETURN "\x48\x89\xc1" /* mov rcx, rax */
+#define TRAMPOLINE_END "\xff\xe1" /* jmp rcx */
+#define MAX_TRAMPOLINE_BYTES 48
 
 /* The size of the push or pop of that register at the code's start, or 0. */
 static size_t match(const uint8_t *code, size_t size, uint8_t opcode, uint8_t reg)
@@ -74,6 +78,35 @@ static size_t follow(const struct yjit_frame *frame, const uint8_t *code, size_t
 	return at - start;
 }
 
+/*
+ * A branch whose target is yet to be compiled pushes some more registers, and jumps to a trampoline
+ * that calls the compiler and pops them. Gives its size, after writing its rows, or 0.
+ */
+static size_t follow_trampoline(const struct yjit_frame *frame, const uint8_t *code, size_t size,
+				size_t at, struct cfi_writer *writer)
+{
+	const uint8_t *start = code + at, *limit = code + MIN(size, at + MAX_TRAMPOLINE_BYTES);
+	const uint8_t *pops, *end;
+	size_t pushed = 0;
+
+	if (limit - start < 3 || memcmp(start, TRAMPOLINE_START, 3) != 0)
+		return 0;
+	pops = memmem(start, limit - start, TRAMPOLINE_RETURN, 3);
+	if (!pops)
+		return 0;
+	for (end = pops += 3; end < limit && (*end == REX_B || (*end & ~7) == POP); end++)
+		pushed += *end != REX_B;
+	if (!pushed || limit - end < 2 || memcmp(end, TRAMPOLINE_END, 2) != 0)
+		return 0;
+	cfi_writer__set_row(writer, at, row_with(frame, frame->count + pushed));
+	for (; pops < end; pops++) {
+		if (*pops != REX_B)
+			cfi_writer__set_row(writer, pops + 1 - code,
+					    row_with(frame, frame->count + --pushed));
+	}
+	return end - start;
+}
+
 size_t yjit_frame__find_entry(const struct yjit_frame *frame, const uint8_t *code, size_t size)
 {
 	size_t at = 0;
@@ -100,6 +133,8 @@ void yjit_frame__put_cfi(const struct yjit_frame *frame, const uint8_t *code, si
 				at++;
 			if (at + 1 < size)
 				cfi_writer__set_row(&writer, at + 1, row_with(frame, frame->count));
+		} else {
+			at += follow_trampoline(frame, code, size, at, &writer);
 		}
 	}
 }
