@@ -6,7 +6,7 @@ from pathlib import Path
 from harness import (SOURCES, Observer, Process, final_names, jit_counts, jitsnoop, named_share,
                      samples, symbols, wait_until)
 from images import saved_image, walk_image
-from stacks import is_jit, perf_stacks
+from stacks import folded, is_jit, perf_stacks
 
 WORK = SOURCES / "pypy/work.py"
 
@@ -51,6 +51,17 @@ def test_perf_names_earlier_and_new_code_and_reaches_the_root():
     assert named_share() >= 0.99 and whole >= 0.95 * len(stacks)
     assert {"py::made1:made1.py", f"py::spin:{WORK}"} <= jit_counts().keys()
     assert "loops and bridges" in jitsnoop("check", "-p", target.pid).stdout
+
+
+def test_stacks_are_complete_in_the_collector():
+    """The standard library's tokenizer makes much garbage."""
+    Path("split.py").write_text(
+        "import argparse, tokenize\n"
+        "for _ in range(60): list(tokenize.tokenize(open(argparse.__file__, 'rb').readline))")
+    jitsnoop("profile", "-F", "499", "--folded", "stacks.folded", "--", "pypy3", "split.py")
+    in_calls = {stack: count for stack, count in folded().items() if "[jit pypy]" in stack[:-1]}
+    broken = sum(count for stack, count in folded().items() if "[incomplete]" in stack)
+    assert in_calls and broken <= 0.05 * folded().total()
 
 
 def test_freed_code_loses_its_name():

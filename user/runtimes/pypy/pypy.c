@@ -15,6 +15,8 @@
 #define MAX_CODES (1U << 18)
 #define MAX_DATA_BYTES (16U << 20)
 #define MAX_SCANNED_BYTES (4U << 20)
+#define ROUTINES_BYTES (2 * PAGE_BYTES)
+#define LABEL "[jit pypy]"
 #define FIRST_POLL_MS 50U
 #define LAST_POLL_MS 400U
 
@@ -42,6 +44,8 @@ struct pypy {
 	const struct jit_module *module;
 	uint64_t head;
 	pieces_t pieces; /* of the last walk */
+	pieces_t calls; /* the parts of the JIT's own routines that call out */
+	bool has_calls;
 	pypy_codes_t codes;
 	struct pypy_frame frame;
 };
@@ -131,8 +135,7 @@ static bool was_in_use(const pieces_t *old, const struct piece *piece)
 static bool load(struct jit *jit, struct pypy *pypy, const struct piece *piece)
 {
 	const struct pypy_code *source = pypy_codes__find(&pypy->codes, piece->id);
-	struct jit_code code = { piece->start, piece->size, "[jit pypy]", "trace",
-				 JIT_CODE_UNNAMED };
+	struct jit_code code = { piece->start, piece->size, LABEL, "trace", JIT_CODE_UNNAMED };
 	__cleanup_vec bytes_t bytes = {}, cfi = {};
 	struct jit_line line;
 	bool is_known;
@@ -167,6 +170,42 @@ static void end_freed(struct jit *jit, const pieces_t *old, const pieces_t *now)
 	}
 }
 
+/* The routines come first in the first mapping, and are there before any loop. */
+static int find_calls(void *context, const struct jit_mapping *mapping)
+{
+	struct jit *jit = context;
+	struct pypy *pypy = jit->state;
+	struct piece whole = { mapping->start, mapping->end - mapping->start };
+	uint8_t code[ROUTINES_BYTES];
+	size_t length = 0;
+
+	if (!was_in_use(&pypy->pieces, &whole) || jit_read(jit, whole.start, code, sizeof(code)))
+		return 0;
+	for (size_t at = 0;
+	     (at += pypy_frame__find_call(code + at, sizeof(code) - at, &length)) < sizeof(code);) {
+		if (length)
+			*vec_add(&pypy->calls) = (struct piece){ whole.start + at, length };
+	}
+	return 0;
+}
+
+/* They get unwind data, since the collector runs below them. */
+static void load_calls(struct jit *jit, struct pypy *pypy)
+{
+	__cleanup_vec bytes_t cfi = {};
+
+	if (pypy->pieces.count && !take(pypy->has_calls, true))
+		jit_each_mapping(jit, find_calls, jit);
+	pypy_frame__put_call_cfi(&cfi);
+	vec_for_each(call, &pypy->calls) {
+		if (!was_in_use(&pypy->pieces, call))
+			jit_load(jit, &(struct jit_code){ call->start, call->size, LABEL,
+							  JIT_TIER_STUB, JIT_CODE_UNNAMED,
+							  .cfi = cfi.items, .cfi_size = cfi.count,
+							  .time_ns = jit->last_walk_ns });
+	}
+}
+
 static bool has_a_name(const pypy_codes_t *codes)
 {
 	vec_for_each(code, codes) {
@@ -194,6 +233,7 @@ static int pypy_walk(struct jit *jit)
 		has_news |= load(jit, pypy, piece);
 	vec_free(&pypy->pieces);
 	pypy->pieces = take(pieces, (pieces_t){});
+	load_calls(jit, pypy);
 	jit->tick_ms = has_news ? FIRST_POLL_MS : MIN(2 * jit->tick_ms, LAST_POLL_MS);
 	if (pypy->codes.count && !has_a_name(&pypy->codes))
 		jit_warn(jit, "its code objects have an unknown layout, so its code gets labels");
@@ -222,6 +262,7 @@ static void pypy_free(struct jit *jit)
 
 	pypy_codes__free(&pypy->codes);
 	vec_free(&pypy->pieces);
+	vec_free(&pypy->calls);
 	free(pypy);
 }
 

@@ -32,5 +32,11 @@ void pypy_codes__free(pypy_codes_t *codes);
 
 /* x86_64.c: it learns the frame from a loop. It puts nothing while that is not known. */
 void pypy_frame__put_cfi(struct pypy_frame *frame, const uint8_t *code, size_t size, bytes_t *cfi);
+/*
+ * The JIT's own routines align the stack around a call. Gives the offset of the next such stretch,
+ * or `size`. Its length is 0 if it has no end.
+ */
+size_t pypy_frame__find_call(const uint8_t *code, size_t size, size_t *length);
+void pypy_frame__put_call_cfi(bytes_t *cfi);
 
 #endif

@@ -7,6 +7,8 @@
 #define SUB_BYTES 7
 #define SAVE_BYTES 5
 #define MAX_LOCALS_BYTES 4096
+#define ALIGN_BYTES 4 /* of sub rsp, 8 and of add rsp, 8 */
+#define MAX_CALL_BYTES 128
 
 static bool is_prologue(const uint8_t *code, size_t size)
 {
@@ -54,4 +56,25 @@ void pypy_frame__put_cfi(struct pypy_frame *frame, const uint8_t *code, size_t s
 		if (at + SUB_BYTES + 1 < size)
 			cfi_writer__set_row(&writer, at + SUB_BYTES + 1, body_of(frame, true));
 	}
+}
+
+size_t pypy_frame__find_call(const uint8_t *code, size_t size, size_t *length)
+{
+	const uint8_t *start = memmem(code, size, "\x48\x83\xec\x08", ALIGN_BYTES), *end;
+
+	if (!start)
+		return size;
+	start += ALIGN_BYTES;
+	end = memmem(start, MIN((size_t)(code + size - start), MAX_CALL_BYTES), "\x48\x83\xc4\x08",
+		     ALIGN_BYTES);
+	*length = end ? end - start : 0;
+	return start - code;
+}
+
+void pypy_frame__put_call_cfi(bytes_t *cfi)
+{
+	struct cfi_writer writer;
+
+	cfi_writer__init(&writer, cfi);
+	cfi_writer__set_row(&writer, 0, (struct cfi_row){ CFI_PLUS(X86_RSP, 16) });
 }
