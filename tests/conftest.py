@@ -28,7 +28,7 @@ def cgroup():
 
 def is_thorough(item):
     lines = (harness.ROOT / "tests/thorough.txt").read_text().splitlines()
-    return any(item.originalname == name and fnmatch.fnmatch(item.callspec.id, glob)
+    return any(fnmatch.fnmatch(item.name, f"{name}[[]{glob}]")
                for name, *globs in map(str.split, lines) for glob in globs)
 
 
