@@ -38,5 +38,6 @@ tidy='out=$(clang-tidy --quiet "$1" -- $0 2>&1) || { echo "$out"; exit 1; }'
 # By default the analyzer follows nine times as many paths, which takes a quarter of an hour.
 paths='-Xclang -analyzer-config -Xclang max-nodes=25000'
 each '^bpf/.*\.c$' 1 sh -c "$tidy" "$BPF_FLAGS $paths"
-each '^(user|tests|tools)/.*\.c$' 1 sh -c "$tidy" "$USER_FLAGS $paths"
+jdk='-isystem /usr/lib/jvm/default-java/include -isystem /usr/lib/jvm/default-java/include/linux'
+each '^(user|tests|tools)/.*\.c$' 1 sh -c "$tidy" "$USER_FLAGS $jdk $paths"
 exit $status

@@ -44,7 +44,8 @@ JNIEXPORT jint Agent_OnAttach(JavaVM *vm, char *options, void *reserved)
 		return JNI_ERR;
 	(*jvmti)->AddCapabilities(
 		jvmti, &(jvmtiCapabilities){ .can_generate_compiled_method_load_events = 1 });
-	(*jvmti)->SetEventCallbacks(jvmti, &(jvmtiEventCallbacks){ .CompiledMethodLoad = on_method },
+	(*jvmti)->SetEventCallbacks(jvmti,
+				    &(jvmtiEventCallbacks){ .CompiledMethodLoad = on_method },
 				    sizeof(jvmtiEventCallbacks));
 	list(jvmti);
 	(*jvmti)->DisposeEnvironment(jvmti);

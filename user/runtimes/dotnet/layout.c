@@ -143,8 +143,7 @@ int clr_layout__read(struct clr_layout *layout, struct jit *jit, const struct ji
 	uint64_t first_global = 0;
 	struct jit_symbol data;
 
-	if ((!descriptor && !has_table) ||
-	    jit_binary_section(coreclr->binary, ".bss", &data))
+	if ((!descriptor && !has_table) || jit_binary_section(coreclr->binary, ".bss", &data))
 		return -ENOTSUP;
 	/* The runtime fills in this table as it starts. A half-loaded library has noise. */
 	jit_read(jit, jit_module_address(coreclr, CLR_GLOBALS_SYMBOL), &first_global,

@@ -75,7 +75,8 @@ static int find_vtable_stub(struct jit_binary *binary, uint64_t *address, void *
 {
 	struct jit_symbol symbol;
 
-	if (jit_binary_symbol(binary, "_ZN11VtableStubs11bookkeepingEP14MacroAssembler*", &symbol) &&
+	if (jit_binary_symbol(binary, "_ZN11VtableStubs11bookkeepingEP14MacroAssembler*",
+			      &symbol) &&
 	    jit_binary_symbol(binary, "_ZN11VtableStubs5enterEbiP10VtableStub", &symbol))
 		return -ENOENT;
 	*address = symbol.address;
@@ -324,7 +325,8 @@ static int hotspot_decode(struct jit *jit, const struct jit_hit *hit)
 	/* With no layout nothing has been named, so nothing goes stale. */
 	if (hit->module != vm->module || need_layout(jit, vm))
 		return 0;
-	if (hit->probe == &probes[ON_CLASS_UNLOAD] || hit->probe == &probes[ON_OLD_VERSION_FREE] || hit->probe == &probes[ON_POOL_FREE])
+	if (hit->probe == &probes[ON_CLASS_UNLOAD] || hit->probe == &probes[ON_OLD_VERSION_FREE] ||
+	    hit->probe == &probes[ON_POOL_FREE])
 		return decode_class_end(vm, hit);
 	if (hit->probe == &probes[ON_TRAP]) {
 		hotspot__report_trap(loader_for(jit, vm), vm->module, hit->values[0],
@@ -365,7 +367,8 @@ static int hotspot_read_frames(struct jit *jit, const struct jit_sample *sample)
 {
 	struct hotspot *vm = jit->state;
 	bool sees_ends = jit->last_walk_ns && jit_is_attached(jit, &probes[ON_CLASS_UNLOAD]) &&
-			 (jit_is_attached(jit, &probes[ON_OLD_VERSION_FREE]) || jit_is_attached(jit, &probes[ON_POOL_FREE]));
+			 (jit_is_attached(jit, &probes[ON_OLD_VERSION_FREE]) ||
+			  jit_is_attached(jit, &probes[ON_POOL_FREE]));
 
 	if (vm->status != LAYOUT_KNOWN || !vm->layout.has_lines ||
 	    !layout__has(&vm->layout, POOL_CACHE))

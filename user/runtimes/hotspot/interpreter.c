@@ -126,7 +126,8 @@ static void read_frame(struct visit *visit, size_t index)
 	struct jit_source_frame call = { .tier = JIT_TIER_INTERPRETER };
 	uint32_t limit = visit->interpreter->size_limit;
 	const struct method *method;
-	bool is_whole = interpreter_frame__read(&frame, visit->jit, visit->layout->version, machine);
+	bool is_whole =
+		interpreter_frame__read(&frame, visit->jit, visit->layout->version, machine);
 
 	if (machine->is_interrupted)
 		live = interpreter_frame__in_registers(visit->sample->registers);

@@ -22,7 +22,8 @@ struct bounds {
 static bool is_generated(const struct layout *layout, struct reader *reader, uint64_t queue,
 			 uint64_t used)
 {
-	return used && (layout->version == 8 || used == layout__get(layout, reader, queue, QUEUE_LIMIT));
+	return used &&
+	       (layout->version == 8 || used == layout__get(layout, reader, queue, QUEUE_LIMIT));
 }
 
 /* A codelet's header goes with it, so that together they cover the interpreter. */
@@ -72,7 +73,8 @@ static void read_routines(struct parts *parts, const struct layout *layout, stru
 	for (int i = 0; i < MAX_PARTS && desc.next && !reader->err; i++) {
 		struct bounds code;
 
-		reader__copy(reader, desc.next + sizeof(desc) + (layout->version == 8 ? 8 : 0), &code, sizeof(code));
+		reader__copy(reader, desc.next + sizeof(desc) + (layout->version == 8 ? 8 : 0),
+			     &code, sizeof(code));
 		reader__copy(reader, desc.next, &desc, sizeof(desc));
 		/* One that is still being generated has no end. */
 		if (code.begin < code.end &&

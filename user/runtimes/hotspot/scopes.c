@@ -57,7 +57,8 @@ static struct debug_data locate(const struct layout *layout, const struct blob *
 	return (struct debug_data){
 		.pcs = blob->address + pcs,
 		.pcs_end = blob->address + blob__get(blob, layout, NMETHOD_DEPENDENCIES_OFFSET),
-		.scopes = blob__get(blob, layout, NMETHOD_SCOPES_BEGIN) ?: blob->address + blob__get(blob, layout, NMETHOD_SCOPES_OFFSET),
+		.scopes = blob__get(blob, layout, NMETHOD_SCOPES_BEGIN)
+				  ?: blob->address + blob__get(blob, layout, NMETHOD_SCOPES_OFFSET),
 		.metadata = blob->address + blob__get(blob, layout, NMETHOD_METADATA_OFFSET),
 		.faults = blob->address + faults,
 		.faults_end = blob->address + blob__get(blob, layout, NMETHOD_END_OFFSET),

@@ -91,7 +91,7 @@ static int find_exit(const exits_t *exits, const jumps_t *jumps, uint64_t side_c
 	size_t index = index_of(jumps, side_code), first = index, end = index, count = 0;
 	int found = -1, low, high;
 
-	if (index == jumps->count)
+	if (index >= jumps->count)
 		return -1;
 	while (first && jumps->items[first - 1].exit < 0)
 		first--;
