@@ -3,11 +3,10 @@
  * Copies a program's LLVM counters just before its memory goes. The list of each process's
  * instrumented modules is kept here, so that a process may end before the loader has heard of it.
  */
-#include <asm/unistd_64.h>
-
 #include "counter_copy.h"
 #include "files.h"
 #include "scope.h"
+#include "syscalls.h"
 
 #define SIGNAL_UNKILLABLE 0x00000040
 #define SIGKILL 9
@@ -259,12 +258,6 @@ static __always_inline bool is_exec(__u64 nr)
 	return nr == __NR_execve || nr == __NR_execveat;
 }
 
-/* 32-bit system calls have other numbers. */
-static __always_inline bool is_native_call(void)
-{
-	return !in_compat_syscall(bpf_get_current_task_btf());
-}
-
 /* `offset` is the mapping's in its file, or -1 if it is known to start the code. */
 static __noinline void note_mapping(__u64 address, __s64 offset)
 {
@@ -356,40 +349,41 @@ int on_signal(__u64 *ctx)
 	return copy_all(THREAD_DIES);
 }
 
-/* Every system call of the machine comes through these two. */
-SEC("tp_btf/sys_enter")
-int on_sys_enter(__u64 *ctx)
+static __always_inline void on_call(struct pt_regs *regs, __u64 nr)
 {
-	struct pt_regs *regs = (void *)ctx[0];
-	__u64 nr = ctx[1];
-
-	if (nr == __NR_munmap && is_native_call() && PT_REGS_PARM1_SYSCALL(regs) % PAGE_SIZE == 0)
+	if (nr == __NR_munmap && in_native_call() && PT_REGS_PARM1_SYSCALL(regs) % PAGE_SIZE == 0)
 		copy_final(UNMAP, PT_REGS_PARM1_SYSCALL(regs),
 			   PT_REGS_PARM1_SYSCALL(regs) + PT_REGS_PARM2_SYSCALL(regs));
 	else if (((!has_prepare_exec && is_exec(nr)) ||
 		  (!has_early_exit && nr == __NR_exit_group)) &&
-		 is_native_call())
+		 in_native_call())
 		copy_all(THREAD_DIES);
-	else if (!has_early_exit && nr == __NR_exit && is_native_call() &&
+	else if (!has_early_exit && nr == __NR_exit && in_native_call() &&
 		 bpf_get_current_task_btf()->signal->live.counter == 1)
 		copy_all(LAST_THREAD_DIES);
-	return 0;
 }
 
-SEC("tp_btf/sys_exit")
-int on_sys_exit(__u64 *ctx)
+static __always_inline void on_return(struct pt_regs *regs, __u64 nr, __u64 ret)
 {
-	struct pt_regs *regs = (void *)ctx[0];
-	__u64 nr = PT_REGS_SYSCALL_NUMBER(regs), ret = ctx[1];
-	bool failed = ret >= (__u64)-MAX_ERRNO;
-
-	if (nr == __NR_mmap && !failed && (PT_REGS_PARM3_SYSCALL(regs) & PROT_EXEC) &&
-	    !(PT_REGS_PARM4_SYSCALL(regs) & (MAP_ANONYMOUS | MAP_SHARED)) && is_native_call())
+	if (nr == __NR_mmap && !has_failed(ret) && (PT_REGS_PARM3_SYSCALL(regs) & PROT_EXEC) &&
+	    !(PT_REGS_PARM4_SYSCALL(regs) & (MAP_ANONYMOUS | MAP_SHARED)) && in_native_call())
 		note_mapping(ret, (__s64)PT_REGS_PARM6_SYSCALL(regs));
-	else if (!has_prepare_exec && is_exec(nr) && failed && is_native_call())
+	else if (!has_prepare_exec && is_exec(nr) && has_failed(ret) && in_native_call())
 		copy_all(EXEC_FAILED);
-	return 0;
 }
+
+FENTRY(munmap, on_call)
+FENTRY(execve, on_call)
+FENTRY(execveat, on_call)
+FENTRY(exit, on_call)
+FENTRY(exit_group, on_call)
+FEXIT(mmap, on_return)
+FEXIT(execve, on_return)
+FEXIT(execveat, on_return)
+KPROBE(on_call)
+KRETPROBE(on_return)
+SYS_ENTER(on_call)
+SYS_EXIT(on_return)
 
 /* Never attached: the loader runs it for a module that was mapped before its file was known. */
 SEC("raw_tp")

@@ -1,11 +1,21 @@
 // SPDX-License-Identifier: BSD-2-Clause
 /* The system calls that make, change and remove executable memory. */
-#include <asm/unistd_64.h>
-
 #include "files.h"
 #include "hit.h"
+#include "memory_calls.h"
+#include "syscalls.h"
 
 #define OWNER_SEARCH_WORDS 32
+
+/* By the kernel's own thread id. Only kretprobes need it. */
+struct {
+	__uint(type, BPF_MAP_TYPE_HASH);
+	__uint(max_entries, MAX_OPEN_CALLS);
+	__type(key, __u32);
+	__type(value, struct open_call);
+} open_calls SEC(".maps");
+
+__u64 echoes;
 
 struct owner_search {
 	__u64 sp;
@@ -135,11 +145,11 @@ static __always_inline enum backing backing_at(__u64 address)
 }
 
 /* The arguments are still in their registers. False if the call cannot concern code. */
-static __always_inline bool decode(struct request *req, struct pt_regs *regs, __u64 ret)
+static __always_inline bool decode(struct request *req, struct pt_regs *regs, __u64 nr, __u64 ret)
 {
 	req->start = PT_REGS_PARM1_SYSCALL(regs);
 	req->size = page_align(PT_REGS_PARM2_SYSCALL(regs));
-	switch (PT_REGS_SYSCALL_NUMBER(regs)) {
+	switch (nr) {
 	case __NR_mmap:
 		req->type = EVENT_MMAP;
 		req->start = ret;
@@ -260,7 +270,7 @@ static __always_inline void mind_other_threads(struct source *src, struct reques
 	}
 }
 
-static __noinline int on_memory_call(struct pt_regs *regs, __u64 ret)
+static __noinline int on_memory_call(struct pt_regs *regs, __u64 nr, __u64 ret)
 {
 	struct task_struct *task = bpf_get_current_task_btf();
 	struct final_code final = {};
@@ -268,7 +278,7 @@ static __noinline int on_memory_call(struct pt_regs *regs, __u64 ret)
 	struct request req = {};
 	__u64 range;
 
-	if (in_compat_syscall(task) || !decode(&req, regs, ret) || !source_identify(src, task))
+	if (in_compat_syscall(task) || !decode(&req, regs, nr, ret) || !source_identify(src, task))
 		return 0;
 	if (!source_lookup(src) && src->control->scope != SCOPE_ALL)
 		return 0;
@@ -295,18 +305,52 @@ static __noinline int on_memory_call(struct pt_regs *regs, __u64 ret)
 	return 0;
 }
 
-/* Every system call of the machine comes through here. */
-SEC("tp_btf/sys_exit")
-int on_sys_exit(__u64 *ctx)
+static __always_inline void on_return(struct pt_regs *regs, __u64 nr, __u64 ret)
 {
-	struct pt_regs *regs = (void *)ctx[0];
-	__u64 nr = PT_REGS_SYSCALL_NUMBER(regs), ret = ctx[1];
-
 	if (nr != __NR_mmap && nr != __NR_mprotect && nr != __NR_munmap && nr != __NR_mremap &&
 	    nr != __NR_pkey_mprotect)
-		return 0;
-	if (ret >= (__u64)-MAX_ERRNO)
-		return 0;
-	on_memory_call(regs, ret);
-	return 0;
+		return;
+	if (!has_failed(ret))
+		on_memory_call(regs, nr, ret);
+	else if (nr == __NR_munmap && PT_REGS_PARM1_SYSCALL(regs) == ECHO_ADDRESS)
+		__sync_fetch_and_add(&echoes, 1);
 }
+
+/*
+ * A kretprobe has room for only a few threads at once. It misses the others, and Linux tells of
+ * that only from 6.7 on. So each call is noted until it returns. The loader finds those that are
+ * left over, unless the thread's next call does.
+ */
+static __always_inline void open_call(struct pt_regs *regs, __u64 nr)
+{
+	struct task_struct *task = bpf_get_current_task_btf();
+	struct open_call call, *missed;
+	struct source src = {};
+	__u32 tid = task->pid;
+
+	if (!source_identify(&src, task) || !source_lookup(&src))
+		return;
+	call = (struct open_call){ src.time_ns, src.index, src.pid };
+	missed = bpf_map_lookup_elem(&open_calls, &tid);
+	if (missed)
+		src.time_ns = missed->time_ns;
+	if (bpf_map_update_elem(&open_calls, &tid, &call, BPF_ANY) || missed)
+		count_loss(&src);
+}
+
+static __always_inline void close_call(struct pt_regs *regs, __u64 nr, __u64 ret)
+{
+	__u32 tid = bpf_get_current_pid_tgid();
+
+	bpf_map_delete_elem(&open_calls, &tid);
+	on_return(regs, nr, ret);
+}
+
+FEXIT(mmap, on_return)
+FEXIT(mprotect, on_return)
+FEXIT(pkey_mprotect, on_return)
+FEXIT(mremap, on_return)
+FEXIT(munmap, on_return)
+KPROBE(open_call)
+KRETPROBE(close_call)
+SYS_EXIT(on_return)

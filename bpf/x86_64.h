@@ -3,6 +3,7 @@
 #ifndef JITSNOOP_BPF_X86_64_H
 #define JITSNOOP_BPF_X86_64_H
 
+#include <asm/unistd_64.h>
 #include <linux/types.h>
 
 #pragma clang attribute push(__attribute__((preserve_access_index)), apply_to = record)
@@ -34,6 +35,7 @@ struct thread_info {
 /* Where a function's seventh argument lies as it is entered. */
 #define PT_REGS_PARM7_ADDRESS(regs) (PT_REGS_SP(regs) + 8)
 
+#define SYSCALL_PREFIX "__x64_sys_"
 #define PAGE_SIZE 4096ULL
 #define DWARF_FRAME_POINTER 6
 #define TS_COMPAT 0x0002

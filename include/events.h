@@ -123,6 +123,7 @@ enum event_type {
 	EVENT_EXIT, /* task_event */
 	EVENT_LEAVE, /* task_event: moved out of the cgroup */
 	EVENT_ANCHOR_EXIT, /* task_event: the anchor or the main thread ended, and others live on */
+	EVENT_MAPPINGS, /* a header alone, from the poller: it has new executable memory */
 	EVENT_MMAP, /* memory_event. From here on, events may be dropped */
 	EVENT_MPROTECT, /* memory_event */
 	EVENT_MREMAP, /* memory_event */

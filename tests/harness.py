@@ -151,11 +151,11 @@ class Process:
     def send(self, line):
         self.popen.stdin.write(f"{line}\n".encode())
 
-    def read_line(self, stream=None):
+    def read_line(self, stream=None, timeout=TIMEOUT):
         """The next line of standard output, or None at its end."""
         fd = (stream or self.popen.stdout).fileno()
         while b"\n" not in self.unread[fd]:
-            assert select.select([fd], [], [], TIMEOUT)[0], f"no output from {self.popen.args}"
+            assert select.select([fd], [], [], timeout)[0], f"no output from {self.popen.args}"
             if not (data := os.read(fd, 65536)):
                 return None
             self.unread[fd] += data

@@ -1,6 +1,7 @@
 #!/bin/bash
 # Installs what is missing of the named groups: those of packages.txt, and `conda`, which is the
-# runtimes of conda.txt and npm.txt. The kernels group also unpacks Debian's kernels into the cache.
+# runtimes of conda.txt and npm.txt. The kernels group also unpacks Debian's kernels, and roots for
+# the guests of other processors, into the cache.
 set -euo pipefail
 
 tools=$(dirname "$(readlink -f "$0")")
@@ -57,18 +58,13 @@ unpack_npm_packages() {
 	done < <(grep -v -e '^#' -e '^$' "$tools/npm.txt")
 }
 
-unpack_kernel() {
-	local folder=$cache/kernels/$1 meta=$2 package
+# unpack FOLDER ARGUMENT...: has debian.sh fill that folder of the cache, unless it has done so.
+unpack() {
+	local folder=$cache/$1
 
-	[ ! -e "$folder/vmlinuz" ] || return 0
-	apt-get -q update
-	package=$(apt-cache depends "$meta" | awk '/Depends: linux-image/ { print $2; exit }')
-	rm -rf "$folder"
-	mkdir -p "$folder"
-	(cd "$folder" && apt-get -q download "$package" && dpkg-deb -x ./*.deb . && rm ./*.deb)
-	[ -e "$folder/lib" ] || ln -s usr/lib "$folder/lib"
-	/sbin/depmod -b "$folder" "${package#linux-image-}"
-	ln -s "boot/vmlinuz-${package#linux-image-}" "$folder/vmlinuz"
+	[ "$(cat "$folder/.packages" 2>/dev/null)" != "${*:2}" ] || return 0
+	"$tools/debian.sh" "${@:2:3}" "$folder" "${@:5}"
+	echo "${*:2}" >"$folder/.packages"
 }
 
 for group in "${@:-}"; do
@@ -85,6 +81,7 @@ if [[ " $* " == *" conda "* ]]; then
 	unpack_npm_packages
 fi
 if [[ " $* " == *" kernels "* ]]; then
-	unpack_kernel 6.1 linux-image-amd64
-	unpack_kernel 6.12 linux-image-6.12-amd64
+	unpack kernels/5.10 kernel bullseye amd64 linux-image-amd64
+	unpack kernels/6.1 kernel bookworm amd64 linux-image-amd64
+	unpack kernels/6.12 kernel trixie amd64 linux-image-amd64
 fi

@@ -10,8 +10,10 @@ NAMES = sorted(p.name[:-2] for p in ROOT.glob("bpf/*.bpf.c"))
 EXIT = struct.pack("<Q", 0x95)
 
 
-@pytest.mark.also_in_guest
-@pytest.mark.parametrize("name", NAMES)
+# Not every kernel takes all three kinds of programs for system calls.
+@pytest.mark.parametrize("name", [
+    pytest.param(name, marks=pytest.mark.guest if "FEXIT(" in (ROOT / f"bpf/{name}.c").read_text()
+                 else pytest.mark.also_in_guest) for name in NAMES])
 def test_loads(name):
     script = 'mount -t bpf bpf /sys/fs/bpf && /usr/sbin/bpftool prog loadall "$0" /sys/fs/bpf/p'
     result = run("unshare", "--mount", "sh", "-c", script, BUILD / "bpf" / f"{name}.o", status=None)

@@ -17,6 +17,7 @@ enum {
 	OPT_OWNER,
 	OPT_RING_SIZE,
 	OPT_CLASSIC_LINKS,
+	OPT_NO_PROBES,
 	OPT_PROBE,
 	OPT_PLUGIN_DIR,
 	OPT_NO_PLUGINS,
@@ -110,6 +111,8 @@ static const struct argp_option target_options[] = {
 	{ "ring-size", OPT_RING_SIZE, "SIZE", 0,
 	  "The BPF ring buffer, a power of two (default 16M)", 0 },
 	{ "classic-links", OPT_CLASSIC_LINKS, NULL, 0, "Do not use uprobe_multi links", 0 },
+	{ "no-probes", OPT_NO_PROBES, NULL, 0,
+	  "Set no breakpoint, and only read the target; short-lived code gets no name", 0 },
 	{},
 };
 
@@ -183,6 +186,9 @@ static error_t parse_target(int key, char *arg, struct argp_state *state)
 		break;
 	case OPT_CLASSIC_LINKS:
 		options->observer.classic_links = true;
+		break;
+	case OPT_NO_PROBES:
+		options->observer.no_probes = true;
 		break;
 	case ARGP_KEY_ARG:
 		options->command = state->argv + state->next - 1;

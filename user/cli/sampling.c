@@ -135,6 +135,14 @@ int sampling__prepare(struct sampling *sampling, struct observer *observer)
 {
 	const struct perf_sampler_options *perf = &sampling->perf_options;
 
+	if (!kernel__has_bpf(observer__kernel(observer)) && !sampling->uses_perf) {
+		if (sampling->off_cpu || sampling->chosen)
+			return log_error(-ENOTSUP, "%s needs BPF; leave it out, and perf samples",
+					 sampling->off_cpu ? "--off-cpu" : "--sampler bpf");
+		sampling->uses_perf = true;
+		if (sampling__find_tools(sampling))
+			return -ENOENT;
+	}
 	if (sampling->uses_perf)
 		return perf_sampler__check(&sampling->perf, perf);
 	return sampler__new(&(struct sampler_options){ .frequency = choose_frequency(perf),
@@ -203,9 +211,12 @@ int sampling__for_recording(uint64_t frequency, const runtimes_t *runtimes,
 		.runtimes = { runtimes->items, runtimes->count, runtime__frames },
 	};
 
-	if (kernel__may_copy_stacks())
+	if (!kernel__has_bpf(observer__kernel(observer)))
+		log_warn("no samples are kept, as that needs BPF; `profile` samples with perf");
+	else if (!kernel__may_copy_stacks())
+		log_warn(
+			"no samples are kept: this kernel can deadlock when BPF copies a stack; upgrade to 6.1.36, 6.3.10 or later");
+	else
 		return sampler__new(&sampling, observer, result);
-	log_warn(
-		"no samples are kept: this kernel can deadlock when BPF copies a stack; upgrade to 6.1.36, 6.3.10 or later");
 	return 0;
 }

@@ -56,6 +56,9 @@ static error_t parse(int key, char *arg, struct argp_state *state)
 	case ARGP_KEY_END:
 		if (!command->options.patterns.count)
 			argp_error(state, "choose the functions with -f GLOB");
+		if (command->target.observer.no_probes)
+			argp_error(state,
+				   "calls are counted by breakpoints; leave out --no-probes");
 		if (command->options.count_only && command->options.log_path)
 			argp_error(state,
 				   "--xray-log needs the exits that --count-only leaves out");

@@ -78,14 +78,17 @@ static void check_machine(struct check *check)
 	usable &= report("uprobes", !access("/sys/bus/event_source/devices/uprobe", F_OK),
 			 "use a kernel built with CONFIG_UPROBE_EVENTS");
 	fflush(stdout);
-	if (usable && !kernel__open(SCOPE_CGROUP, PAGE_BYTES, false, &kernel))
+	if (usable && !kernel__open(&(struct kernel_options){ SCOPE_CGROUP, PAGE_BYTES }, &kernel))
 		usable = report("BPF programs",
 				all_programs_load(kernel, &check->target.observer.runtimes),
 				"this kernel refuses some of this build's; -v shows why");
 	else
 		usable = report(
 			"BPF programs", false,
-			"they need the above, Linux 6.1 or later, and CAP_BPF and CAP_PERFMON with no seccomp filter or lockdown against bpf()");
+			"they need the above, Linux 6.1 or later, and CAP_BPF and CAP_PERFMON with no seccomp filter or lockdown against bpf(); `record` and `profile` work without them under --no-probes");
+	if (kernel)
+		printf("%-14s %s: %s\n", "system calls", hook_kind__name(kernel->memory.hooks.kind),
+		       hook_kind__cost(kernel->memory.hooks.kind));
 	if (kernel &&
 	    !report("uprobe_multi", kernel->multi,
 		    "classic links serve instead, at 0.1 s each to remove; Linux 6.10 and its backports have the faster kind"))
@@ -100,7 +103,7 @@ static void check_machine(struct check *check)
 	       "`profile -e` and `--sampler perf` need it; install it, on Debian with `sudo apt install linux-perf`");
 	kernel__close(kernel);
 	cgroup__close(&root);
-	check->lacking = !usable;
+	check->lacking = check->target.observer.no_probes ? geteuid() : !usable;
 }
 
 static void list_plugins(void)

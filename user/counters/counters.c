@@ -304,6 +304,7 @@ void counters__warn_if_none(struct counters *counters)
 
 bool counters__summarize(struct counters *counters)
 {
+	uint64_t skipped = tracker__skipped_runs(counters->counting.tracker);
 	bool found = snapshot_store__summarize(counters->counting.store);
 
 	if (!found && (counters->warned_of_none || tracker__files_met(counters->counting.tracker)))
@@ -312,6 +313,12 @@ bool counters__summarize(struct counters *counters)
 		log_info("found no instrumented program in the target; " HOW_TO_BUILD);
 	counting__summarize(&counters->counting);
 	unseen__summarize(&counters->unseen);
+	if (skipped)
+		log_warn(
+			"the kernel skipped %" PRIu64
+			" runs of the programs that copy final counters, so some may be missing; " HOOKS_VARIABLE
+			"=tracepoint avoids that",
+			skipped);
 	return found;
 }
 

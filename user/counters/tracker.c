@@ -14,6 +14,7 @@ _Static_assert(NR_COPIED_PARTS == PROFRAW_NAMES, "BPF copies what the file canno
 
 struct tracker {
 	struct counters_bpf *bpf;
+	struct hooks hooks;
 	pthread_mutex_t lock;
 	VEC(struct program *) programs; /* oldest first */
 	size_t files_met;
@@ -46,40 +47,57 @@ static int choose_hooks(struct counters_bpf *bpf)
 	bpf_program__set_autoload(bpf->progs.on_prepare_exec, bpf->rodata->has_prepare_exec);
 	bpf_program__set_autoload(bpf->progs.on_exit, bpf->rodata->has_early_exit);
 	bpf_program__set_autoload(bpf->progs.on_signal, !bpf->rodata->has_early_exit);
+	bpf_program__set_autoload(bpf->progs.fentry_exit, !bpf->rodata->has_early_exit);
+	bpf_program__set_autoload(bpf->progs.fentry_exit_group, !bpf->rodata->has_early_exit);
+	bpf_program__set_autoload(bpf->progs.fentry_execve, !bpf->rodata->has_prepare_exec);
+	bpf_program__set_autoload(bpf->progs.fentry_execveat, !bpf->rodata->has_prepare_exec);
+	bpf_program__set_autoload(bpf->progs.fexit_execve, !bpf->rodata->has_prepare_exec);
+	bpf_program__set_autoload(bpf->progs.fexit_execveat, !bpf->rodata->has_prepare_exec);
 	return 0;
 }
 
-static int start(struct counters_bpf *bpf, struct kernel *kernel)
+static int start(struct tracker *tracker, struct kernel *kernel)
 {
+	struct counters_bpf *bpf = tracker->bpf;
 	int err = choose_hooks(bpf);
 
+	err = err ?: hooks__select(&tracker->hooks, bpf->obj, kernel->memory.hooks.kind);
 	err = err ?: bpf_map__set_max_entries(bpf->maps.pages, bpf->bss->max_pages);
 	err = err ?: kernel__share_maps(kernel, bpf->obj);
 	err = err ?: counters_bpf__load(bpf);
 	err = err ?: counters_bpf__attach(bpf);
+	err = err ?: hooks__attach(&tracker->hooks);
 	return err ?: kernel__report_exits_last(kernel);
 }
 
 int tracker__new(struct kernel *kernel, uint64_t room_bytes, bool copy_at_fork,
 		 struct tracker **result)
 {
-	struct counters_bpf *bpf = counters_bpf__open();
-	int err = bpf ? 0 : -errno;
+	struct tracker *tracker;
+	int err;
 
-	if (bpf) {
-		bpf->bss->max_pages = room_bytes / PAGE_BYTES;
-		bpf->rodata->copy_at_fork = copy_at_fork;
-		err = start(bpf, kernel);
+	if (!kernel__has_bpf(kernel))
+		return log_error(-ENOTSUP, "counters cannot be taken without BPF");
+	tracker = xcalloc(1, sizeof(*tracker));
+	*tracker = (struct tracker){ counters_bpf__open(), .lock = PTHREAD_MUTEX_INITIALIZER };
+	err = tracker->bpf ? 0 : -errno;
+	if (tracker->bpf) {
+		tracker->bpf->bss->max_pages = room_bytes / PAGE_BYTES;
+		tracker->bpf->rodata->copy_at_fork = copy_at_fork;
+		err = start(tracker, kernel);
 	}
-	if (err) {
-		counters_bpf__destroy(bpf);
-		return log_error(err, "cannot load the BPF programs for counters: %m; %s",
-				 err == -ENOMEM ? "give a smaller --final-size"
-						: "-v tells the details");
+	if (!err) {
+		*result = tracker;
+		return 0;
 	}
-	*result = xcalloc(1, sizeof(**result));
-	**result = (struct tracker){ bpf, PTHREAD_MUTEX_INITIALIZER };
-	return 0;
+	tracker__free(tracker);
+	return log_error(err, "cannot load the BPF programs for counters: %m; %s",
+			 err == -ENOMEM ? "give a smaller --final-size" : "-v tells the details");
+}
+
+uint64_t tracker__skipped_runs(const struct tracker *tracker)
+{
+	return hooks__skipped_runs(&tracker->hooks);
 }
 
 static void free_program(struct program *program)
@@ -92,6 +110,7 @@ void tracker__free(struct tracker *tracker)
 {
 	if (!tracker)
 		return;
+	hooks__detach(&tracker->hooks);
 	counters_bpf__destroy(tracker->bpf);
 	vec_for_each(program, &tracker->programs)
 		free_program(*program);

@@ -16,6 +16,8 @@ struct tracker;
 int tracker__new(struct kernel *kernel, uint64_t room_bytes, bool copy_at_fork,
 		 struct tracker **result);
 void tracker__free(struct tracker *tracker);
+/* See hooks__skipped_runs(). */
+uint64_t tracker__skipped_runs(const struct tracker *tracker);
 
 /* Makes BPF know an instrumented file. False, after one warning, if it cannot be read. */
 bool tracker__learn(struct tracker *tracker, struct jit_binary *binary, const struct file_id *id);

@@ -271,7 +271,8 @@ static struct probed_file *find_or_add_probed(struct process *process, struct fi
 
 static bool has_probes(const struct process *process, const struct file *file)
 {
-	return process->context->kernel && (file->probes.sites.count || file->probes.extra);
+	return process->context->kernel && !process->context->no_probes &&
+	       (file->probes.sites.count || file->probes.extra);
 }
 
 void attach__file(struct process *process, struct file *file, uint64_t since_ns)
@@ -326,6 +327,8 @@ void attach__refuse_copied(struct process *process, struct file *file)
 
 void attach__expect_after_exec(struct process *process, struct file *file)
 {
+	if (process->context->no_probes)
+		return;
 	if (hazard_of(process, file))
 		probes__preload(&file->probes);
 	else

@@ -34,6 +34,10 @@ static void retire(struct process *process, struct function *function, uint64_t 
 		time_ns = process->code->doubt.since_ns + 1;
 		replaced = false;
 	}
+	if (time_ns > process->confirmed_ns) {
+		time_ns = process->confirmed_ns;
+		replaced = false;
+	}
 	process__report(process, MAX(time_ns, function->time_ns + 1),
 			(struct change){ .type = CHANGE_UNLOAD,
 					 .function = function,
@@ -128,6 +132,13 @@ static bool would_hide_names(const struct table *table, const struct kind *kind,
 	return false;
 }
 
+/* Without probes, other code may have been there until just before it was read. */
+static uint64_t valid_from_ns(const struct process *process, const struct jit_code *code,
+			      uint64_t time_ns)
+{
+	return process->context->no_probes ? now_ns() : code->time_ns ?: time_ns;
+}
+
 int code__stage(struct process *process, const struct kind *kind, const struct jit_code *given,
 		uint64_t time_ns)
 {
@@ -142,7 +153,10 @@ int code__stage(struct process *process, const struct kind *kind, const struct j
 		return 0;
 	table__discard(merge->found, code->start, code->start + code->size);
 	if (is_known(process->table, kind, code, true)) {
-		confirm(process, code->start);
+		/* Only an event would tell if other code of that size had taken its place. */
+		if (!process->context->no_probes ||
+		    table__starting_at(process->table, code->start)->kind->unnamed == kind->unnamed)
+			confirm(process, code->start);
 		return 0;
 	}
 	if (table__is_full(merge->found))
@@ -159,7 +173,7 @@ int code__stage(struct process *process, const struct kind *kind, const struct j
 					   .flags = code->flags,
 					   .time_ns = code->time_ns,
 					   .entry_offset = code->entry_offset };
-	code->time_ns = code->time_ns ?: time_ns;
+	code->time_ns = valid_from_ns(process, code, time_ns);
 	function = function__new(kind, code);
 	if (code->bytes || code->nr_lines || code->cfi || code->flags) {
 		function->held = code__hold(code);
@@ -184,7 +198,9 @@ int code__load(struct process *process, const struct kind *kind, const struct ji
 		code__unload(process, code.start, code.start + code.size, time_ns);
 		return -E2BIG;
 	}
-	code.time_ns = code.time_ns ?: time_ns;
+	code.time_ns = valid_from_ns(process, &code, time_ns);
+	if (process->context->no_probes)
+		process->confirmed_ns = MIN(process->confirmed_ns, code.time_ns);
 	install(process, function__new(kind, &code), &code, false, time_ns);
 	return 0;
 }
@@ -322,6 +338,8 @@ void code__fork(struct process *parent, struct process *child, uint64_t time_ns,
 {
 	table__put(child->table);
 	child->table = table__share(parent->table);
+	if (parent->confirmed_ns != NEVER)
+		child->confirmed_ns = time_ns;
 	if (child->table->count && in_doubt)
 		doubt__begin(&child->code->doubt, time_ns);
 }
@@ -390,6 +408,7 @@ void code__init(struct process *process)
 {
 	process->code = xcalloc(1, sizeof(*process->code));
 	process->table = table__new();
+	process->confirmed_ns = NEVER;
 }
 
 void code__free(struct process *process)
@@ -471,5 +490,7 @@ void code__finish_merge(struct process *process)
 	vec_for_each(runtime, &merge->complete)
 		sweep(process, *runtime, merge->confirmed.items, merge->confirmed.count,
 		      merge->began_ns);
+	if (process->context->no_probes)
+		process->confirmed_ns = merge->began_ns;
 	close_merge(merge);
 }

@@ -21,7 +21,9 @@ static bool some_sink_wants(void *argument, struct probes *probes)
 void context__init(struct context *context, struct kernel *kernel, const runtimes_t *runtimes)
 {
 	*context = (struct context){ .kernel = kernel, .runtimes = *runtimes };
-	context->catalog = catalog__new(kernel, &context->runtimes, some_sink_wants, context);
+	context->no_probes = kernel && kernel->options.no_probes;
+	context->catalog = catalog__new(kernel && kernel__has_bpf(kernel) ? kernel : NULL,
+					&context->runtimes, some_sink_wants, context);
 }
 
 void context__add_sink(struct context *context, struct sink *sink)

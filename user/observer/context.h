@@ -5,7 +5,7 @@
 #include "observer/catalog.h"
 #include "observer/sink.h"
 
-/* What all processes share. Constant once observing has begun, apart from `stop_ns`. */
+/* What all processes share. Constant once observing has begun, apart from the two times. */
 struct context {
 	struct kernel *kernel; /* NULL if the command only walks */
 	struct catalog *catalog; /* the owner frees it */
@@ -13,6 +13,8 @@ struct context {
 	struct sink *sinks[MAX_SINKS];
 	size_t nr_sinks;
 	bool reads_frames; /* a sink shows samples to the runtimes */
+	bool no_probes; /* names rest on rounds of walks alone: see rounds.h */
+	uint64_t last_round_ns; /* each process is to have a round after that, or 0 */
 	uint64_t stop_ns; /* when BPF stopped reporting, or 0 */
 };
 

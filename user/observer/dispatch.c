@@ -66,6 +66,7 @@ static void clear_image(struct process *process)
 	target__close(&process->target);
 	process->is_jit = false;
 	process->scan = (struct scan_request){};
+	process->rounds = (struct rounds){};
 }
 
 void dispatch__free(struct process *process)
@@ -130,7 +131,8 @@ void dispatch__fork(struct process *parent, struct process *child, const struct 
 /* Voids every name from `time_ns`, and has walks bring back what still exists. */
 static void lose(struct process *process, uint64_t time_ns, uint64_t count)
 {
-	if (count && !process->stats.lost)
+	time_ns = MIN(time_ns, process->confirmed_ns);
+	if (count && !process->stats.lost && read_shared(process->slot->is_jit))
 		log_warn(
 			"PID %d (%s): events were lost; its code has no names until it is walked or compiled again",
 			process->pid, process->stats.comm);
@@ -175,11 +177,13 @@ static void check_losses_since(struct process *process)
 }
 
 /* The program ends before a walk could tell what it has done without its probes. */
-static void void_unconfirmed(struct process *process)
+static void void_unconfirmed(struct process *process, uint64_t end_ns)
 {
 	uint64_t unprobed_ns = attach__unprobed_since_ns(process);
 
 	code__void_doubted(process);
+	if (process->confirmed_ns < end_ns)
+		unprobed_ns = process->confirmed_ns;
 	if (unprobed_ns)
 		process__report(process, unprobed_ns,
 				(struct change){ .type = CHANGE_UNSURE, .size = UINT64_MAX });
@@ -189,7 +193,7 @@ static void exec(struct process *process, const char *name, uint32_t execs, uint
 {
 	__cleanup_free char *comm = text__clean(name, CLEAN_COMM_BYTES);
 
-	void_unconfirmed(process);
+	void_unconfirmed(process, time_ns);
 	process__report(process, time_ns, (struct change){ .type = CHANGE_EXEC, .label = comm });
 	clear_image(process);
 	process->stats.health = (struct jit_health){};
@@ -229,7 +233,7 @@ static void end(struct process *process, bool alive, uint64_t time_ns)
 	check_losses_since(process);
 	walks__merge(process);
 	code__compare_inherited(process, MAX_COMPARED_AT_END);
-	void_unconfirmed(process);
+	void_unconfirmed(process, time_ns);
 	code__forget_doubted(process);
 	publish_stats(process);
 	process__report(process, time_ns, (struct change){ .type = CHANGE_EXIT, .alive = alive });
@@ -266,6 +270,11 @@ static void apply(struct process *process, const struct event_header *event)
 	case EVENT_MREMAP:
 	case EVENT_MUNMAP:
 		memory__apply(process, (const struct memory_event *)event);
+		break;
+	case EVENT_MAPPINGS:
+		process->scan.takes_regions = true;
+		process__request_scan(process, event->time_ns);
+		rounds__prompt(&process->rounds);
 		break;
 	case EVENT_CHUNK:
 		if (!hits__add_chunk(hits, (const struct chunk_event *)event))
@@ -359,11 +368,16 @@ static uint64_t observe(struct process *process)
 	return MIN(MIN(scan_ns, doubt_ns), walk_ns);
 }
 
-bool dispatch__is_at_rest(const struct process *process)
+static bool has_applied_all(const struct process *process)
 {
 	return process__is_caught_up(process) &&
 	       read_shared(process->slot->lost) == process->seen_lost &&
 	       !code__doubted_since_ns(process) && !attach__unprobed_since_ns(process);
+}
+
+bool dispatch__is_at_rest(const struct process *process)
+{
+	return has_applied_all(process) && process->confirmed_ns == NEVER;
 }
 
 uint64_t dispatch__reach_ns(const struct process *process)
@@ -373,8 +387,9 @@ uint64_t dispatch__reach_ns(const struct process *process)
 
 static void advance_reach(struct process *process, uint64_t now)
 {
-	uint64_t reach_ns = dispatch__is_at_rest(process) ? now : process->last_event_ns;
+	uint64_t reach_ns = has_applied_all(process) ? now : process->last_event_ns;
 
+	reach_ns = MIN(reach_ns, process->confirmed_ns);
 	reach_ns = MIN(reach_ns, code__doubted_since_ns(process) ?: NEVER);
 	reach_ns = MIN(reach_ns, attach__unprobed_since_ns(process) ?: NEVER);
 	dispatch_of(process)->reach_ns = MAX(dispatch__reach_ns(process), reach_ns);

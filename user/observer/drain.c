@@ -6,10 +6,13 @@
 
 /* While events flow they do not wake us, and are collected this often. */
 #define ROUND_MS 10
+/* Otherwise it wakes only to look for calls that the hooks have missed. */
+#define IDLE_ROUND_MS 1000
 /* Workers wait for the scheduler's lock while a batch is posted. */
 #define BATCH_BYTES (256U << 10)
 
 struct drain {
+	struct kernel *kernel;
 	struct control *control;
 	struct scheduler *scheduler;
 	struct ring_buffer *ring;
@@ -51,12 +54,14 @@ static void *run(void *argument)
 {
 	struct drain *drain = argument;
 	struct epoll_event woken = {};
+	int idle_ms = memory_hooks__may_miss(&drain->kernel->memory) ? IDLE_ROUND_MS : -1;
 	uint64_t lost = 0;
 	int idle_rounds = 0;
 
 	for (;;) {
 		/* Set first: a later event wakes us, and an earlier one is found now. */
 		write_shared(drain->control->reader_asleep, idle_rounds > 0);
+		kernel__find_losses(drain->kernel);
 		idle_rounds = empty_ring(drain) ? 0 : idle_rounds + 1;
 		if (lost != read_shared(drain->control->lost)) {
 			lost = read_shared(drain->control->lost);
@@ -67,7 +72,7 @@ static void *run(void *argument)
 		if (!idle_rounds)
 			write_shared(drain->control->reader_asleep, 0);
 		/* One more round catches an event that was being written as the flag was set. */
-		epoll_wait(drain->epoll, &woken, 1, idle_rounds > 2 ? -1 : ROUND_MS);
+		epoll_wait(drain->epoll, &woken, 1, idle_rounds > 2 ? idle_ms : ROUND_MS);
 	}
 }
 
@@ -90,6 +95,7 @@ int drain__start(struct kernel *kernel, struct scheduler *scheduler, struct drai
 	struct drain *drain = xcalloc(1, sizeof(*drain));
 	int err;
 
+	drain->kernel = kernel;
 	drain->control = kernel->control;
 	drain->scheduler = scheduler;
 	drain->epoll = epoll_create1(EPOLL_CLOEXEC);

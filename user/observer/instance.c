@@ -31,8 +31,14 @@ bool instance__lacks_probes(const struct instance *instance)
 	       (!instance->jit.probed || audit__has_failed(&instance->audit));
 }
 
+bool instance__can_walk(const struct instance *instance)
+{
+	return instance->runtime->walk && !instance->failed && !instance->only_reads_frames;
+}
+
+/* Under --no-probes the next round serves. */
 void instance__request_walk(struct instance *instance)
 {
-	if (instance->runtime->walk && !instance->failed && !instance->only_reads_frames)
+	if (instance__can_walk(instance) && !instance->process->context->no_probes)
 		instance->walk_at_ns = MIN(instance->walk_at_ns, instance->rested_ns);
 }

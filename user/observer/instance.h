@@ -36,6 +36,7 @@ struct instance {
 	uint64_t walked_cpu_ns; /* the process's, at the last walk */
 	struct audit audit;
 	unsigned int walk_retries;
+	bool walks_partly; /* its later walks have been seen to pass over what it knows */
 };
 
 static inline struct instance *instance_of(struct jit *jit)
@@ -51,6 +52,7 @@ struct instance *instance__find(const struct process *process, const struct jit_
 struct jit *instance__at(struct instance *instance, uint64_t time_ns);
 /* Does the runtime have probes that could not be attached? */
 bool instance__lacks_probes(const struct instance *instance);
+bool instance__can_walk(const struct instance *instance);
 void instance__request_walk(struct instance *instance);
 
 #endif

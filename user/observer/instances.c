@@ -145,6 +145,7 @@ void instances__clear(struct process *process)
 void instances__tell_executable(struct process *process, uint64_t start, uint64_t size,
 				uint64_t time_ns)
 {
+	rounds__prompt(&process->rounds);
 	vec_for_each(each, &process->instances) {
 		struct instance *instance = *each;
 

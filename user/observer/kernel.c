@@ -8,13 +8,13 @@
 #include "base/log.h"
 #include "capture.skel.h"
 #include "maps.skel.h"
-#include "memory.skel.h"
 #include "observer/links.h"
 #include "target/target.h"
 #include "tasks.skel.h"
 
 #define INITIAL_PIDNS_INO 0xeffffffcU
 #define SLOTS_BYTES (MAX_SLOTS * sizeof(struct slot))
+#define WITHOUT_BPF "`record` and `profile` work without BPF under --no-probes"
 #define BTF_PATH "/sys/kernel/btf/vmlinux"
 
 static int print_libbpf(enum libbpf_print_level level, const char *format, va_list args)
@@ -29,11 +29,12 @@ static int refused(int err, const char *action)
 	if (access(BTF_PATH, R_OK))
 		return log_error(err,
 				 "cannot %s: there is no " BTF_PATH
-				 "; use a kernel built with CONFIG_DEBUG_INFO_BTF",
+				 "; use a kernel built with CONFIG_DEBUG_INFO_BTF. " WITHOUT_BPF,
 				 action);
-	return log_error(err,
-			 "cannot %s: %m; `jitsnoop check` tells what is lacking, -v the details",
-			 action);
+	return log_error(
+		err,
+		"cannot %s: %m; `jitsnoop check` tells what is lacking, -v the details. " WITHOUT_BPF,
+		action);
 }
 
 int kernel__share_maps(struct kernel *kernel, struct bpf_object *object)
@@ -60,12 +61,24 @@ static int create_maps(struct kernel *kernel, size_t ring_bytes)
 	return maps_bpf__load(kernel->shared);
 }
 
+static int share_maps(void *kernel, struct bpf_object *object)
+{
+	return kernel__share_maps(kernel, object);
+}
+
 static int load_memory(struct kernel *kernel)
 {
-	kernel->memory = memory_bpf__open();
-	if (!kernel->memory)
-		return -errno;
-	return kernel__share_maps(kernel, kernel->memory->obj) ?: memory_bpf__load(kernel->memory);
+	enum hook_kind kind, last;
+	int err = hook_kinds__allowed(&kind, &last);
+
+	for (; !err && kind <= last; kind++) {
+		int refusal = memory_hooks__attach(&kernel->memory, kind, share_maps, kernel);
+
+		if (!refusal || kind == last)
+			return refusal;
+		log_debug("no %s on system calls: %s", hook_kind__name(kind), strerror(-refusal));
+	}
+	return err;
 }
 
 static int load_tasks(struct kernel *kernel)
@@ -81,7 +94,8 @@ static int load_tasks(struct kernel *kernel)
 /* Most runtimes need it, and a process that starts later must not wait for the verifier. */
 static int load_capture(struct kernel *kernel)
 {
-	kernel__uprobe_program(kernel, capture_bpf__elf_bytes, "capture", kernel->multi);
+	if (!kernel->options.no_probes)
+		kernel__uprobe_program(kernel, capture_bpf__elf_bytes, "capture", kernel->multi);
 	return 0;
 }
 
@@ -127,53 +141,93 @@ static void *map_array(const struct bpf_map *map, size_t size)
 	return array == MAP_FAILED ? NULL : array;
 }
 
-static int set_up(struct kernel *kernel, enum scope_kind scope, size_t ring_bytes,
-		  bool classic_links)
+/* Sets `action` to what it does, for the message if that fails. */
+static int set_up(struct kernel *kernel, const char **action)
 {
+	const struct kernel_options *options = &kernel->options;
 	struct stat pidns;
-	int err = create_maps(kernel, ring_bytes);
+	int err = create_maps(kernel, options->ring_bytes);
 
+	*action = "load the BPF programs";
 	if (err)
-		return refused(err, "load the BPF programs");
+		return err;
 	kernel->control = map_array(kernel->shared->maps.control, sizeof(struct control));
 	kernel->slots = map_array(kernel->shared->maps.slots, SLOTS_BYTES);
-	if (!kernel->control || !kernel->slots)
-		return refused(-errno, "map the BPF counters");
-	if (stat("/proc/self/ns/pid", &pidns))
-		return log_error(-errno, "cannot read /proc/self/ns/pid: %m");
-	kernel->control->scope = scope;
+	if (!kernel->control || !kernel->slots || stat("/proc/self/ns/pid", &pidns))
+		return -errno;
+	kernel->control->scope = options->scope;
 	kernel->control->self_pid = getpid();
 	kernel->control->pidns_ino = pidns.st_ino == INITIAL_PIDNS_INO ? 0 : pidns.st_ino;
-	kernel->control->ring_bytes = ring_bytes;
-	kernel->multi = !classic_links && links__multi_works();
+	kernel->control->ring_bytes = options->ring_bytes;
+	kernel->multi = !options->classic_links && !options->no_probes && links__multi_works();
 	err = load_programs(kernel);
 	if (err)
-		return refused(err, "load the BPF programs");
-	err = tasks_bpf__attach(kernel->tasks) ?: memory_bpf__attach(kernel->memory);
-	return err ? refused(err, "attach to the kernel's tracepoints") : 0;
+		return err;
+	*action = "attach to the kernel's tracepoints";
+	return tasks_bpf__attach(kernel->tasks);
 }
 
-int kernel__open(enum scope_kind scope, size_t ring_bytes, bool classic_links,
-		 struct kernel **result)
+static struct kernel *new_kernel(const struct kernel_options *options)
 {
 	struct kernel *kernel = xcalloc(1, sizeof(*kernel));
-	int err;
 
-	libbpf_set_print(print_libbpf);
+	kernel->options = *options;
 	pthread_mutex_init(&kernel->identify_lock, NULL);
 	pthread_mutex_init(&kernel->objects_lock, NULL);
-	err = set_up(kernel, scope, ring_bytes, classic_links);
+	return kernel;
+}
+
+static struct kernel *open_without_bpf(const struct kernel_options *options)
+{
+	struct kernel *kernel = new_kernel(options);
+
+	kernel->control = xcalloc(1, sizeof(struct control));
+	kernel->slots = xcalloc(1, SLOTS_BYTES);
+	kernel->control->scope = options->scope;
+	return kernel;
+}
+
+int kernel__open(const struct kernel_options *options, struct kernel **result)
+{
+	enum hook_kind first, last;
+	struct kernel *kernel;
+	const char *action;
+	int err = hook_kinds__allowed(&first, &last);
+
 	if (err)
-		kernel__close(kernel);
-	else
+		return err;
+	libbpf_set_print(print_libbpf);
+	kernel = new_kernel(options);
+	err = set_up(kernel, &action);
+	if (!err) {
 		*result = kernel;
-	return err;
+		return 0;
+	}
+	kernel__close(kernel);
+	if (first == last)
+		return log_error(err, "cannot use %s on system calls: %m; unset " HOOKS_VARIABLE,
+				 hook_kind__name(first));
+	if (!options->no_probes || geteuid())
+		return refused(err, action);
+	log_warn("cannot %s: %s; processes are found by reading /proc, so short ones are missed",
+		 action, strerror(-err));
+	*result = open_without_bpf(options);
+	return 0;
 }
 
 void kernel__detach(struct kernel *kernel)
 {
-	memory_bpf__detach(kernel->memory);
-	tasks_bpf__detach(kernel->tasks);
+	hooks__detach(&kernel->memory.hooks);
+	if (kernel->tasks)
+		tasks_bpf__detach(kernel->tasks);
+}
+
+static void free_array(const struct kernel *kernel, void *array, size_t size)
+{
+	if (!kernel__has_bpf(kernel))
+		free(array);
+	else if (array)
+		munmap(array, size);
 }
 
 void kernel__close(struct kernel *kernel)
@@ -183,14 +237,36 @@ void kernel__close(struct kernel *kernel)
 	vec_for_each(loaded, &kernel->uprobe_objects)
 		bpf_object__close(loaded->object);
 	vec_free(&kernel->uprobe_objects);
-	if (kernel->control)
-		munmap(kernel->control, sizeof(struct control));
-	if (kernel->slots)
-		munmap(kernel->slots, SLOTS_BYTES);
+	free_array(kernel, kernel->control, sizeof(struct control));
+	free_array(kernel, kernel->slots, SLOTS_BYTES);
 	tasks_bpf__destroy(kernel->tasks);
-	memory_bpf__destroy(kernel->memory);
+	memory_hooks__free(&kernel->memory);
 	maps_bpf__destroy(kernel->shared);
 	free(kernel);
+}
+
+/* As count_loss() in bpf/ring.h. */
+static void count_loss(void *argument, uint32_t index, uint32_t pid, uint64_t since_ns)
+{
+	struct kernel *kernel = argument;
+	uint32_t end = pid ? index + 1 : read_shared(kernel->control->next_slot);
+
+	for (; index < MIN(end, MAX_SLOTS); index++) {
+		struct slot *slot = &kernel->slots[index];
+
+		if (!read_shared(slot->pid) || (pid && read_shared(slot->pid) != pid))
+			continue;
+		if (!read_shared(slot->lost_since_ns))
+			write_shared(slot->lost_since_ns, since_ns);
+		add_shared(slot->lost, 1);
+		add_shared(kernel->control->lost, 1);
+	}
+}
+
+void kernel__find_losses(struct kernel *kernel)
+{
+	if (memory_hooks__may_miss(&kernel->memory))
+		memory_hooks__find_losses(&kernel->memory, count_loss, kernel);
 }
 
 /* A tracepoint runs its programs in the order in which they were attached. */
@@ -215,23 +291,46 @@ static bool is_alive(pid_t pid)
 	return err != -ESRCH;
 }
 
+static uint32_t take_free_slot(struct kernel *kernel)
+{
+	uint32_t index = 0;
+
+	if (kernel__has_bpf(kernel)) {
+		if (!bpf_map_lookup_and_delete_elem(bpf_map__fd(kernel->shared->maps.free_slots),
+						    NULL, &index))
+			return index;
+	} else {
+		for (; index < MIN(kernel->control->next_slot, MAX_SLOTS); index++) {
+			if (!kernel->slots[index].pid)
+				return index;
+		}
+	}
+	return add_shared(kernel->control->next_slot, 1);
+}
+
+static int tell_bpf_of_slot(struct kernel *kernel, pid_t pid, uint32_t index)
+{
+	int by_pid = bpf_map__fd(kernel->shared->maps.slot_of_pid);
+	int err = bpf_map_update_elem(by_pid, &pid, &index, BPF_NOEXIST);
+
+	/* If it ends from here on, BPF removes it and sends the event. */
+	return !err && !is_alive(pid) && !bpf_map_delete_elem(by_pid, &pid) ? -ESRCH : err;
+}
+
 int kernel__admit(struct kernel *kernel, pid_t pid)
 {
-	int by_pid = bpf_map__fd(kernel->shared->maps.slot_of_pid), err;
-	uint32_t index;
+	uint32_t index = take_free_slot(kernel);
+	int err;
 
-	if (bpf_map_lookup_and_delete_elem(bpf_map__fd(kernel->shared->maps.free_slots), NULL,
-					   &index))
-		index = add_shared(kernel->control->next_slot, 1);
 	if (index >= MAX_SLOTS) {
 		add_shared(kernel->control->untracked, 1);
 		return -ENOSPC;
 	}
 	kernel->slots[index].pid = kernel->slots[index].anchor_tid = pid;
-	err = bpf_map_update_elem(by_pid, &pid, &index, BPF_NOEXIST);
-	/* If it ends from here on, BPF removes it and sends the event. */
-	if (!err && !is_alive(pid) && !bpf_map_delete_elem(by_pid, &pid))
-		err = -ESRCH;
+	if (kernel__has_bpf(kernel))
+		err = tell_bpf_of_slot(kernel, pid, index);
+	else
+		err = is_alive(pid) ? 0 : -ESRCH;
 	if (err)
 		kernel__release_slot(kernel, index);
 	return err ?: (int)index;
@@ -242,7 +341,9 @@ void kernel__release_slot(struct kernel *kernel, uint32_t index)
 	struct slot *slot = &kernel->slots[index];
 
 	memset(&slot->pid, 0, sizeof(*slot) - offsetof(struct slot, pid));
-	bpf_map_update_elem(bpf_map__fd(kernel->shared->maps.free_slots), NULL, &index, BPF_ANY);
+	if (kernel__has_bpf(kernel))
+		bpf_map_update_elem(bpf_map__fd(kernel->shared->maps.free_slots), NULL, &index,
+				    BPF_ANY);
 }
 
 int kernel__identify(struct kernel *kernel, int fd, struct file_id *id)

@@ -8,6 +8,7 @@
 
 #include "base/util.h"
 #include "events.h"
+#include "observer/memory_hooks.h"
 
 typedef const void *(*elf_bytes_fn)(size_t *size);
 
@@ -17,23 +18,30 @@ struct uprobe_object {
 	struct bpf_object *object; /* NULL if the kernel refused it */
 };
 
+struct kernel_options {
+	enum scope_kind scope;
+	size_t ring_bytes;
+	bool classic_links;
+	bool no_probes; /* then a kernel that refuses the programs is only worth a warning */
+};
+
 struct kernel {
+	struct kernel_options options;
 	struct control *control;
 	struct slot *slots;
 	bool multi; /* uprobe_multi links work, and are wanted */
 
-	struct maps_bpf *shared;
+	struct maps_bpf *shared; /* NULL without BPF: then a poller fills in the slots */
 	struct tasks_bpf *tasks;
-	struct memory_bpf *memory;
+	struct memory_hooks memory;
 	pthread_mutex_t identify_lock;
 	pthread_mutex_t objects_lock;
 	VEC(struct uprobe_object) uprobe_objects;
 };
 
-/* Loads and attaches the tracepoint programs. They do nothing until control->enabled is set. */
-int kernel__open(enum scope_kind scope, size_t ring_bytes, bool classic_links,
-		 struct kernel **result);
-/* Takes the programs off the tracepoints, where every system call of the machine pays for them. */
+/* Loads and attaches the programs for the kernel. They do nothing until control->enabled is set. */
+int kernel__open(const struct kernel_options *options, struct kernel **result);
+/* Takes those programs off again, since other processes pay for them too. */
 void kernel__detach(struct kernel *kernel);
 void kernel__close(struct kernel *kernel);
 /* Makes an opened, not yet loaded object use the shared maps that it declares. */
@@ -41,6 +49,13 @@ int kernel__share_maps(struct kernel *kernel, struct bpf_object *object);
 /* Lets programs that are now on sched_process_exit run before ours. Only before the start. */
 int kernel__report_exits_last(struct kernel *kernel);
 int kernel__ring_fd(const struct kernel *kernel);
+/* Counts the memory calls that the hooks have missed as losses. See memory_hooks.h for when. */
+void kernel__find_losses(struct kernel *kernel);
+
+static inline bool kernel__has_bpf(const struct kernel *kernel)
+{
+	return kernel->shared;
+}
 
 /* Puts a process in scope and returns its slot. -EEXIST if it has one, -ESRCH if it has ended. */
 int kernel__admit(struct kernel *kernel, pid_t pid);

@@ -9,14 +9,17 @@
 #include "observer/attach.h"
 #include "observer/drain.h"
 #include "observer/keeper.h"
+#include "observer/poller.h"
 
 #define LARGE_BLOCK_BYTES (1 << 20)
+#define MAX_LAST_ROUND_NS (10 * NS_PER_SEC)
 
 struct observer {
 	const struct scope *scope;
 	struct context context;
 	struct scheduler *scheduler;
-	struct drain *drain;
+	struct drain *drain; /* one of these two gives the events */
+	struct poller *poller;
 	struct keeper *keeper;
 	int notify_fd;
 	const strings_t *expected;
@@ -29,8 +32,12 @@ int observer__new(const struct observer_options *options, struct observer **resu
 {
 	struct observer *observer;
 	struct kernel *kernel;
-	int err = kernel__open(options->scope.kind, options->ring_bytes ?: DEFAULT_RING_BYTES,
-			       options->classic_links, &kernel);
+	int err = kernel__open(
+		&(struct kernel_options){ .scope = options->scope.kind,
+					  .ring_bytes = options->ring_bytes ?: DEFAULT_RING_BYTES,
+					  .classic_links = options->classic_links,
+					  .no_probes = options->no_probes },
+		&kernel);
 
 	if (err)
 		return err;
@@ -91,10 +98,14 @@ int observer__start(struct observer *observer, const strings_t *expected)
 	observer->expected = expected;
 	write_shared(kernel->control->enabled, true);
 	scope__for_each(observer->scope, admit, observer);
+	if (!kernel__has_bpf(kernel))
+		observer->poller = poller__new(kernel, observer->scheduler, observer->scope);
 	err = keeper__start(&observer->context, observer->scheduler, &observer->keeper);
 	err = err ?: scheduler__start(observer->scheduler);
 	if (!err)
-		err = drain__start(kernel, observer->scheduler, &observer->drain);
+		err = observer->poller
+			      ? poller__start(observer->poller)
+			      : drain__start(kernel, observer->scheduler, &observer->drain);
 	return err ? log_error(err, "cannot start the observer's threads: %m") : 0;
 }
 
@@ -154,13 +165,29 @@ void observer__stats(struct observer *observer, struct stats *stats)
 	scheduler__stats(observer->scheduler, stats);
 }
 
+/* Without it, the samples since the last round would have no names. */
+static void run_last_rounds(struct observer *observer, uint64_t time_ns)
+{
+	struct reach reach = {};
+
+	write_shared(observer->context.last_round_ns, time_ns);
+	scheduler__poke_all(observer->scheduler);
+	while (reach.all_ns < time_ns && now_ns() < time_ns + MAX_LAST_ROUND_NS) {
+		usleep(2000);
+		scheduler__reach(observer->scheduler, &reach);
+	}
+}
+
 int observer__stop(struct observer *observer)
 {
 	int err;
 
+	if (observer->context.no_probes)
+		run_last_rounds(observer, now_ns());
 	write_shared(observer->context.stop_ns, now_ns());
 	write_shared(observer->context.kernel->control->enabled, false);
 	drain__stop(take(observer->drain, NULL));
+	poller__stop(take(observer->poller, NULL));
 	err = scheduler__stop(observer->scheduler);
 	if (err)
 		log_error(err, "a read of some target never returned; its files may be incomplete");

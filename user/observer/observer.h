@@ -13,6 +13,7 @@ struct observer_options {
 	runtimes_t runtimes;
 	size_t ring_bytes;
 	bool classic_links;
+	bool no_probes;
 };
 
 struct observer;

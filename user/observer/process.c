@@ -29,6 +29,14 @@ bool process__is_caught_up(const struct process *process)
 	       read_shared(process->slot->consumed_bytes);
 }
 
+void process__await_round(struct process *process, uint64_t address)
+{
+	process->rounds.is_awaited = true;
+	if (ranges__first_in(&process->regions, address, address + 1) &&
+	    !table__first_in(process->table, address, address + 1))
+		rounds__prompt(&process->rounds);
+}
+
 void process__watch(struct process *process, uint64_t start, uint64_t size)
 {
 	slot_watch(process->slot, start, size, true);

@@ -8,6 +8,7 @@
 
 #include "code/regions.h"
 #include "observer/context.h"
+#include "observer/rounds.h"
 #include "observer/stats.h"
 #include "target/target.h"
 
@@ -27,6 +28,7 @@ struct process {
 	struct table *table;
 	struct ranges regions;
 	bool is_jit; /* since its last exec */
+	uint64_t confirmed_ns; /* its names are not known to hold later. NEVER unless --no-probes */
 
 	/* How far its events have been applied. dispatch.c writes these. */
 	uint64_t last_event_ns;
@@ -46,6 +48,7 @@ struct process {
 	struct examined *examined; /* modules.c */
 	VEC(struct instance *) instances;
 	native_texts_t texts;
+	struct rounds rounds;
 	uint64_t reported_deopts, told_skipped; /* health.c */
 
 	struct slot *slot;
@@ -69,6 +72,10 @@ uint32_t process__latest_execs(const struct process *process);
 uint64_t process__start_boottime_ns(const struct process *process);
 /* The number by which BPF programs know it. */
 uint32_t process__slot_index(const struct process *process);
+
+/* A sample at that address waits for the names to be confirmed. That may bring the round forward.
+ */
+void process__await_round(struct process *process, uint64_t address);
 
 /* Has BPF report what happens to this memory, executable or not. */
 void process__watch(struct process *process, uint64_t start, uint64_t size);

@@ -75,7 +75,7 @@ static bool examine_file(struct scanner *scanner, struct process *process,
 	if (!file)
 		return err != -ENOEXEC;
 	/* Its probes are attached only once there is JIT code, and by then they are urgent. */
-	if (file->incidental)
+	if (file->incidental && !process->context->no_probes)
 		probes__preload(&file->probes);
 	/* Other parts of its code may be mapped again elsewhere, as V8 does with its builtins. */
 	binary__first_code_page(file->binary, &offset, &address);

@@ -14,11 +14,14 @@
 /* How often a runtime is walked in place of its probes: while the process runs, and otherwise. */
 #define BUSY_POLL_NS (50 * NS_PER_MS)
 #define IDLE_POLL_NS NS_PER_SEC
+/* The CPU time of another process lags by up to a tick. */
+#define MAX_TICK_NS (20 * NS_PER_MS)
 /* A merge that waits longer than this is behind a flood. */
 #define MAX_MERGE_WAIT_NS NS_PER_SEC
 
 void walks__request_repair(struct process *process)
 {
+	rounds__prompt(&process->rounds);
 	vec_for_each(each, &process->instances) {
 		struct instance *instance = *each;
 
@@ -64,7 +67,7 @@ static void after_failed_walk(struct instance *instance, int err)
 	}
 }
 
-static void walk(struct instance *instance)
+static int walk(struct instance *instance)
 {
 	struct process *process = instance->process;
 	bool polled = instance->audit.is_walking || instance__lacks_probes(instance);
@@ -100,6 +103,23 @@ static void walk(struct instance *instance)
 		after_failed_walk(instance, result);
 	else if (instance__lacks_probes(instance) && instance->walk_at_ns == NEVER)
 		poll_later(instance, ended_ns);
+	return result;
+}
+
+/* What it does not find loses its name, whatever the walk's result. So it has to look at all. */
+static void walk_in_round(struct instance *instance)
+{
+	bool is_first;
+
+	if (instance->walks_partly)
+		instance->jit.last_walk_ns = 0;
+	is_first = !instance->jit.last_walk_ns;
+	if (!walk(instance) && !is_first) {
+		instance->walks_partly = true;
+		instance->jit.last_walk_ns = 0;
+		walk(instance);
+	}
+	instance->walk_at_ns = NEVER;
 }
 
 static void judge(struct instance *instance)
@@ -124,6 +144,17 @@ void walks__merge(struct process *process)
 	code__finish_merge(process);
 }
 
+static void end_walks(struct process *process)
+{
+	if (!code__staged(process))
+		return;
+	vec_for_each(module, &process->modules)
+		binary__trim((*module)->public.binary);
+	code__set_barrier(process);
+	if (code__merge_is_due(process))
+		walks__merge(process);
+}
+
 static void run_walks(struct process *process)
 {
 	uint64_t now = now_ns();
@@ -134,13 +165,51 @@ static void run_walks(struct process *process)
 		if (instance && instance->walk_at_ns <= now)
 			walk(instance);
 	}
-	if (!code__staged(process))
-		return;
-	vec_for_each(module, &process->modules)
-		binary__trim((*module)->public.binary);
-	code__set_barrier(process);
-	if (code__merge_is_due(process))
-		walks__merge(process);
+	end_walks(process);
+}
+
+static void run_round(struct process *process)
+{
+	uint64_t cpu_ns = kernel_clock_ns(CLOCK_THREAD_CPUTIME_ID);
+
+	code__begin_walk(process, true);
+	vec_for_each(runtime, &process->context->runtimes) {
+		struct instance *instance = instance__find(process, *runtime);
+
+		if (instance && instance__can_walk(instance))
+			walk_in_round(instance);
+		code__complete_walk(process, (*runtime)->name);
+	}
+	end_walks(process);
+	rounds__end(&process->rounds, process->stats.loads + process->stats.unloads,
+		    kernel_clock_ns(CLOCK_THREAD_CPUTIME_ID) - cpu_ns);
+}
+
+/* A runtime that has just been bound asks for its first walk, and the observer for a last one. */
+static uint64_t run_round_if_due(struct process *process)
+{
+	uint64_t now = now_ns(), asked_ns = NEVER;
+	bool can_walk = process->table->count;
+	enum round_need need;
+
+	vec_for_each(instance, &process->instances) {
+		can_walk |= instance__can_walk(*instance);
+		asked_ns = MIN(asked_ns, (*instance)->walk_at_ns);
+	}
+	if (!can_walk) {
+		process->confirmed_ns = NEVER;
+		return NEVER;
+	}
+	if (asked_ns != NEVER && asked_ns > now)
+		return asked_ns;
+	if (asked_ns <= now || process->confirmed_ns < read_shared(process->context->last_round_ns))
+		process->rounds = (struct rounds){ .changes = process->rounds.changes };
+	need = rounds__need(&process->rounds, process->pid, now);
+	if (need == ROUND_NEEDLESS)
+		process->confirmed_ns = MAX(process->confirmed_ns, now - MAX_TICK_NS);
+	else if (need == ROUND_DUE)
+		run_round(process);
+	return code__staged(process) ? NEVER : process->rounds.due_ns;
 }
 
 static uint64_t run_tick(struct instance *instance)
@@ -184,6 +253,11 @@ uint64_t walks__run_due(struct process *process)
 		uint64_t next_tick = run_tick(*instance);
 
 		deadline = MIN(deadline, next_tick);
+	}
+	if (process->context->no_probes) {
+		uint64_t next_round = code__staged(process) ? NEVER : run_round_if_due(process);
+
+		return MIN(deadline, next_round);
 	}
 	if (!code__staged(process))
 		run_walks(process);

@@ -29,7 +29,8 @@ static struct place find_code(struct jit_source *source, uint32_t pid, uint64_t 
 	if (!live->process)
 		return (struct place){};
 	function = table__first_in(live->process->table, address, address + 1);
-	function = function && function->time_ns <= time_ns ? function : NULL;
+	if (function && (time_ns < function->time_ns || time_ns > live->process->confirmed_ns))
+		function = NULL;
 	if (function && !(function->kind->unnamed && live->uses_own_names))
 		return describe(live, function);
 	region = ranges__first_in(&live->process->regions, address, address + 1);

@@ -29,6 +29,8 @@ static uint64_t unwind_samples(struct turns *turns, struct process *process, uin
 {
 	struct sampled *sampled = sampled_of(turns, process);
 	struct backlog *backlog = turns->backlog;
+	/* Without probes, a name that comes later never holds for an earlier sample. */
+	bool may_wait = !is_last && !process->context->no_probes;
 	struct taken_sample *sample, *next;
 	uint64_t due_ns = NEVER;
 	struct queue *queue;
@@ -39,10 +41,14 @@ static uint64_t unwind_samples(struct turns *turns, struct process *process, uin
 	backlog->code.process = process;
 	backlog->code.life = sampled->life;
 	DL_FOREACH_SAFE(queue->samples, sample, next) {
-		if (sample->record.header.time_ns > until_ns)
+		const struct sample_record *record = &sample->record;
+
+		if (record->header.time_ns > until_ns)
 			continue;
-		if ((is_last || sample->due_ns <= until_ns) &&
-		    backlog__unwind(backlog, queue, sample, !is_last))
+		if (!is_last && record->header.time_ns > process->confirmed_ns)
+			process__await_round(process, record->registers[ARCH_RETURN]);
+		else if ((!may_wait || sample->due_ns <= until_ns) &&
+			 backlog__unwind(backlog, queue, sample, may_wait))
 			DL_APPEND(sampled->unwound, sample);
 		else
 			due_ns = MIN(due_ns, sample->due_ns);
@@ -180,6 +186,7 @@ static void on_change(struct sink *sink, struct process *process, const struct c
 	case CHANGE_UNLOAD:
 	case CHANGE_REGION:
 	case CHANGE_UNMAP:
+	case CHANGE_UNSURE:
 	case CHANGE_LOST:
 		unwind_samples(turns, process, change->time_ns, change->type == CHANGE_LOST);
 		pthread_mutex_lock(turns->lock);
@@ -205,6 +212,8 @@ static uint64_t on_flush(struct sink *sink, struct process *process)
 		read_frames(turns, process, reach_of(process), false);
 	if (!process__is_caught_up(process))
 		return NEVER;
+	if (process->confirmed_ns != NEVER)
+		due_ns = MIN(due_ns, process->rounds.due_ns);
 	return sampled_of(turns, process)->unwound ? now_ns() + READING_RETRY_NS : due_ns;
 }
 

@@ -17,6 +17,7 @@
 #define STAT_START_TIME 22
 #define STAT_VIRTUAL_SIZE 23
 #define STAT_START_CODE 26
+#define STAT_START_STACK 28
 #define PF_FORKNOEXEC 0x40
 #define DELETED " (deleted)"
 
@@ -256,6 +257,15 @@ uint64_t target__start_boottime_ns(pid_t pid)
 	uint64_t ticks = target__stat_field(&(struct target){ dir }, STAT_START_TIME);
 
 	return ticks * (NS_PER_SEC / sysconf(_SC_CLK_TCK)) - boottime_offset_ns;
+}
+
+struct target_identity target__identify(const struct target *target, pid_t pid)
+{
+	uint64_t code = target__stat_field(target, STAT_START_CODE);
+	uint64_t stack = target__stat_field(target, STAT_START_STACK);
+
+	return (struct target_identity){ target__start_boottime_ns(pid),
+					 code && stack ? code + stack : 0 };
 }
 
 uint64_t target__cpu_ns(pid_t pid)

@@ -30,6 +30,12 @@ struct target_status {
 	char comm[16];
 };
 
+/* What tells a process from another with its PID, and a program from the next that it runs. */
+struct target_identity {
+	uint64_t start_ns;
+	uint64_t program; /* made of its random addresses; 0 while they are not known */
+};
+
 /* Takes a live thread if the main one has ended. -ESRCH if there is none. */
 int target__open(struct target *target, pid_t pid);
 int target__open_image(struct target *target, const char *folder);
@@ -55,6 +61,7 @@ uint64_t target__stat_field(const struct target *target, unsigned int number);
  * environment may not be there yet. With `is_forked`, any exec since its fork counts.
  */
 bool target__is_in_exec(const struct target *target, bool is_forked);
+struct target_identity target__identify(const struct target *target, pid_t pid);
 /* The program's file name, without its folder, or NULL. */
 char *target__program(const struct target *target);
 

@@ -230,6 +230,8 @@ static int hotspot_walk(struct jit *jit)
 	}
 	if (!jit->last_walk_ns && take(vm->was_walked, true))
 		interpreter__forget(&vm->interpreter, jit_event_time(jit));
+	if (!jit_is_attached(jit, &probes[ON_CLASS_UNLOAD]))
+		unloads__read(&vm->interpreter.unloads, jit, &vm->layout);
 	/* The probes keep the methods up to date, until an event is lost. */
 	if (vm->complete && jit->last_walk_ns && is_following(jit))
 		return walk__stubs(jit, &vm->layout);

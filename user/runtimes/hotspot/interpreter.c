@@ -82,12 +82,12 @@ static bool fits(const struct method *method, const struct interpreter_frame *fr
 
 /*
  * Is what was read before the sample still there? Freed memory still reads as the old method, so it
- * must have lasted from when it was in use. Without the probes nobody can tell.
+ * must have lasted from when it was in use.
  */
 static bool has_lasted(const struct visit *visit, const struct method *method,
 		       const struct interpreter_frame *frame)
 {
-	return visit->sees_ends && fits(method, frame) &&
+	return fits(method, frame) &&
 	       last_end_ns(visit->interpreter, method->pool_cache) < method->used_ns;
 }
 
@@ -108,6 +108,27 @@ static const struct method *find_method(struct visit *visit, const struct interp
 	visit->is_unconfirmed |= method->read_until_ns > jit_event_time(visit->jit);
 	return last_end_ns(interpreter, frame->pool_cache) < MIN(time_ns, method->used_ns) ? method
 											   : NULL;
+}
+
+/* find_method() where the ends of classes are not probed. */
+static const struct method *find_unwatched(struct visit *visit,
+					   const struct interpreter_frame *frame)
+{
+	struct interpreter *interpreter = visit->interpreter;
+	struct method *method = methods__find(&interpreter->methods, frame->method);
+	struct unloads *unloads = &interpreter->unloads;
+
+	if (method && method->read_from_ns <= visit->sample->time_ns)
+		methods__remove(&interpreter->methods, take(method, NULL));
+	method = method ?: read_method(visit, frame->method);
+	if (unloads->read_ns < method->read_until_ns)
+		unloads__read(unloads, visit->jit, visit->layout);
+	if (!unloads->address)
+		jit_warn(
+			visit->jit,
+			"neither probes nor its counters tell when a class is unloaded, so interpreted calls have no names; leave out -XX:-UsePerfData");
+	return fits(method, frame) && unloads->same_since_ns <= visit->sample->time_ns ? method
+										       : NULL;
 }
 
 static bool runs(const struct method *method, uint64_t bytecode)
@@ -135,7 +156,8 @@ static void read_frame(struct visit *visit, size_t index)
 		frame = (struct interpreter_frame){ .method = strstr(machine->name, ENTRY_CODELET)
 								      ? live.method
 								      : 0 };
-	method = frame.method ? find_method(visit, &frame) : NULL;
+	method = frame.method ? (visit->sees_ends ? find_method : find_unwatched)(visit, &frame)
+			      : NULL;
 	if (method) {
 		uint64_t bytecode = runs(method, live.bytecode) ? live.bytecode : frame.bytecode;
 
@@ -164,7 +186,7 @@ int interpreter__read_frames(struct interpreter *interpreter, struct jit *jit,
 		    !strcmp(machine->runtime, "hotspot"))
 			read_frame(&visit, i);
 	}
-	return visit.is_unconfirmed && sees_ends ? -EAGAIN : 0;
+	return visit.is_unconfirmed ? -EAGAIN : 0;
 }
 
 void interpreter__free(struct interpreter *interpreter)

@@ -3,13 +3,14 @@
  * Names the interpreter's frames. A frame points to its Method, which is read some time after the
  * sample. If the class has been unloaded or redefined by then, the next class may have the very
  * same addresses. So the end of each class is probed, and a name counts only if none came in
- * between.
+ * between. Without the probes, it counts only if no class at all was unloaded.
  */
 #ifndef JITSNOOP_HOTSPOT_INTERPRETER_H
 #define JITSNOOP_HOTSPOT_INTERPRETER_H
 
 #include "jitsnoop/frames.h"
 #include "runtimes/hotspot/methods.h"
+#include "runtimes/hotspot/unloads.h"
 
 /* All zeros is a new one. */
 struct interpreter {
@@ -18,6 +19,7 @@ struct interpreter {
 	struct class_end *ends; /* by the address of the class's ConstantPoolCache */
 	uint64_t last_end_ns;
 	uint64_t unknown_until_ns; /* earlier ends may be missing */
+	struct unloads unloads; /* without the probes, the owner reads it now and then */
 	struct reader reader;
 	uint64_t reader_made_ns;
 };

@@ -37,14 +37,19 @@ static int load_method(struct walk *walk, struct loader *loader, const struct bl
 {
 	struct walked_method method = { blob->address, blob__get(blob, walk->layout, NMETHOD_ID) };
 	const walked_methods_t *known = walk->known;
+	bool is_known;
 	int err = 0;
 
 	/* 17 leaves an unloaded method in its block for a while, without its Method. */
 	if (!known || !blob__get(blob, walk->layout, NMETHOD_METHOD))
 		return 0;
-	if (!known->count ||
-	    !bsearch(&method, known->items, known->count, sizeof(method), compare_methods) ||
-	    !loader__confirm(loader, blob->code_start, blob->code_size, NULL))
+	is_known = known->count &&
+		   bsearch(&method, known->items, known->count, sizeof(method), compare_methods);
+	/* One of the same name and size may have been there, and another in between. */
+	if (!is_known && known->count && !walk->jit->probed)
+		jit_unload_at(walk->jit, blob->code_start, blob->code_size,
+			      walk->jit->last_walk_ns);
+	if (!is_known || !loader__confirm(loader, blob->code_start, blob->code_size, NULL))
 		err = loader__load(loader, blob);
 	if (!err)
 		*vec_add(&walk->found) = method;
