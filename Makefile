@@ -9,14 +9,20 @@ PROTOC_C ?= protoc-c
 CFLAGS ?= -O2 -g -fstack-protector-strong
 LDFLAGS ?= -Wl,-z,relro,-z,now
 
-ARCH := x86_64
-KERNEL_ARCH := x86
+# x86_64 or aarch64. To cross-compile, give that compiler as CC and its libraries' root as SYSROOT.
+ARCH := $(firstword $(subst -, ,$(shell $(CC) -dumpmachine)))
+KERNEL_ARCH := $(if $(filter aarch64,$(ARCH)),arm64,x86)
+ifdef SYSROOT
+override CC += --sysroot=$(SYSROOT)
+PKG_CONFIG := PKG_CONFIG_SYSROOT_DIR=$(SYSROOT) \
+	PKG_CONFIG_LIBDIR=$(SYSROOT)/usr/lib/$(ARCH)-linux-gnu/pkgconfig $(PKG_CONFIG)
+endif
 LIBRARIES := libbpf libelf libdw libzstd zlib json-c libbsd libmd ncursesw libprotobuf-c libmicrohttpd
 WARNINGS := -Wall -Wextra -Werror -Wshadow -Wno-unused-parameter -Wno-missing-field-initializers
 USER_FLAGS = -std=gnu11 -D_GNU_SOURCE -DVERSION='"$(VERSION)"' -Iinclude -Iuser -isystem $(BUILD)/bpf \
 	-isystem $(BUILD)/proto $(shell $(PKG_CONFIG) --cflags $(LIBRARIES))
 BPF_FLAGS := -target bpf -mcpu=v3 -D__$(ARCH)__ -D__TARGET_ARCH_$(KERNEL_ARCH) -Iinclude \
-	-idirafter /usr/include/$(ARCH)-linux-gnu
+	-idirafter $(SYSROOT)/usr/include/$(ARCH)-linux-gnu
 LDLIBS = $(shell $(PKG_CONFIG) --libs $(LIBRARIES)) -liberty -lZydis -pthread
 
 BPF_SOURCES := $(wildcard bpf/*.bpf.c)

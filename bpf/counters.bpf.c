@@ -28,6 +28,7 @@ const volatile bool has_early_exit = false; /* Linux 6.16: sched_process_exit st
 /* Not a constant: Linux 6.1 verifies one round of a bpf_loop(), and would drop the check on it. */
 __u32 max_pages;
 char blank_page[PAGE_SIZE];
+const volatile __u64 page_bytes = PAGE_SIZE;
 
 /* The loader fills the first of these, and removes what is in the others. */
 SPARSE_MAP(counted_files, struct file_id, struct counted_file, MAX_COUNTED_FILES);
@@ -272,7 +273,7 @@ static __noinline void note_mapping(__u64 address, __s64 offset)
 	read_file_id(vma.file, &id);
 	file = bpf_map_lookup_elem(&counted_files, &id);
 	if (file && (offset < 0 || (__u64)offset == file->code_offset))
-		add_module(&key, &id, address & ~(PAGE_SIZE - 1));
+		add_module(&key, &id, address & ~(page_bytes - 1));
 }
 
 static long inherit_module(__u32 index, struct inheritance *heir)
@@ -351,9 +352,9 @@ int on_signal(__u64 *ctx)
 
 static __always_inline void on_call(struct pt_regs *regs, __u64 nr)
 {
-	if (nr == __NR_munmap && in_native_call() && PT_REGS_PARM1_SYSCALL(regs) % PAGE_SIZE == 0)
-		copy_final(UNMAP, PT_REGS_PARM1_SYSCALL(regs),
-			   PT_REGS_PARM1_SYSCALL(regs) + PT_REGS_PARM2_SYSCALL(regs));
+	if (nr == __NR_munmap && in_native_call() && PT_REGS_SYSCALL_FIRST(regs) % page_bytes == 0)
+		copy_final(UNMAP, PT_REGS_SYSCALL_FIRST(regs),
+			   PT_REGS_SYSCALL_FIRST(regs) + PT_REGS_PARM2_SYSCALL(regs));
 	else if (((!has_prepare_exec && is_exec(nr)) ||
 		  (!has_early_exit && nr == __NR_exit_group)) &&
 		 in_native_call())

@@ -10,8 +10,14 @@
 #include <bpf/bpf_core_read.h>
 #include <bpf/bpf_helpers.h>
 
+#ifdef __aarch64__
+#include "arm64.h"
+#else
 #include "x86_64.h"
+#endif
 
+/* The smallest page. Where the real size matters, the loader gives it. */
+#define PAGE_SIZE 4096ULL
 #define PROT_EXEC 0x4
 #define MAP_SHARED 0x01
 #define MAP_ANONYMOUS 0x20

@@ -43,9 +43,11 @@ struct request {
 	bool is_flip; /* it changes the protection of the very range in the slot's `flipped` */
 };
 
+const volatile __u64 page_bytes = PAGE_SIZE;
+
 static __always_inline __u64 page_align(__u64 size)
 {
-	return (size + PAGE_SIZE - 1) & ~(PAGE_SIZE - 1);
+	return (size + page_bytes - 1) & ~(page_bytes - 1);
 }
 
 /* One word, which no thread can see half written. 0 for 4 GiB or more. */
@@ -54,18 +56,24 @@ static __always_inline __u64 pack_range(const struct request *req)
 	return req->size >> 32 ? 0 : req->start << 8 | req->size / PAGE_SIZE;
 }
 
-static long check_stack_word(__u32 n, struct owner_search *search)
+static __always_inline long check_word(__u64 word, struct owner_search *search)
 {
 	struct vma_info vma = {};
-	__u64 word;
 
-	if (bpf_probe_read_user(&word, sizeof(word), (void *)(search->sp + n * sizeof(word))))
-		return 1;
-	if (!find_vma(word, &vma) || !(vma.flags & VM_EXEC) || !vma.file ||
+	if (!word || !find_vma(word, &vma) || !(vma.flags & VM_EXEC) || !vma.file ||
 	    vma.file == search->wrapper)
 		return 0;
 	search->found = vma.file;
 	return 1;
+}
+
+static long check_stack_word(__u32 n, struct owner_search *search)
+{
+	__u64 word;
+
+	if (bpf_probe_read_user(&word, sizeof(word), (void *)(search->sp + n * sizeof(word))))
+		return 1;
+	return check_word(word, search);
 }
 
 /*
@@ -81,7 +89,8 @@ static __always_inline void read_owner(struct pt_regs *regs, char *owner)
 	if (!find_vma(PT_REGS_IP(regs), &vma) || !vma.file)
 		return;
 	search.wrapper = search.found = vma.file;
-	bpf_loop(OWNER_SEARCH_WORDS, check_stack_word, &search, 0);
+	if (!check_word(link_register(regs), &search))
+		bpf_loop(OWNER_SEARCH_WORDS, check_stack_word, &search, 0);
 	file = search.found;
 	bpf_probe_read_kernel_str(owner, OWNER_BYTES,
 				  BPF_CORE_READ(file, f_path.dentry, d_name.name));
@@ -147,7 +156,7 @@ static __always_inline enum backing backing_at(__u64 address)
 /* The arguments are still in their registers. False if the call cannot concern code. */
 static __always_inline bool decode(struct request *req, struct pt_regs *regs, __u64 nr, __u64 ret)
 {
-	req->start = PT_REGS_PARM1_SYSCALL(regs);
+	req->start = PT_REGS_SYSCALL_FIRST(regs);
 	req->size = page_align(PT_REGS_PARM2_SYSCALL(regs));
 	switch (nr) {
 	case __NR_mmap:
@@ -312,7 +321,7 @@ static __always_inline void on_return(struct pt_regs *regs, __u64 nr, __u64 ret)
 		return;
 	if (!has_failed(ret))
 		on_memory_call(regs, nr, ret);
-	else if (nr == __NR_munmap && PT_REGS_PARM1_SYSCALL(regs) == ECHO_ADDRESS)
+	else if (nr == __NR_munmap && PT_REGS_SYSCALL_FIRST(regs) == ECHO_ADDRESS)
 		__sync_fetch_and_add(&echoes, 1);
 }
 

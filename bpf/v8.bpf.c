@@ -133,14 +133,15 @@ int v8_function(struct pt_regs *ctx)
 	struct report report = {};
 	struct v8_event *event = begin(&report, ctx);
 	struct v8_function function = {};
+	__u64 kind;
 	bool named;
 
 	if (!event)
 		return 0;
 	/* Half of all hits are for bytecode. */
-	if (v8_load(&report.heap, PT_REGS_PARM7_ADDRESS(ctx), 1) <
-		    report.heap.layout->sparkplug_kind &&
-	    !report.heap.failed)
+	if (read_parm7(&kind, ctx))
+		report.heap.failed = true;
+	else if ((__u8)kind < report.heap.layout->sparkplug_kind)
 		return 0;
 	v8_read_code(&report.heap, open_handle(&report, PT_REGS_PARM6(ctx)), &event->code);
 	check_range(&report);
@@ -155,7 +156,7 @@ int v8_function(struct pt_regs *ctx)
 	return 0;
 }
 
-/* RegExpMacroAssemblerX64::GetCode(this, source, flags). The code does not exist yet. */
+/* RegExpMacroAssembler::GetCode(this, source, flags). The code does not exist yet. */
 SEC("uprobe")
 int v8_regexp_start(struct pt_regs *ctx)
 {
@@ -233,16 +234,17 @@ static long send_nth_wasm(__u32 n, struct wasm_batch *batch)
 	return failed != 0;
 }
 
-/* wasm::NativeModule::PublishCode(result, this, { std::unique_ptr<WasmCode> *, count }) */
+/* wasm::NativeModule::PublishCode(this, { std::unique_ptr<WasmCode> *, count }) */
 SEC("uprobe")
 int v8_wasm_batch(struct pt_regs *ctx)
 {
-	struct wasm_batch batch = { .ctx = ctx, .owners = PT_REGS_PARM3(ctx) };
+	struct wasm_batch batch = { .ctx = ctx, .owners = PT_REGS_PARM2_BY_RESULT(ctx) };
+	__u64 count = PT_REGS_PARM3_BY_RESULT(ctx);
 
-	if (!begin(&batch.report, ctx) || PT_REGS_PARM4(ctx) > MAX_WASM_BATCH)
+	if (!begin(&batch.report, ctx) || count > MAX_WASM_BATCH)
 		return 0;
 	forget(batch.report.hit.failed);
-	bpf_loop(PT_REGS_PARM4(ctx), send_nth_wasm, &batch, 0);
+	bpf_loop(count, send_nth_wasm, &batch, 0);
 	return 0;
 }
 

@@ -32,11 +32,14 @@ struct thread_info {
 #define PT_REGS_PARM6_SYSCALL(regs) ((regs)->r9)
 #endif
 #define PT_REGS_SYSCALL_NUMBER(regs) ((regs)->orig_ax)
-/* Where a function's seventh argument lies as it is entered. */
-#define PT_REGS_PARM7_ADDRESS(regs) (PT_REGS_SP(regs) + 8)
+#define PT_REGS_SYSCALL_FIRST(regs) PT_REGS_PARM1_SYSCALL(regs)
+/* As a function is entered. It gives 0, or an error. */
+#define read_parm7(value, regs) bpf_probe_read_user(value, 8, (void *)(PT_REGS_SP(regs) + 8))
+/* For a function that returns its result in memory: rdi says where. */
+#define PT_REGS_PARM2_BY_RESULT PT_REGS_PARM3
+#define PT_REGS_PARM3_BY_RESULT PT_REGS_PARM4
 
 #define SYSCALL_PREFIX "__x64_sys_"
-#define PAGE_SIZE 4096ULL
 #define DWARF_FRAME_POINTER 6
 #define TS_COMPAT 0x0002
 #define USER_CODE_SEGMENT 0x33
@@ -44,6 +47,7 @@ struct thread_info {
 /* Is the task in a 32-bit system call? Those have other numbers. */
 #define in_compat_syscall(task) ((task)->thread_info.status & TS_COMPAT)
 #define thread_pointer(task) ((task)->thread.fsbase)
+#define link_register(regs) 0
 #define in_64_bit_code(regs) ((__u16)BPF_CORE_READ(regs, cs) == USER_CODE_SEGMENT)
 
 /* In the order of DWARF's numbers. */

@@ -3,6 +3,7 @@
 #ifndef JITSNOOP_SAMPLES_H
 #define JITSNOOP_SAMPLES_H
 
+#include "abi.h"
 #include "jitsnoop/frame_list.h"
 
 #define MAX_STACK_COPY_BYTES (1U << 20)
@@ -10,7 +11,6 @@
 #define LEAF_COPY_BYTES 8192
 #define LEAF_NODES 4
 #define MAX_KERNEL_FRAMES 64
-#define SAMPLE_REGISTERS 17
 /* A stack of N times this size is copied at one tick in N + 1, and weighs that much. */
 #define BYTES_PER_TICK (64U << 10)
 /* A wait whose stack BPF has not copied is reported once it has lasted this long. */

@@ -1,12 +1,18 @@
 #!/bin/bash
 # Installs what is missing of the named groups: those of packages.txt, and `conda`, which is the
-# runtimes of conda.txt and npm.txt. The kernels group also unpacks Debian's kernels, and roots for
-# the guests of other processors, into the cache.
+# runtimes of conda.txt and npm.txt. The groups `kernels` and `arm64` also unpack Debian's
+# kernels, and roots for the arm64 guests, into the cache.
 set -euo pipefail
 
 tools=$(dirname "$(readlink -f "$0")")
 cache=${JITSNOOP_CACHE:-/var/cache/jitsnoop-test}
 export DEBIAN_FRONTEND=noninteractive
+
+# The packages of these groups.
+listed() {
+	awk -v groups=" $* " 'index(groups, " " $1 " ") && NF { for (i = 2; i <= NF; i++) print $i }' \
+		"$tools/packages.txt"
+}
 
 install_packages() {
 	local package missing=()
@@ -73,8 +79,8 @@ for group in "${@:-}"; do
 		exit 2
 	fi
 done
-mapfile -t wanted < <(awk -v groups=" $* " 'index(groups, " " $1 " ") && NF {
-	for (i = 2; i <= NF; i++) print $i }' "$tools/packages.txt")
+[[ " $* " != *" build "* ]] || set -- libraries "$@"
+mapfile -t wanted < <(listed "$@")
 install_packages "${wanted[@]}"
 if [[ " $* " == *" conda "* ]]; then
 	install_environments
@@ -84,4 +90,13 @@ if [[ " $* " == *" kernels "* ]]; then
 	unpack kernels/5.10 kernel bullseye amd64 linux-image-amd64
 	unpack kernels/6.1 kernel bookworm amd64 linux-image-amd64
 	unpack kernels/6.12 kernel trixie amd64 linux-image-amd64
+fi
+if [[ " $* " == *" arm64 "* ]]; then
+	# shellcheck disable=SC2046 # lists
+	{
+		unpack roots/bookworm-arm64 root bookworm arm64 $(listed libraries guest bookworm-guest)
+		unpack roots/trixie-arm64 root trixie arm64 $(listed guest trixie-guest)
+	}
+	unpack kernels/6.1-arm64 kernel bookworm arm64 linux-image-arm64
+	unpack kernels/6.12-arm64 kernel trixie arm64 linux-image-arm64-16k
 fi

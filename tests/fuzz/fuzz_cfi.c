@@ -2,6 +2,7 @@
 /* Call frame instructions, or a whole .eh_frame, applied to a stack that holds the same bytes. */
 #include <libelf.h>
 
+#include "arch/x86_64/x86_64.h"
 #include "formats/frame_table.h"
 
 #define CODE_BYTES 16
@@ -10,7 +11,7 @@
 static void apply_and_free(struct cfi_rule *rule, const struct stack_copy *stack)
 {
 	struct registers frame = { .values = {
-					   [ARCH_SP] = STACK_START, [ARCH_FP] = STACK_START + 8 } };
+					   [X86_RSP] = STACK_START, [X86_RBP] = STACK_START + 8 } };
 
 	if (rule)
 		cfi_rule__apply(rule, stack, &frame);

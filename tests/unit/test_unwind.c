@@ -2,7 +2,7 @@
 /* The unwinder, on made-up stacks and a made-up code map. */
 #include <dwarf.h>
 
-#include "formats/cfi_writer.h"
+#include "formats/x86_64.h"
 #include "stacks/unwind.h"
 #include "unit.h"
 
@@ -65,9 +65,9 @@ static int set_up(void **state)
 	struct cfi_writer writer;
 
 	cfi_writer__init(&writer, &cfi);
-	cfi_writer__set_row(&writer, 0, (struct cfi_row){ CFI_PLUS(ARCH_SP, 24) });
+	cfi_writer__set_row(&writer, 0, (struct cfi_row){ CFI_PLUS(X86_RSP, 24) });
 	infos[SIZED].rule = infos[INLINER].rule = make_rule(cfi.items, cfi.count);
-	infos[ROOT].rule = make_rule((uint8_t[]){ DW_CFA_undefined, ARCH_RETURN }, 2);
+	infos[ROOT].rule = make_rule((uint8_t[]){ DW_CFA_undefined, X86_RIP }, 2);
 	return 0;
 }
 
@@ -84,8 +84,7 @@ static struct sample copy_of(uint64_t address, uint64_t fp, const uint64_t *word
 	return (struct sample){
 		.address = address,
 		.user = USER_COPY,
-		.registers = { { [ARCH_RETURN] = address, [ARCH_SP] = STACK, [ARCH_FP] = fp },
-			       true },
+		.registers = { { [X86_RIP] = address, [X86_RSP] = STACK, [X86_RBP] = fp }, true },
 		.stack_copy = { STACK, words, count * sizeof(*words) },
 	};
 }

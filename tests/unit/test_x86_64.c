@@ -8,24 +8,24 @@
 
 static void calls_are_told_from_their_ends(void **state)
 {
-	assert_true(arch__ends_in_call(CODE("\x90\xe8\x01\x02\x03\x04")));
-	assert_true(arch__ends_in_call(CODE("\x41\xff\xd3"))); /* call *%r11 */
-	assert_true(arch__ends_in_call(CODE("\xff\x94\xc4\x01\x02\x03\x04")));
-	assert_false(arch__ends_in_call(CODE("\xe9\x01\x02\x03\x04"))); /* jmp */
-	assert_false(arch__ends_in_call(CODE("\xff\x18"))); /* a far call */
-	assert_false(arch__ends_in_call(CODE("\xe8\x01\x02\x03")));
+	assert_true(arch->ends_in_call(CODE("\x90\xe8\x01\x02\x03\x04")));
+	assert_true(arch->ends_in_call(CODE("\x41\xff\xd3"))); /* call *%r11 */
+	assert_true(arch->ends_in_call(CODE("\xff\x94\xc4\x01\x02\x03\x04")));
+	assert_false(arch->ends_in_call(CODE("\xe9\x01\x02\x03\x04"))); /* jmp */
+	assert_false(arch->ends_in_call(CODE("\xff\x18"))); /* a far call */
+	assert_false(arch->ends_in_call(CODE("\xe8\x01\x02\x03")));
 }
 
 static void the_last_prologue_gives_the_locals(void **state)
 {
 #define OPENING "\x55\x48\x89\xe5"
-	assert_int_equal(arch__locals_bytes(CODE(OPENING "\x53\x41\x54\x6a\x01\x48\x83\xec\x18")),
+	assert_int_equal(arch->locals_bytes(CODE(OPENING "\x53\x41\x54\x6a\x01\x48\x83\xec\x18")),
 			 48);
-	assert_int_equal(arch__locals_bytes(CODE(OPENING "\x48\x83\xec\x18" OPENING
+	assert_int_equal(arch->locals_bytes(CODE(OPENING "\x48\x83\xec\x18" OPENING
 							 "\x48\x81\xec\x00\x01\x00\x00")),
 			 256);
-	assert_int_equal(arch__locals_bytes(CODE(OPENING "\x48\x83\xec")), 0);
-	assert_int_equal(arch__locals_bytes(CODE("\x48\x83\xec\x18")), 0);
+	assert_int_equal(arch->locals_bytes(CODE(OPENING "\x48\x83\xec")), 0);
+	assert_int_equal(arch->locals_bytes(CODE("\x48\x83\xec\x18")), 0);
 }
 
 static void bytes_inside_an_instruction_are_no_reference(void **state)
@@ -36,10 +36,10 @@ static void bytes_inside_an_instruction_are_no_reference(void **state)
 	};
 	struct reference reference;
 
-	assert_true(arch__next_reference(&cursor, &reference));
+	assert_true(arch->next_reference(&cursor, &reference));
 	assert_true(reference.kind == REFERENCE_GLOBAL && reference.is_result);
 	assert_int_equal(reference.value, 0x1021);
-	assert_false(arch__next_reference(&cursor, &reference));
+	assert_false(arch->next_reference(&cursor, &reference));
 }
 
 static void assert_caller(const bytes_t *cfi, uint64_t offset, uint64_t sp, uint64_t ip,

@@ -19,6 +19,7 @@
 #define container_of(pointer, type, member) ((type *)((char *)(pointer)-offsetof(type, member)))
 #define __printf(format_index) __attribute__((format(printf, format_index, format_index + 1)))
 
+/* The smallest page: memory is readable or not in such pieces. page_bytes() is the real size. */
 #define PAGE_BYTES 4096ULL
 #define NS_PER_MS 1000000ULL
 #define NS_PER_SEC 1000000000ULL
@@ -45,6 +46,11 @@ uint64_t kernel_clock_ns(clockid_t clock);
 void time_namespace__read(int proc_dir, uint64_t *monotonic_ns, uint64_t *boottime_ns);
 /* What our own time namespace adds to them. */
 extern uint64_t monotonic_offset_ns, boottime_offset_ns;
+
+static inline uint64_t page_bytes(void)
+{
+	return getpagesize();
+}
 
 static inline uint64_t now_ns(void)
 {

@@ -3,6 +3,7 @@
 
 #include <fcntl.h>
 
+#include "arch/x86_64/x86_64.h"
 #include "calls.skel.h"
 #include "calls/breakpoint.h"
 #include "calls/x86_64.h"
@@ -56,7 +57,7 @@ uint64_t cost__of_sleds(const struct calls *calls)
 
 	if (target__open(&self, getpid()) || target__each_mapping(&self, find_offset, offsets) <= 0)
 		return 0;
-	offsets[0] += arch__landing_pad_bytes((const uint8_t *)empty_function, XRAY_SLED_BYTES);
+	offsets[0] += x86_64__landing_pad_bytes((const uint8_t *)empty_function, XRAY_SLED_BYTES);
 	offsets[1] = offsets[0] + XRAY_SLED_BYTES;
 	return links__attach(&links, &uprobes) ? 0 : time_a_call();
 }

@@ -158,7 +158,7 @@ static void list_matches(struct follower *follower, bool started)
 	calls__refuse(
 		follower->calls,
 		"PID %d: %zu JIT functions match, and the CPU has %d breakpoint slots%s; give a narrower pattern:",
-		follower->pid, follower->count, ARCH_HARDWARE_BREAKPOINTS,
+		follower->pid, follower->count, HARDWARE_BREAKPOINTS,
 		started ? ", which go to the newest" : "");
 	DL_FOREACH(follower->newest_first, match) {
 		if (listed++ == MAX_LISTED) {
@@ -197,13 +197,13 @@ static void assign_slots(struct follower *follower)
 	size_t rank = 0;
 
 	DL_FOREACH(follower->newest_first, match) {
-		if (rank++ >= ARCH_HARDWARE_BREAKPOINTS) {
+		if (rank++ >= HARDWARE_BREAKPOINTS) {
 			match->partial = true;
 			stop_counting(follower, match, NEVER);
 		}
 	}
 	match = follower->newest_first;
-	for (rank = 0; match && rank < ARCH_HARDWARE_BREAKPOINTS; rank++, match = match->next) {
+	for (rank = 0; match && rank < HARDWARE_BREAKPOINTS; rank++, match = match->next) {
 		if (!match->breakpoint.events.count)
 			start_counting(follower, match);
 	}
@@ -233,7 +233,7 @@ static bool make_do(struct follower *follower, bool started)
 			log_warn(
 				"PID %d: %s has %zu compiled versions, and only the last %d are counted",
 				follower->pid, follower->newest_first->name, follower->count,
-				ARCH_HARDWARE_BREAKPOINTS);
+				HARDWARE_BREAKPOINTS);
 	}
 	if (!can_narrow) {
 		DL_FOREACH(follower->newest_first, match)
@@ -252,6 +252,6 @@ void follow__settle(struct calls *calls, struct process *process)
 	/* The PID of a process that has ended may be another's by now. */
 	if (!follower || !take(follower->changed, false) || process__target(process)->dir < 0)
 		return;
-	if (follower->count <= ARCH_HARDWARE_BREAKPOINTS || make_do(follower, started))
+	if (follower->count <= HARDWARE_BREAKPOINTS || make_do(follower, started))
 		assign_slots(follower);
 }

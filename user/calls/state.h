@@ -7,6 +7,9 @@
 #include "calls/report.h"
 #include "observer/observer.h"
 
+/* x86-64's debug registers. */
+#define HARDWARE_BREAKPOINTS 4
+
 struct calls_options {
 	patterns_t patterns;
 	const char *log_path;

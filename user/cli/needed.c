@@ -10,9 +10,9 @@
 #include "formats/ld_cache.h"
 #include "target/binary.h"
 
-#define SYSTEM_FOLDERS                                     \
-	"/lib/" ARCH_NAME "-linux-gnu:/usr/lib/" ARCH_NAME \
-	"-linux-gnu:/lib64:/usr/lib64:/lib:/usr/lib"
+/* A library for another processor is passed over, as the dynamic loader does. */
+#define SYSTEM_FOLDERS \
+	"/lib/x86_64-linux-gnu:/usr/lib/x86_64-linux-gnu:/lib/aarch64-linux-gnu:/usr/lib/aarch64-linux-gnu:/lib64:/usr/lib64:/lib:/usr/lib"
 #define MAX_CACHE_BYTES (16U << 20)
 #define MAX_LIBRARIES 1024
 #define MAX_FOLDERS 256

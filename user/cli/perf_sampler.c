@@ -1,8 +1,10 @@
 // SPDX-License-Identifier: BSD-2-Clause
 #include "cli/perf_sampler.h"
 
+#include <linux/perf_event.h>
 #include <signal.h>
 #include <sys/socket.h>
+#include <sys/syscall.h>
 
 #include "base/files.h"
 #include "base/log.h"
@@ -107,6 +109,17 @@ static void add_scope(strings_t *argv, const struct perf_sampler_options *option
 	add_arguments(argv, "-G", *scope->cgroup.name ? scope->cgroup.name : "/");
 }
 
+/* From Linux 5.12 on. An older one takes the flag for a reserved bit. */
+static bool kernel_tells_build_ids(void)
+{
+	struct perf_event_attr attr = { PERF_TYPE_SOFTWARE, sizeof(attr), PERF_COUNT_SW_DUMMY,
+					.build_id = true };
+	__cleanup_close int fd =
+		(int)syscall(SYS_perf_event_open, &attr, 0, -1, -1, PERF_FLAG_FD_CLOEXEC);
+
+	return fd >= 0 || errno != EINVAL;
+}
+
 /* With ids in the mappings, a container's binary is never taken for the host's of that path. */
 static void add_sampling(strings_t *argv, const struct perf_sampler_options *options)
 {
@@ -117,7 +130,8 @@ static void add_sampling(strings_t *argv, const struct perf_sampler_options *opt
 		mode = chosen;
 	add_arguments(argv, "perf", "record");
 	add_arguments(argv, "-k", "mono");
-	add_arguments(argv, "--buildid-mmap", NULL);
+	if (kernel_tells_build_ids())
+		add_arguments(argv, "--buildid-mmap", NULL);
 	if (options->frequency || mode)
 		add_arguments(argv, "-F", options->frequency ?: STACKS_FREQUENCY);
 	if (mode)

@@ -1,5 +1,6 @@
 // SPDX-License-Identifier: BSD-2-Clause
 #include "calls/calls.h"
+#include "arch/arch.h"
 
 #include "cli/spool.h"
 #include "commands/commands.h"
@@ -54,6 +55,10 @@ static error_t parse(int key, char *arg, struct argp_state *state)
 		command->json = true;
 		break;
 	case ARGP_KEY_END:
+		if (arch != &arch_x86_64)
+			argp_failure(state, EXIT_FAILURE, 0,
+				     "calls is not supported on %s; `profile` and `counters` are",
+				     arch->title);
 		if (!command->options.patterns.count)
 			argp_error(state, "choose the functions with -f GLOB");
 		if (command->target.observer.no_probes)

@@ -33,7 +33,7 @@ static uint64_t find_get_magic(struct jit_binary *binary)
 
 	if (jit_binary_section(binary, ".text", &text))
 		return 0;
-	arch__put_constant_function(&wanted, PROFRAW_MAGIC);
+	arch->put_constant_function(&wanted, PROFRAW_MAGIC);
 	for (uint64_t end = text.size; text.size - end < MAX_SEARCHED_BYTES;) {
 		uint64_t start = end - MIN(end, SEARCH_BYTES);
 		const uint8_t *found;
@@ -62,7 +62,7 @@ static uint64_t find_version_word(struct jit_binary *binary)
 
 	if (!cursor.address || jit_binary_read(binary, cursor.address, code, sizeof(code)))
 		return 0;
-	while (arch__next_reference(&cursor, &reference)) {
+	while (arch->next_reference(&cursor, &reference)) {
 		if (reference.is_result && reference.kind != REFERENCE_FIELD)
 			return reference.value;
 	}

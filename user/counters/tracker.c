@@ -83,6 +83,7 @@ int tracker__new(struct kernel *kernel, uint64_t room_bytes, bool copy_at_fork,
 	err = tracker->bpf ? 0 : -errno;
 	if (tracker->bpf) {
 		tracker->bpf->bss->max_pages = room_bytes / PAGE_BYTES;
+		tracker->bpf->rodata->page_bytes = page_bytes();
 		tracker->bpf->rodata->copy_at_fork = copy_at_fork;
 		err = start(tracker, kernel);
 	}

@@ -6,7 +6,7 @@
 
 #include "formats/eh_frame.h"
 
-#define CFA ARCH_REGISTERS /* its expression is kept like one more register's */
+#define CFA arch->nr_registers /* its expression is kept like one more register's */
 #define MAX_OPERATIONS 64
 #define MAX_STEPS 256 /* an expression may loop */
 #define MAX_DEPTH 16
@@ -18,7 +18,8 @@
 struct cfi_rule {
 	bool is_signal;
 	bool is_outermost;
-	uint16_t ends[CFA + 1]; /* of each expression. An empty one leaves the register as it is */
+	/* Of each expression. An empty one leaves the register as it is. */
+	uint16_t ends[MAX_REGISTERS + 1];
 	Dwarf_Op operations[];
 };
 
@@ -38,7 +39,7 @@ static struct cfi_rule *copy_rule(Dwarf_Frame *frame)
 	struct cfi_rule rule = {};
 	size_t total = 0;
 
-	if (dwarf_frame_info(frame, NULL, NULL, NULL) != ARCH_RETURN)
+	if (dwarf_frame_info(frame, NULL, NULL, NULL) != arch->return_address)
 		return NULL;
 	bytes__append(&copy, NULL, sizeof(rule));
 	for (int i = 0; i <= CFA; i++) {
@@ -50,7 +51,7 @@ static struct cfi_rule *copy_rule(Dwarf_Frame *frame)
 		if (err || count > MAX_OPERATIONS || (i == CFA && !count))
 			return NULL;
 		/* libdw tells "undefined" from "unchanged" by the pointer. */
-		rule.is_outermost |= i == ARCH_RETURN && !count && operations;
+		rule.is_outermost |= i == arch->return_address && !count && operations;
 		bytes__append(&copy, operations, count * sizeof(*operations));
 		rule.ends[i] = total += count;
 	}
@@ -85,6 +86,7 @@ static const char *operands_of(uint8_t opcode)
 		[DW_CFA_def_cfa_offset] = "n", [DW_CFA_def_cfa_offset_sf] = "n",
 		[DW_CFA_def_cfa_expression] = "b", [DW_CFA_GNU_args_size] = "n",
 		[DW_CFA_expression] = "rb", [DW_CFA_val_expression] = "rb",
+		[DW_CFA_AARCH64_negate_ra_state] = "",
 	};
 	/* clang-format on */
 
@@ -119,7 +121,7 @@ static bool is_modest(const uint8_t *at, const uint8_t *end)
 }
 
 /* libdw reads tables only from ELF files, so this makes the least file that holds one. */
-static void wrap_in_elf(bytes_t *file, const struct jit_code *code)
+static void wrap_in_elf(bytes_t *file, const struct jit_code *code, struct cfi_units units)
 {
 	struct jit_code function = { FUNCTION_ADDRESS, code->size, .cfi = code->cfi,
 				     .cfi_size = code->cfi_size };
@@ -130,7 +132,7 @@ static void wrap_in_elf(bytes_t *file, const struct jit_code *code)
 		.header = { .e_ident = { ELFMAG0, ELFMAG1, ELFMAG2, ELFMAG3, ELFCLASS64,
 					 ELFDATA2LSB, EV_CURRENT },
 			    .e_type = ET_DYN,
-			    .e_machine = ARCH_ELF_MACHINE,
+			    .e_machine = arch->elf.machine,
 			    .e_version = EV_CURRENT,
 			    .e_phoff = sizeof(Elf64_Ehdr),
 			    .e_phentsize = sizeof(Elf64_Phdr),
@@ -139,12 +141,13 @@ static void wrap_in_elf(bytes_t *file, const struct jit_code *code)
 	};
 
 	bytes__append(file, NULL, sizeof(head));
-	head.index.p_filesz = eh_frame__put(file, sizeof(head), &function, 1);
+	head.index.p_filesz = eh_frame__put(file, sizeof(head), &function, 1, units);
 	head.index.p_offset = head.index.p_vaddr = file->count - head.index.p_filesz;
 	memcpy(file->items, &head, sizeof(head));
 }
 
-struct cfi_rule *cfi_rule__from_code(const struct jit_code *code, uint64_t offset)
+static struct cfi_rule *find_rule(const struct jit_code *code, uint64_t offset,
+				  struct cfi_units units)
 {
 	__cleanup_free Dwarf_Frame *frame = NULL;
 	__cleanup_vec bytes_t file = {};
@@ -155,7 +158,7 @@ struct cfi_rule *cfi_rule__from_code(const struct jit_code *code, uint64_t offse
 	if (!code->cfi || code->cfi_size > JIT_MAX_CFI_BYTES ||
 	    !is_modest(code->cfi, (const uint8_t *)code->cfi + code->cfi_size))
 		return NULL;
-	wrap_in_elf(&file, code);
+	wrap_in_elf(&file, code, units);
 	elf = elf_memory((char *)file.items, file.count);
 	table = elf ? dwarf_getcfi_elf(elf) : NULL;
 	if (table && !dwarf_cfi_addrframe(table, FUNCTION_ADDRESS + offset, &frame))
@@ -163,6 +166,11 @@ struct cfi_rule *cfi_rule__from_code(const struct jit_code *code, uint64_t offse
 	dwarf_cfi_end(table);
 	elf_end(elf);
 	return rule;
+}
+
+struct cfi_rule *cfi_rule__from_code(const struct jit_code *code, uint64_t offset)
+{
+	return find_rule(code, offset, JIT_CFI_UNITS);
 }
 
 /* Its CIE's instructions are played after those of ours, and so override them. */
@@ -179,7 +187,7 @@ struct cfi_rule *cfi_rule__from_entry(const struct fde_entry *entry, uint64_t ad
 	bytes__append(&instructions, entry->own, entry->own_size);
 	code.cfi = instructions.items;
 	code.cfi_size = instructions.count;
-	rule = cfi_rule__from_code(&code, address - entry->fde.start);
+	rule = find_rule(&code, address - entry->fde.start, entry->units);
 	if (rule)
 		rule->is_signal = entry->is_signal;
 	return rule;
@@ -212,7 +220,8 @@ static uint64_t peek(struct machine *machine, uint64_t down)
 
 static uint64_t read_register(struct machine *machine, uint64_t number)
 {
-	return number < ARCH_REGISTERS ? machine->frame->values[number] : fail(machine, -ENOTSUP);
+	return number < arch->nr_registers ? machine->frame->values[number]
+					   : fail(machine, -ENOTSUP);
 }
 
 static uint64_t read_memory(struct machine *machine, uint64_t address)
@@ -303,7 +312,7 @@ static uint64_t evaluate(struct machine *machine, const struct cfi_rule *rule, i
 	const Dwarf_Op *end = rule->operations + rule->ends[index], *next = first;
 
 	if (first == end)
-		return index == ARCH_SP ? machine->cfa : read_register(machine, index);
+		return index == arch->sp ? machine->cfa : read_register(machine, index);
 	machine->depth = machine->err = machine->is_value = 0;
 	for (int steps = 0; next < end && !machine->err; steps++) {
 		const Dwarf_Op *op = next++;
@@ -328,6 +337,19 @@ static uint64_t evaluate(struct machine *machine, const struct cfi_rule *rule, i
 	return read_memory(machine, pop(machine));
 }
 
+/* A function that has saved FP keeps a frame pointer, which points to where it has saved it. */
+static uint64_t cfa_by_fp(const struct machine *machine, const struct cfi_rule *rule)
+{
+	const Dwarf_Op *op = rule->operations + rule->ends[arch->fp - 1];
+	size_t count = rule->operations + rule->ends[arch->fp] - op;
+	uint64_t cfa;
+
+	if (count != 2 || op[0].atom != DW_OP_call_frame_cfa || op[1].atom != DW_OP_plus_uconst)
+		return machine->cfa;
+	cfa = machine->frame->values[arch->fp] - op[1].number;
+	return MAX(cfa, machine->cfa);
+}
+
 int cfi_rule__apply(const struct cfi_rule *rule, const struct stack_copy *stack,
 		    struct registers *frame)
 {
@@ -337,19 +359,23 @@ int cfi_rule__apply(const struct cfi_rule *rule, const struct stack_copy *stack,
 	if (rule->is_outermost)
 		return CFI_OUTERMOST;
 	machine.cfa = evaluate(&machine, rule, CFA);
-	for (int i = 0; i < ARCH_REGISTERS && !machine.err; i++) {
+	if (callee.has_loose_sp)
+		machine.cfa = cfa_by_fp(&machine, rule);
+	for (int i = 0; i < arch->nr_registers && !machine.err; i++) {
 		uint64_t value;
 
 		/* Most registers have no rule, and stay as they are. */
-		if (i != ARCH_SP && rule->ends[i] == (i ? rule->ends[i - 1] : 0))
+		if (i != arch->sp && rule->ends[i] == (i ? rule->ends[i - 1] : 0))
 			continue;
 		value = evaluate(&machine, rule, i);
 		/* Epilogues keep the rules of registers that they have popped, and so restored. */
-		if (machine.err && i != ARCH_SP && i != ARCH_RETURN)
+		if (machine.err && i != arch->sp && i != arch->return_address)
 			machine.err = 0;
 		else
 			frame->values[i] = value;
 	}
 	frame->interrupted = rule->is_signal;
+	frame->has_loose_sp = false;
+	arch__return(frame, &callee);
 	return machine.err;
 }

@@ -5,7 +5,6 @@
 
 #include "formats/leb128.h"
 
-#define DATA_ALIGNMENT 8
 #define MAX_SHORT_ADVANCE 0x3f
 
 static void put(struct cfi_writer *writer, uint8_t opcode, uint64_t operand)
@@ -16,8 +15,8 @@ static void put(struct cfi_writer *writer, uint8_t opcode, uint64_t operand)
 
 void cfi_writer__init(struct cfi_writer *writer, bytes_t *out)
 {
-	*writer = (struct cfi_writer){ out, .cfa = CFI_PLUS(ARCH_SP, ARCH_ENTRY_CFA_OFFSET) };
-	put(writer, DW_CFA_same_value, ARCH_FP);
+	*writer = (struct cfi_writer){ out, .cfa = CFI_PLUS(arch->sp, arch->entry_cfa_offset) };
+	put(writer, DW_CFA_same_value, arch->fp);
 }
 
 void cfi_writer__advance(struct cfi_writer *writer, size_t offset)
@@ -80,11 +79,11 @@ void cfi_writer__set_register(struct cfi_writer *writer, int reg, struct cfi_pla
 		put(writer, DW_CFA_register, reg);
 		bytes__put_uleb128(writer->out, place.reg);
 	} else if (place.how == CFI_BELOW_CFA) {
-		put(writer, DW_CFA_offset | reg, (uint32_t)place.offset / DATA_ALIGNMENT);
+		put(writer, DW_CFA_offset | reg, (uint32_t)place.offset / arch->data_alignment);
 	} else if (place.how == CFI_NOWHERE) {
 		put(writer, DW_CFA_undefined, reg);
-	} else if (reg == ARCH_RETURN) {
-		put(writer, DW_CFA_offset | reg, ARCH_ENTRY_CFA_OFFSET / DATA_ALIGNMENT);
+	} else if (reg == arch->pc) {
+		put(writer, DW_CFA_offset | reg, arch->entry_cfa_offset / arch->data_alignment);
 	} else {
 		put(writer, DW_CFA_same_value, reg);
 	}
@@ -94,6 +93,6 @@ void cfi_writer__set_row(struct cfi_writer *writer, size_t offset, struct cfi_ro
 {
 	cfi_writer__advance(writer, offset);
 	cfi_writer__set_cfa(writer, row.cfa);
-	cfi_writer__set_register(writer, ARCH_RETURN, row.return_address);
-	cfi_writer__set_register(writer, ARCH_FP, row.fp);
+	cfi_writer__set_register(writer, arch->return_address, row.return_address);
+	cfi_writer__set_register(writer, arch->fp, row.fp);
 }

@@ -25,7 +25,7 @@ struct cfi_place {
 #define CFI_SAVED(bytes_below_cfa) { CFI_BELOW_CFA, 0, bytes_below_cfa }
 #define CFI_UNDEFINED { CFI_NOWHERE }
 /* A CFA that ends a stack as a broken one: it is in a register that no sample has. */
-#define CFI_UNKNOWN CFI_IN(ARCH_REGISTERS)
+#define CFI_UNKNOWN CFI_IN(MAX_REGISTERS)
 /* clang-format on */
 
 /* The three rules that an unwinder cannot do without. */
@@ -39,7 +39,7 @@ struct cfi_writer {
 	size_t offset; /* in the code, from which the rules that are set now will hold */
 	size_t written_offset;
 	struct cfi_place cfa;
-	struct cfi_place registers[ARCH_REGISTERS];
+	struct cfi_place registers[MAX_REGISTERS];
 };
 
 /* Appends one instruction at once: code without a frame has unwind data too. */

@@ -187,7 +187,7 @@ static void make_headers(bytes_t *file, const struct dwarf_section *shown)
 		.e_ident = { ELFMAG0, ELFMAG1, ELFMAG2, ELFMAG3, ELFCLASS64, ELFDATA2LSB,
 			     EV_CURRENT },
 		.e_type = ET_DYN,
-		.e_machine = ARCH_ELF_MACHINE,
+		.e_machine = arch->elf.machine,
 		.e_version = EV_CURRENT,
 		.e_shentsize = sizeof(Elf64_Shdr),
 		.e_shstrndx = ARRAY_SIZE(headers) - 1,

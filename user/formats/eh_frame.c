@@ -5,18 +5,14 @@
 
 #define PCREL_32 (DW_EH_PE_pcrel | DW_EH_PE_sdata4)
 
-/* clang-format off */
-static const uint8_t cie[] = {
-	20, 0, 0, 0,		/* length */
-	0, 0, 0, 0,		/* a CIE */
-	1, 'z', 'R', 0,		/* version, augmentation */
-	1, 0x78, ARCH_RETURN,	/* code alignment 1, data alignment -8, return address column */
-	1, PCREL_32,		/* how an FDE gives its start */
-	DW_CFA_def_cfa, ARCH_SP, ARCH_ENTRY_CFA_OFFSET,
-	DW_CFA_offset | ARCH_RETURN, 1,
-	DW_CFA_nop, DW_CFA_nop,
+struct cie {
+	uint32_t length, id;
+	uint8_t version;
+	char augmentation[3];
+	uint8_t code_alignment, data_alignment, return_column;
+	uint8_t augmentation_size, start_encoding;
+	uint8_t instructions[ENTRY_CFI_BYTES + 2];
 };
-/* clang-format on */
 
 struct fde {
 	uint32_t length;
@@ -37,13 +33,42 @@ struct index_entry {
 	int32_t fde;
 };
 
-size_t eh_frame__put(bytes_t *out, uint64_t address, const struct jit_code *functions, size_t count)
+size_t eh_frame__entry_cfi(uint8_t instructions[ENTRY_CFI_BYTES])
 {
+	const uint8_t all[] = { DW_CFA_def_cfa, arch->sp, arch->entry_cfa_offset,
+				DW_CFA_offset | arch->return_address, 1 };
+	size_t size = arch__has_link_register() ? 3 : sizeof(all);
+
+	memcpy(instructions, all, size);
+	return size;
+}
+
+static struct cie make_cie(struct cfi_units units)
+{
+	struct cie cie = {
+		.length = sizeof(cie) - sizeof(cie.length),
+		.version = 1,
+		.augmentation = "zR",
+		.code_alignment = units.code,
+		.data_alignment = -units.data & 0x7f,
+		.return_column = arch->return_address,
+		.augmentation_size = 1,
+		.start_encoding = PCREL_32,
+	};
+
+	eh_frame__entry_cfi(cie.instructions);
+	return cie;
+}
+
+size_t eh_frame__put(bytes_t *out, uint64_t address, const struct jit_code *functions, size_t count,
+		     struct cfi_units units)
+{
+	struct cie cie = make_cie(units);
 	struct index_header header = {
 		1, PCREL_32, DW_EH_PE_udata4, DW_EH_PE_datarel | DW_EH_PE_sdata4, 0, 0
 	};
 	__cleanup_vec VEC(struct index_entry) index = {};
-	size_t base = bytes__append(out, cie, sizeof(cie));
+	size_t base = bytes__append(out, &cie, sizeof(cie));
 	int32_t index_at;
 
 	for (const struct jit_code *code = functions; code < functions + count; code++) {
@@ -79,9 +104,10 @@ size_t eh_frame__put(bytes_t *out, uint64_t address, const struct jit_code *func
 
 void eh_frame__take_cfi(const uint8_t *data, size_t size, struct jit_code *code)
 {
+	struct cie cie = make_cie(JIT_CFI_UNITS);
 	size_t fde_size;
 
-	if (size < sizeof(cie) + sizeof(struct fde) || memcmp(data, cie, sizeof(cie)) != 0)
+	if (size < sizeof(cie) + sizeof(struct fde) || memcmp(data, &cie, sizeof(cie)) != 0)
 		return;
 	fde_size = load_as(uint32_t, data + sizeof(cie)) + sizeof(uint32_t);
 	if (fde_size < sizeof(struct fde) || fde_size > size - sizeof(cie))

@@ -59,7 +59,8 @@ size_t elf_image__tables_bytes(const struct elf_image *image)
 	__cleanup_vec bytes_t tables = {};
 
 	if (has_tables(image))
-		eh_frame__put(&tables, code_end(image), image->functions, image->count);
+		eh_frame__put(&tables, code_end(image), image->functions, image->count,
+			      JIT_CFI_UNITS);
 	return roundup(tables.count, 8);
 }
 
@@ -164,8 +165,8 @@ static void place_table(Elf64_Shdr *section, const struct elf_image *image)
 static void write_unwind_tables(struct writer *writer, const struct elf_image *image)
 {
 	__cleanup_vec bytes_t tables = {};
-	size_t index_bytes =
-		eh_frame__put(&tables, image->tables_address, image->functions, image->count);
+	size_t index_bytes = eh_frame__put(&tables, image->tables_address, image->functions,
+					   image->count, JIT_CFI_UNITS);
 	size_t frame_bytes = tables.count - index_bytes;
 	uint64_t at = image->tables_offset;
 
@@ -229,7 +230,7 @@ static void write_headers(struct writer *writer, const struct elf_image *image,
 		.header = {
 			.e_ident = { ELFMAG0, ELFMAG1, ELFMAG2, ELFMAG3, ELFCLASS64, ELFDATA2LSB, EV_CURRENT },
 			.e_type = ET_DYN,
-			.e_machine = ARCH_ELF_MACHINE,
+			.e_machine = arch->elf.machine,
 			.e_version = EV_CURRENT,
 			.e_phoff = offsetof(struct first_page, segments),
 			.e_shoff = roundup(writer->at, 8),

@@ -5,9 +5,8 @@
 #include <dwarf.h>
 #include <elfutils/libdw.h>
 
-#include "formats/eh_frame.h"
-
 #define MAX_CIE_BYTES 256
+#define MAX_UNIT 8
 #define FORMAT_MASK 0x0f
 
 static const unsigned char ident[EI_NIDENT] = { [EI_CLASS] = ELFCLASS64, [EI_DATA] = ELFDATA2LSB };
@@ -41,18 +40,19 @@ static uint64_t decode(const uint8_t *at, uint8_t encoding)
 
 static bool is_for_this_processor(const Dwarf_CIE *cie)
 {
-	return cie->code_alignment_factor == 1 && cie->data_alignment_factor == -8 &&
-	       cie->return_address_register == ARCH_RETURN;
+	return cie->code_alignment_factor <= MAX_UNIT && cie->data_alignment_factor < 0 &&
+	       cie->data_alignment_factor >= -MAX_UNIT &&
+	       cie->return_address_register == arch->return_address;
 }
 
-/* Does it start from the state right after a call? */
+/* Does it start from the state right after a call, and count as struct jit_code does? */
 static bool is_standard(const struct fde_entry *entry)
 {
-	static const uint8_t at_call[] = { DW_CFA_def_cfa, ARCH_SP, ARCH_ENTRY_CFA_OFFSET,
-					   DW_CFA_offset | ARCH_RETURN, 1 };
-	size_t at = sizeof(at_call);
+	uint8_t at_call[ENTRY_CFI_BYTES];
+	size_t at = eh_frame__entry_cfi(at_call);
 
-	if (entry->initial_size < at || memcmp(entry->initial, at_call, at) != 0)
+	if (memcmp(&entry->units, &JIT_CFI_UNITS, sizeof(entry->units)) != 0 ||
+	    entry->initial_size < at || memcmp(entry->initial, at_call, at) != 0)
 		return false;
 	while (at < entry->initial_size && entry->initial[at] == DW_CFA_nop)
 		at++;
@@ -82,7 +82,7 @@ static bool read_cie(Elf_Data *section, Dwarf_Off offset, struct cie *cie)
 			cie->encoding = encoding;
 		if (*letter == 'P' && !encoded_bytes(encoding))
 			return false;
-		at += *letter == 'P' ? 1 + encoded_bytes(encoding) : *letter != 'S';
+		at += *letter == 'P' ? 1 + encoded_bytes(encoding) : !strchr("SBG", *letter);
 	}
 	return encoded_bytes(cie->encoding);
 }
@@ -106,6 +106,8 @@ static bool read_fde(const struct eh_section *section, const Dwarf_FDE *raw, con
 		entry->initial_size = cie->parsed.initial_instructions_end - entry->initial;
 		entry->own = raw->start + at;
 		entry->own_size = size - at;
+		entry->units = (struct cfi_units){ cie->parsed.code_alignment_factor,
+						   -cie->parsed.data_alignment_factor };
 		entry->is_signal = strchr(cie->parsed.augmentation, 'S');
 	}
 	if (is_standard(entry)) {

@@ -3,7 +3,7 @@
 #ifndef JITSNOOP_FDES_H
 #define JITSNOOP_FDES_H
 
-#include "base/util.h"
+#include "formats/eh_frame.h"
 
 struct jit_fde {
 	uint64_t start;
@@ -30,6 +30,7 @@ struct fde_entry {
 	const uint8_t *initial,
 		*own; /* instructions; `own` is NULL if they are for another processor */
 	size_t initial_size, own_size;
+	struct cfi_units units;
 	bool is_signal;
 };
 

@@ -45,7 +45,7 @@ static int note_section(struct jit_object *object, size_t index, const GElf_Shdr
 	}
 	if (header->sh_flags & SHF_EXECINSTR) {
 		object->first_code = object->first_code ?: index;
-	} else if (header->sh_type == SHT_PROGBITS || header->sh_type == ARCH_SECTION_UNWIND) {
+	} else if (header->sh_type == SHT_PROGBITS || header->sh_type == arch->elf.unwind_section) {
 		const char *name = jit_object__section_name(object, header);
 
 		if (!strcmp(name, ".eh_frame"))

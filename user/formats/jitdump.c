@@ -79,7 +79,7 @@ void jitdump__put_header(bytes_t *out, uint32_t pid, uint64_t time_ns)
 		.magic = JITDUMP_MAGIC,
 		.version = JITDUMP_VERSION,
 		.size = sizeof(header),
-		.machine = ARCH_ELF_MACHINE,
+		.machine = arch->elf.machine,
 		.pid = pid,
 		.time_ns = time_ns,
 	};
@@ -133,7 +133,8 @@ static void put_unwind(bytes_t *out, const struct jit_code *code)
 	size_t tables_at = out->count;
 	struct unwind_body body = {};
 
-	body.header_size = eh_frame__put(out, code->start + roundup(code->size, 8), code, 1);
+	body.header_size =
+		eh_frame__put(out, code->start + roundup(code->size, 8), code, 1, JIT_CFI_UNITS);
 	body.size = out->count - tables_at;
 	memcpy(out->items + at + sizeof(struct prefix), &body, sizeof(body));
 	end_record(out, at, RECORD_UNWINDING_INFO, code);

@@ -11,9 +11,9 @@ struct relocator {
 /* 0 for a type that lines and ranges do not use. */
 static size_t width_of(uint32_t type)
 {
-	if (type == ARCH_RELOCATION_64)
+	if (type == arch->elf.relocation_64)
 		return 8;
-	return type == ARCH_RELOCATION_32 ? 4 : 0;
+	return type == arch->elf.relocation_32 ? 4 : 0;
 }
 
 static void relocate(void *context, const struct jit_relocation *relocation)

@@ -416,7 +416,7 @@ bool perf_attr__has_dumps(const struct perf_event_attr *attr)
 	const uint64_t fields =
 		PERF_SAMPLE_CALLCHAIN | PERF_SAMPLE_REGS_USER | PERF_SAMPLE_STACK_USER;
 	const uint64_t registers =
-		1ULL << arch_perf_registers[ARCH_RETURN] | 1ULL << arch_perf_registers[ARCH_SP];
+		1ULL << arch->perf_registers[arch->pc] | 1ULL << arch->perf_registers[arch->sp];
 
 	return (attr->sample_type & fields) == fields &&
 	       (attr->sample_regs_user & registers) == registers;

@@ -1,5 +1,6 @@
 // SPDX-License-Identifier: BSD-2-Clause
 #include "formats/win_unwind.h"
+#include "arch/x86_64/x86_64.h"
 
 #define MAX_PUSHES 16
 

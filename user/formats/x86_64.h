@@ -3,6 +3,7 @@
 #ifndef JITSNOOP_FORMATS_X86_64_H
 #define JITSNOOP_FORMATS_X86_64_H
 
+#include "arch/x86_64/x86_64.h"
 #include "formats/cfi_writer.h"
 
 /* clang-format off */

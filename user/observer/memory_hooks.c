@@ -48,6 +48,8 @@ int memory_hooks__attach(struct memory_hooks *memory, enum hook_kind kind, share
 	int err;
 
 	memory->bpf = memory_bpf__open();
+	if (memory->bpf)
+		memory->bpf->rodata->page_bytes = page_bytes();
 	err = memory->bpf ? load_and_attach(memory, kind, share, context) : -errno;
 	if (err)
 		memory_hooks__free(memory);

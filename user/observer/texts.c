@@ -65,7 +65,9 @@ static bool holds_the_file(struct process *process, const struct jit_mapping *co
 				 sizeof(theirs)))
 			return false;
 		while (size-- > 0) {
-			if (theirs[size] != ours[size] && theirs[size] != ARCH_BREAKPOINT)
+			if (theirs[size] != ours[size] &&
+			    theirs[size] !=
+				    arch->breakpoint.bytes[(at + size) % arch->breakpoint.size])
 				return false;
 		}
 	}

@@ -98,13 +98,14 @@ static void write_tail(FILE *out, uint64_t offset)
 		  { offset + offsetof(struct file_tail, arch), sizeof(tail.arch) },
 		  { offset + offsetof(struct file_tail, cpus), sizeof(tail.cpus) } },
 		.release = { sizeof(tail.release.text) },
-		.arch = { sizeof(tail.arch.text), ARCH_NAME },
+		.arch = { sizeof(tail.arch.text) },
 		.cpus = { sysconf(_SC_NPROCESSORS_CONF), sysconf(_SC_NPROCESSORS_ONLN) },
 	};
 	struct utsname system;
 
 	uname(&system);
 	memcpy(tail.release.text, system.release, sizeof(system.release));
+	snprintf(tail.arch.text, sizeof(tail.arch.text), "%s", arch->name);
 	fwrite(&tail, sizeof(tail), 1, out);
 }
 

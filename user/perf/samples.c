@@ -21,9 +21,10 @@ static void take_dump(struct sample *sample, const struct perf_sample *parsed)
 	sample->user = parsed->nr_registers ? USER_COPY : USER_NONE;
 	sample->is_cut = parsed->stack_words && parsed->stack_words == parsed->stack_room;
 	sample->registers.interrupted = true;
-	for (size_t i = 0; i < ARCH_REGISTERS; i++)
-		sample->registers.values[i] = perf_sample__register(parsed, arch_perf_registers[i]);
-	sample->stack_copy = (struct stack_copy){ sample->registers.values[ARCH_SP], parsed->stack,
+	for (size_t i = 0; i < arch->nr_registers; i++)
+		sample->registers.values[i] =
+			perf_sample__register(parsed, arch->perf_registers[i]);
+	sample->stack_copy = (struct stack_copy){ sample->registers.values[arch->sp], parsed->stack,
 						  parsed->is_64_bit ? parsed->stack_words * 8 : 0 };
 }
 

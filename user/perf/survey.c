@@ -233,6 +233,8 @@ int survey__run(struct survey *survey, const char *recording)
 	err = err ?: timebase__open(&survey->timebase, &survey->history, &input->data, input->path);
 	if (err)
 		return err;
+	if (arch != survey->timebase.arch)
+		arch = survey->timebase.arch;
 	resolver__init(&survey->resolver, &survey->history, survey->timebase.boot_id);
 	symbolizer__init(&survey->symbolizer, &survey->resolver.source, &survey->tasks,
 			 survey->resolver.runtimes);

@@ -68,9 +68,11 @@ static void describe_boot(struct timebase *timebase, const struct history *histo
 	boot_id__read(this_boot);
 	timebase->is_this_boot = *this_boot && !strcmp(this_boot, timebase->boot_id);
 	timebase->from_ns = NEVER;
+	timebase->arch = arch;
 	vec_for_each(segment, &history->segments) {
 		if (strcmp((*segment)->boot_id, timebase->boot_id) != 0)
 			continue;
+		timebase->arch = (*segment)->arch ?: timebase->arch;
 		timebase->from_ns = MIN(timebase->from_ns, (*segment)->from_ns);
 		timebase->to_ns = MAX(timebase->to_ns, (*segment)->to_ns);
 	}

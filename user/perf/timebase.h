@@ -13,6 +13,7 @@ struct clock_pair {
 
 struct timebase {
 	const char *boot_id; /* only that boot's segments can be compared with the perf.data */
+	const struct arch *arch; /* its processor */
 	bool is_this_boot;
 	uint64_t from_ns, to_ns; /* what those segments span */
 	uint64_t ended_wall_ns; /* their end, by the wall clock */

@@ -13,7 +13,7 @@
 #include "base/files.h"
 
 #define BRACKETS 4
-#define RING_BYTES (2 * PAGE_BYTES)
+#define RING_BYTES (2 * page_bytes())
 
 const struct clock_name clock_names[NR_CLOCKS] = {
 	{ CLOCK_PERF, "perf" },	    { CLOCK_MONOTONIC_RAW, "raw" }, { CLOCK_BOOTTIME, "boot" },
@@ -53,7 +53,7 @@ struct clock_meter *clock_meter__new(void)
 	meter->fd = (int)syscall(SYS_perf_event_open, &attr, 0, -1, -1, PERF_FLAG_FD_CLOEXEC);
 	meter->ring = mmap(NULL, RING_BYTES, PROT_READ | PROT_WRITE, MAP_SHARED, meter->fd, 0);
 	meter->pages =
-		mmap(NULL, BRACKETS * PAGE_BYTES, PROT_READ, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+		mmap(NULL, BRACKETS * page_bytes(), PROT_READ, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
 	return meter;
 }
 
@@ -63,17 +63,17 @@ static bool measure_perf_clock(struct clock_meter *meter, int64_t *offset_ns)
 
 	if (meter->ring == MAP_FAILED || meter->pages == MAP_FAILED)
 		return false;
-	madvise(meter->pages, BRACKETS * PAGE_BYTES, MADV_DONTNEED);
+	madvise(meter->pages, BRACKETS * page_bytes(), MADV_DONTNEED);
 	ioctl(meter->fd, PERF_EVENT_IOC_ENABLE, 0);
 	for (size_t i = 0; i < BRACKETS; i++) {
 		uint64_t head = read_shared(meter->ring->data_head), before = now_ns(), width;
 		const struct fault_sample *sample =
-			(void *)((char *)meter->ring + PAGE_BYTES + head % PAGE_BYTES);
+			(void *)((char *)meter->ring + page_bytes() + head % page_bytes());
 
-		(void)*(volatile char *)&meter->pages[i * PAGE_BYTES];
+		(void)*(volatile char *)&meter->pages[i * page_bytes()];
 		width = now_ns() - before;
 		if (read_shared(meter->ring->data_head) == head + sizeof(*sample) &&
-		    width < narrowest && head % PAGE_BYTES + sizeof(*sample) <= PAGE_BYTES &&
+		    width < narrowest && head % page_bytes() + sizeof(*sample) <= page_bytes() &&
 		    sample->header.type == PERF_RECORD_SAMPLE) {
 			narrowest = width;
 			*offset_ns = (int64_t)(sample->time_ns - before - width / 2);
@@ -124,7 +124,7 @@ void clock_meter__free(struct clock_meter *meter)
 	if (meter->ring != MAP_FAILED)
 		munmap(meter->ring, RING_BYTES);
 	if (meter->pages != MAP_FAILED)
-		munmap(meter->pages, BRACKETS * PAGE_BYTES);
+		munmap(meter->pages, BRACKETS * page_bytes());
 	close_pointer(&meter->fd);
 	free(meter);
 }

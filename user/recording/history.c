@@ -209,7 +209,7 @@ static void read_event(struct reader *reader, json_object *line)
 
 static int read_header(struct reader *reader, json_object *line, const char *path)
 {
-	__cleanup_free char *arch = NULL;
+	__cleanup_free char *processor = NULL;
 
 	if (strcmp(json__string(line, "format"), RECORDING_FORMAT) != 0)
 		return log_error(
@@ -221,11 +221,13 @@ static int read_header(struct reader *reader, json_object *line, const char *pat
 			-EINVAL,
 			"%s has format version %s, which is newer than this jitsnoop; upgrade it",
 			path, json__string(line, "version"));
-	arch = clean_field(line, "arch") ?: xstrdup(DEFAULT_ARCH);
-	if (strcmp(arch, ARCH_NAME) != 0)
-		return log_error(-EINVAL,
-				 "%s was recorded on %s; read it on a machine of that kind", path,
-				 arch);
+	processor = clean_field(line, "arch") ?: xstrdup(DEFAULT_ARCH);
+	reader->segment->arch = arch__find(processor);
+	if (!reader->segment->arch)
+		return log_error(
+			-EINVAL,
+			"%s was recorded on %s, which this jitsnoop does not know; upgrade it",
+			path, processor);
 	reader->segment->boot_id = xstrdup(json__string(line, "boot_id"));
 	reader->segment->from_ns = json__number(line, "time_ns");
 	return 0;

@@ -3,6 +3,7 @@
 #ifndef JITSNOOP_HISTORY_H
 #define JITSNOOP_HISTORY_H
 
+#include "arch/arch.h"
 #include "code/span.h"
 #include "formats/build_id.h"
 #include "formats/jitdump.h"
@@ -50,6 +51,7 @@ struct past_own_names {
 struct past_segment {
 	char *folder;
 	char *boot_id;
+	const struct arch *arch;
 	uint64_t from_ns;
 	uint64_t to_ns;
 	bool is_growing; /* its last records may be half written */

@@ -77,7 +77,7 @@ static json_object *make_header(void)
 	boot_id__read(boot_id);
 	json__add_string(header, "format", RECORDING_FORMAT);
 	json__add_number(header, "version", RECORDING_VERSION);
-	json__add_string(header, "arch", ARCH_NAME);
+	json__add_string(header, "arch", arch->name);
 	json__add_string(header, "boot_id", boot_id);
 	json__add_number(header, "time_ns", now_ns());
 	return header;

@@ -74,8 +74,8 @@ static char *check_version(const char *path)
 	int err;
 
 	if (binary__open(fd, basename(path), &binary))
-		return xstrdup("it is not an " ARCH_TITLE
-			       " shared object; build it with -shared -fPIC");
+		return xasprintf("it is not an %s shared object; build it with -shared -fPIC",
+				 arch->title);
 	err = jit_binary_symbol(binary, ENTRY_SYMBOL, &entry);
 	if (!err)
 		err = jit_binary_read(binary, entry.address, &version, sizeof(version));

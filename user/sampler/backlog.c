@@ -81,7 +81,7 @@ static void unwind(struct backlog *backlog, const struct taken_sample *taken)
 	const struct sample_header *header = &record->header;
 	struct sample sample = {
 		.context = { header->pid, header->time_ns, header->time_ns },
-		.address = record->registers[ARCH_RETURN],
+		.address = record->registers[arch->pc],
 		.user = header->flags & SAMPLE_HAS_USER ? USER_COPY : USER_NONE,
 		.is_cut = header->flags & SAMPLE_IS_CUT,
 		.registers.interrupted = true,
@@ -96,7 +96,7 @@ static void unwind(struct backlog *backlog, const struct taken_sample *taken)
 			(struct call_chain){ (const uint64_t *)record->kernel_frames,
 					     MIN(record->nr_kernel_frames, MAX_KERNEL_FRAMES) };
 	}
-	_Static_assert(sizeof(record->registers) == sizeof(sample.registers.values), "");
+	_Static_assert(sizeof(record->registers) <= sizeof(sample.registers.values), "");
 	memcpy(sample.registers.values, record->registers, sizeof(record->registers));
 	stack__unwind(&backlog->stack, &backlog->recent.map, &sample);
 }

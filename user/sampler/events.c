@@ -9,7 +9,7 @@
 
 #include "base/log.h"
 
-#define BUFFER_BYTES (128 * PAGE_BYTES)
+#define BUFFER_BYTES (512ULL << 10)
 #define MAX_TRIES 8
 
 struct opener {
@@ -52,8 +52,8 @@ static int open_buffers(struct events *events)
 
 		if (fd < 0)
 			return fd;
-		page = mmap(NULL, PAGE_BYTES + BUFFER_BYTES, PROT_READ | PROT_WRITE, MAP_SHARED, fd,
-			    0);
+		page = mmap(NULL, page_bytes() + BUFFER_BYTES, PROT_READ | PROT_WRITE, MAP_SHARED,
+			    fd, 0);
 		/* The CPU is offline. */
 		if (page == MAP_FAILED && errno == ENODEV)
 			continue;
@@ -160,7 +160,7 @@ int events__open(struct events *events, const struct scope *scope, uint64_t peri
 
 static void copy_out(const struct cpu_buffer *buffer, uint64_t position, void *out, size_t size)
 {
-	const char *data = (const char *)buffer->page + PAGE_BYTES;
+	const char *data = (const char *)buffer->page + page_bytes();
 	size_t at = position % BUFFER_BYTES, first = MIN(size, BUFFER_BYTES - at);
 
 	memcpy(out, data + at, first);
@@ -197,7 +197,7 @@ void events__close(struct events *events)
 {
 	events__stop(events);
 	vec_for_each(buffer, &events->buffers) {
-		munmap(buffer->page, PAGE_BYTES + BUFFER_BYTES);
+		munmap(buffer->page, page_bytes() + BUFFER_BYTES);
 		close(buffer->fd);
 	}
 	vec_free(&events->buffers);

@@ -56,7 +56,7 @@ void sample_file__add(struct sample_file *file, const struct taken_sample *sampl
 	const struct perf_event_attr *attr = file->data.attrs.items;
 	/* A wait is charged to where the thread has entered the kernel. */
 	uint64_t address = header->type == SAMPLE_RUNNING ? header->address
-							  : sample->record.registers[ARCH_RETURN];
+							  : sample->record.registers[arch->pc];
 	struct new_sample record = {
 		(int64_t)address < 0 ? PERF_RECORD_MISC_KERNEL : PERF_RECORD_MISC_USER,
 		address,

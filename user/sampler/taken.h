@@ -35,7 +35,7 @@ static inline size_t sample_record__copy_bytes(const struct sample_record *recor
 /* The copy of the stack, from SP on. */
 static inline struct stack_copy taken_sample__stack(const struct taken_sample *sample)
 {
-	uint64_t sp = sample->record.registers[ARCH_SP];
+	uint64_t sp = sample->record.registers[arch->sp];
 	size_t below_sp = MIN(sp % PAGE_BYTES, sample->record.stack_bytes);
 
 	return (struct stack_copy){ sp, sample->copy + below_sp,

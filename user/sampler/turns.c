@@ -46,7 +46,7 @@ static uint64_t unwind_samples(struct turns *turns, struct process *process, uin
 		if (record->header.time_ns > until_ns)
 			continue;
 		if (!is_last && record->header.time_ns > process->confirmed_ns)
-			process__await_round(process, record->registers[ARCH_RETURN]);
+			process__await_round(process, record->registers[arch->pc]);
 		else if ((!may_wait || sample->due_ns <= until_ns) &&
 			 backlog__unwind(backlog, queue, sample, may_wait))
 			DL_APPEND(sampled->unwound, sample);

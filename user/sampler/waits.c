@@ -42,7 +42,7 @@ static struct jit_frame_list list_of(const struct waits *waits, uint32_t pid)
 /* As BPF would have. An absent page reads as zeros. */
 static struct taken_sample *copy_late(const struct waits *waits, struct sample_record record)
 {
-	uint64_t start = record.registers[ARCH_SP] / PAGE_BYTES * PAGE_BYTES;
+	uint64_t start = record.registers[arch->sp] / PAGE_BYTES * PAGE_BYTES;
 	struct target target = TARGET_CLOSED;
 	struct list_walk walk = { list_of(waits, record.header.pid), .target = &target };
 	struct jit_node node = {};
@@ -53,7 +53,7 @@ static struct taken_sample *copy_late(const struct waits *waits, struct sample_r
 	for (size_t at = 0; at < record.stack_bytes; at += PAGE_BYTES)
 		list_read(&walk, copy.items + at, PAGE_BYTES, start + at);
 	if (walk.list.size && record.stack_bytes)
-		list_walk__start(&walk, &record, record.registers[ARCH_FP]);
+		list_walk__start(&walk, &record, record.registers[arch->fp]);
 	for (; record.nr_nodes < JIT_MAX_NODES && list_walk__next(&walk, &node); record.nr_nodes++)
 		bytes__append(&copy, &node, sizeof(node));
 	target__close(&target);

@@ -49,7 +49,7 @@ static void decode(struct graph *graph)
 	struct code_cursor cursor = { code->bytes, code->size, code->start };
 	struct flow flow;
 
-	for (uint32_t offset = 0; arch__decode_flow(&cursor, &flow);
+	for (uint32_t offset = 0; arch->decode_flow(&cursor, &flow);
 	     offset = cursor.address - code->start)
 		*vec_add(&graph->all) = (struct instruction){
 			offset, flow,	      { NONE, NONE },

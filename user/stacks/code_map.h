@@ -30,6 +30,8 @@ struct code_info {
 	bool is_diverted;
 	bool is_barrier; /* the first byte of code of JIT_TIER_BARRIER */
 	bool ends_call; /* the next byte is a return address */
+	bool ends_signal; /* the next byte is where a signal handler returns to, and has no rule */
+	bool is_root; /* it has no rule, and is known to have no caller */
 	bool starts_threads; /* it is code that a whole chain of frame pointers ends in */
 };
 

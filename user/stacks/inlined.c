@@ -116,5 +116,5 @@ bool inlined__find_scope(const struct jit_code *code, uint64_t offset, uint32_t 
 
 	*scope = position ? position->scope : 0;
 	return !is_sparse || (position && position->offset == offset + 1 &&
-			      (!code->bytes || arch__ends_in_call(code->bytes, offset + 1)));
+			      (!code->bytes || arch->ends_in_call(code->bytes, offset + 1)));
 }

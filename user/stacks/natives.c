@@ -199,6 +199,9 @@ static void read_frames(struct native *native)
 	__cleanup_free void *data = NULL;
 	struct jit_symbol section;
 
+	/* The library exports the first. A static program has the second, unless it is stripped. */
+	native->has_musl = !jit_binary_symbol(native->binary, "__dls2b", NULL) ||
+			   !jit_binary_symbol(native->binary, "__init_libc", NULL);
 	if (jit_binary_section(native->binary, ".eh_frame", &section) ||
 	    section.size > MAX_FRAME_TABLE_BYTES)
 		return;

@@ -7,6 +7,7 @@
 #include "base/search.h"
 #include "code/table.h"
 #include "formats/demangle.h"
+#include "stacks/epilogue.h"
 #include "stacks/inlined.h"
 #include "target/cgroup.h"
 
@@ -65,9 +66,9 @@ static void study_code(struct code_info *info, const uint8_t *code, size_t size)
 {
 	size_t window = MIN(size, CODE_WINDOW_BYTES);
 
-	info->ends_call = arch__ends_in_call(code, size);
-	if (!info->rule)
-		info->locals_bytes = arch__locals_bytes(code + size - window, window);
+	info->ends_call = arch->ends_in_call(code, size);
+	if (!info->rule && arch->locals_bytes)
+		info->locals_bytes = arch->locals_bytes(code + size - window, window);
 }
 
 static const char *tier_of(const struct span *function)
@@ -131,7 +132,7 @@ static void find_rule(struct code_info *info, const struct jit_code *code, uint6
 	info->rule = cfi_rule__from_code(code, offset);
 	if (code->bytes) {
 		study_code(info, code->bytes, offset + 1);
-		info->callee = arch__last_callee(code->bytes, offset + 1, code->start + offset + 1);
+		info->callee = arch->last_callee(code->bytes, offset + 1, code->start + offset + 1);
 	}
 	for (size_t i = 0; inlining && i < ARRAY_SIZE(inlining->diversions); i++) {
 		info->is_diverted |= inlining->diversions[i] == offset + 1;
@@ -248,6 +249,29 @@ static void add_native_source(frames_t *frames, struct symbolizer *symbolizer,
 	frames->items[frames->count - 1].tier = function->tier;
 }
 
+static bool is_signal_return(struct native *native, uint64_t address)
+{
+	size_t size = arch->signal_return.size;
+	uint8_t code[16];
+
+	return !jit_binary_read(native->binary, address, code, size) &&
+	       !memcmp(code, arch->signal_return.code, size);
+}
+
+/*
+ * For code that no table covers. The last byte of a call stands for the instruction after it. In
+ * musl, a function that never returns from there is one that starts a thread or the program.
+ */
+static void make_up_rule(struct code_info *info, struct native *native, uint64_t address)
+{
+	info->ends_signal = is_signal_return(native, address + 1);
+	if (info->ends_signal || !native->has_musl)
+		return;
+	info->rule =
+		epilogue__find_rule(native->binary, address + info->ends_call, info->ends_call);
+	info->is_root = !info->rule && info->ends_call;
+}
+
 static void describe_native(struct symbolizer *symbolizer, struct cached_info *cached,
 			    struct native *native)
 {
@@ -268,6 +292,8 @@ static void describe_native(struct symbolizer *symbolizer, struct cached_info *c
 		if (symbolizer->finds_rules && !file__read_at(binary__fd(native->binary), code,
 							      size, cached->offset + 1 - size))
 			study_code(&cached->info, code, size);
+		if (symbolizer->finds_rules && !cached->info.rule)
+			make_up_rule(&cached->info, native, address);
 	}
 	name = symbol ? name_by_symbol(symbol) : name_by_file(native->path);
 	interprets = symbol && is_interpreter(&symbolizer->namer.runtimes, symbol);

@@ -32,8 +32,8 @@ static void add_machine_frame(struct stack *stack, const struct code_info *info,
 
 	*vec_add(&stack->machine) = (struct jit_machine_frame){
 		.address = address,
-		.sp = registers->values[ARCH_SP],
-		.fp = registers->values[ARCH_FP],
+		.sp = registers->values[arch->sp],
+		.fp = registers->values[arch->fp],
 		.is_interrupted = registers->interrupted,
 		.start = info->start,
 		.name = outermost->name,
@@ -57,9 +57,28 @@ static int step(const struct unwinder *unwinder, struct registers *registers,
 /* True if the return address follows a call. A missing binary cannot be checked, so it passes. */
 static bool follows_call(const struct unwinder *unwinder, const struct registers *caller)
 {
-	const struct code_info *info = find(unwinder, caller->values[ARCH_RETURN] - 1);
+	const struct code_info *info = find(unwinder, caller->values[arch->pc] - 1);
 
 	return info->ends_call || info->type == CODE_MISSING;
+}
+
+/*
+ * The link register is the return address, unless the function has saved that, or has made a call
+ * of its own since.
+ */
+static bool returns_by_link(const struct unwinder *unwinder, const struct registers *registers,
+			    const char *function)
+{
+	struct registers entered = *registers, by_fp = *registers;
+	const struct code_info *caller;
+
+	step(unwinder, &entered, STAGE_ENTERED);
+	if (!step(unwinder, &by_fp, STAGE_FP_SET) &&
+	    by_fp.values[arch->pc] == entered.values[arch->pc])
+		return false;
+	caller = find(unwinder, entered.values[arch->pc] - 1);
+	return caller->ends_call &&
+	       strcmp(caller->frames[caller->nr_frames - 1].name, function) != 0;
 }
 
 /*
@@ -69,17 +88,22 @@ static bool follows_call(const struct unwinder *unwinder, const struct registers
  * still holds one from an earlier call.
  */
 static enum frame_stage guess_stage(const struct unwinder *unwinder,
-				    const struct registers *registers, uint32_t locals_bytes)
+				    const struct registers *registers, const struct code_info *info)
 {
-	uint64_t fp = registers->values[ARCH_FP];
+	uint32_t locals_bytes = info->locals_bytes;
+	uint64_t fp = registers->values[arch->fp];
 	struct registers entered = *registers, saved = *registers;
 
 	if (!registers->interrupted ||
-	    (locals_bytes && fp - registers->values[ARCH_SP] == locals_bytes))
+	    (locals_bytes && fp - registers->values[arch->sp] == locals_bytes))
 		return STAGE_FP_SET;
+	if (arch__has_link_register())
+		return returns_by_link(unwinder, registers, info->frames[info->nr_frames - 1].name)
+			       ? STAGE_ENTERED
+			       : STAGE_FP_SET;
 	if (!step(unwinder, &entered, STAGE_ENTERED) && follows_call(unwinder, &entered))
 		return STAGE_ENTERED;
-	if (!step(unwinder, &saved, STAGE_FP_SAVED) && saved.values[ARCH_FP] == fp &&
+	if (!step(unwinder, &saved, STAGE_FP_SAVED) && saved.values[arch->fp] == fp &&
 	    follows_call(unwinder, &saved))
 		return STAGE_FP_SAVED;
 	return STAGE_FP_SET;
@@ -108,11 +132,11 @@ static int step_below_barrier(const struct unwinder *unwinder, struct registers 
 		const struct code_info *info;
 		int err;
 
-		caller.values[ARCH_SP] += at;
+		caller.values[arch->sp] += at;
 		err = step(unwinder, &caller, STAGE_FP_SAVED);
 		if (err)
 			return err;
-		info = find(unwinder, caller.values[ARCH_RETURN] - 1);
+		info = find(unwinder, caller.values[arch->pc] - 1);
 		if (info->type == CODE_JIT &&
 		    (info->ends_call || info->frames->kind == FRAME_INTERPRETED)) {
 			*registers = caller;
@@ -126,14 +150,14 @@ static int step_below_barrier(const struct unwinder *unwinder, struct registers 
 static const struct code_info *locate(const struct unwinder *unwinder, struct registers *registers,
 				      uint64_t *address)
 {
-	uint64_t *pc = &registers->values[ARCH_RETURN];
+	uint64_t *pc = &registers->values[arch->pc];
 	const struct code_info *info = find(unwinder, *address = *pc - !registers->interrupted);
 
 	if (registers->interrupted || info->type != CODE_JIT)
 		return info;
 	if (info->is_diverted)
 		stack_copy__read(&unwinder->sample->stack_copy,
-				 registers->values[ARCH_SP] + info->saved_at, pc);
+				 registers->values[arch->sp] + info->saved_at, pc);
 	else if (info->ends_call)
 		return info;
 	info = find(unwinder, *address = *pc);
@@ -149,8 +173,9 @@ static enum stack_end unwind_from(const struct unwinder *unwinder, struct regist
 	enum stack_end cause = STACK_UNKNOWN_CODE;
 
 	for (; unwinder->stack->frames.count < limit; is_first = false) {
-		uint64_t sp = registers.values[ARCH_SP], address;
+		uint64_t sp = registers.values[arch->sp], address;
 		const struct code_info *info = locate(unwinder, &registers, &address);
+		bool was_interrupted = registers.interrupted;
 		int result;
 
 		if (!is_first && !is_user_code(info))
@@ -161,21 +186,26 @@ static enum stack_end unwind_from(const struct unwinder *unwinder, struct regist
 		if (info->type == CODE_MISSING)
 			return cause;
 		/* The dynamic loader's entry has no rule to say that it is the root. */
-		if (!info->rule && !registers.values[ARCH_FP] && info->starts_threads)
+		if (!info->rule && !info->ends_signal && !registers.values[arch->fp] &&
+		    info->starts_threads)
+			return STACK_COMPLETE;
+		if (info->is_root && !registers.interrupted)
 			return STACK_COMPLETE;
 		if (info->is_barrier && !registers.interrupted)
 			result = step_below_barrier(unwinder, &registers);
+		else if (info->ends_signal)
+			result = arch__step_out_of_signal(&registers, &sample->stack_copy);
 		else if (info->rule)
 			result = cfi_rule__apply(info->rule, &sample->stack_copy, &registers);
 		else
-			result = step(unwinder, &registers,
-				      guess_stage(unwinder, &registers, info->locals_bytes));
+			result =
+				step(unwinder, &registers, guess_stage(unwinder, &registers, info));
 		if (result == CFI_OUTERMOST)
 			return STACK_COMPLETE;
 		if (result == -ERANGE)
 			return sample->is_cut ? STACK_COPY_TOO_SMALL : STACK_COPY_CUT;
-		/* SP must grow, unless the first frame has its return address in a register. */
-		if (result || registers.values[ARCH_SP] < sp + !is_first)
+		/* SP must grow, unless the return address was in a register. */
+		if (result || registers.values[arch->sp] < sp + !was_interrupted)
 			return cause;
 	}
 	return STACK_TOO_DEEP;
@@ -230,10 +260,10 @@ static bool try_scan(const struct unwinder *unwinder, size_t index)
 		struct registers caller = unwinder->sample->registers;
 		uint64_t callee;
 
-		caller.values[ARCH_SP] = stub.sp + at;
+		caller.values[arch->sp] = stub.sp + at;
 		if (step(unwinder, &caller, STAGE_FP_SAVED))
 			break;
-		callee = find(unwinder, caller.values[ARCH_RETURN] - 1)->callee;
+		callee = find(unwinder, caller.values[arch->pc] - 1)->callee;
 		if (callee && find(unwinder, callee)->start == stub.start)
 			return try_caller(unwinder, index, caller);
 	}

@@ -52,7 +52,7 @@ static bool is_supported(const Elf64_Ehdr *header)
 {
 	return !memcmp(header->e_ident, ELFMAG, SELFMAG) &&
 	       header->e_ident[EI_CLASS] == ELFCLASS64 && header->e_ident[EI_DATA] == ELFDATA2LSB &&
-	       header->e_machine == ARCH_ELF_MACHINE &&
+	       header->e_machine == arch->elf.machine &&
 	       (header->e_type == ET_EXEC || header->e_type == ET_DYN);
 }
 
@@ -363,7 +363,7 @@ int jit_binary_read(struct jit_binary *binary, uint64_t address, void *buffer, s
 
 static uint64_t page_of(uint64_t address)
 {
-	return address & ~(PAGE_BYTES - 1);
+	return address & ~(page_bytes() - 1);
 }
 
 void binary__first_code_page(const struct jit_binary *binary, uint64_t *offset, uint64_t *address)
@@ -417,7 +417,7 @@ static struct jit_mapping clip_to_code(const struct jit_binary *binary,
 		const Elf64_Phdr *segment = &binary->segments[i];
 		uint64_t start = MAX(code->start, page_of(bias + segment->p_vaddr));
 		uint64_t end = MIN(code->end, roundup(bias + segment->p_vaddr + segment->p_filesz,
-						      PAGE_BYTES));
+						      page_bytes()));
 
 		if (segment->p_type == PT_LOAD && (segment->p_flags & PF_X) && start < end &&
 		    end - start > best.end - best.start)

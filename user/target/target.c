@@ -163,18 +163,21 @@ int target__each_mapping(const struct target *target, jit_mapping_fn fn, void *c
 int target__pages_in_use(const struct target *target, uint64_t start, size_t nr_pages, bool *in_use)
 {
 	__cleanup_close int fd = openat(target->dir, "pagemap", O_RDONLY | O_CLOEXEC);
+	size_t pieces = page_bytes() / PAGE_BYTES; /* in a real page */
 	uint64_t entries[PAGEMAP_BATCH];
 
 	if (fd < 0)
 		return -ESRCH;
 	for (size_t done = 0; done < nr_pages; done += PAGEMAP_BATCH) {
-		size_t n = MIN(nr_pages - done, PAGEMAP_BATCH);
+		size_t n = MIN(nr_pages - done, PAGEMAP_BATCH), piece = start / PAGE_BYTES + done;
+		size_t first = piece / pieces, last = (piece + n - 1) / pieces;
 
-		if (file__read_at(fd, entries, n * sizeof(*entries),
-				  (start / PAGE_BYTES + done) * sizeof(*entries)))
+		if (file__read_at(fd, entries, (last - first + 1) * sizeof(*entries),
+				  first * sizeof(*entries)))
 			return -ESRCH;
 		for (size_t i = 0; i < n; i++)
-			in_use[done + i] = entries[i] & PAGE_PRESENT_OR_SWAPPED;
+			in_use[done + i] =
+				entries[(piece + i) / pieces - first] & PAGE_PRESENT_OR_SWAPPED;
 	}
 	return 0;
 }

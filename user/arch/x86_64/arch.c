@@ -1,11 +1,9 @@
 // SPDX-License-Identifier: BSD-2-Clause
 #include <Zydis/Zydis.h>
-#include <asm/perf_regs.h>
+#include <elf.h>
 
-#include "arch/arch.h"
+#include "arch/x86_64/x86_64.h"
 
-/* Past this, a frame pointer that leaves the copy is more likely no frame pointer at all. */
-#define MAX_FRAME_BYTES (1U << 20)
 /* Without its prefixes. What remains of a call that has some is a call too. */
 #define MAX_CALL_BYTES 7
 
@@ -13,33 +11,6 @@ struct instruction {
 	ZydisDecodedInstruction decoded;
 	ZydisDecodedOperand operands[ZYDIS_MAX_OPERAND_COUNT];
 };
-
-const uint8_t arch_perf_registers[ARCH_REGISTERS] = {
-	PERF_REG_X86_AX,  PERF_REG_X86_DX,  PERF_REG_X86_CX,  PERF_REG_X86_BX,	PERF_REG_X86_SI,
-	PERF_REG_X86_DI,  PERF_REG_X86_BP,  PERF_REG_X86_SP,  PERF_REG_X86_R8,	PERF_REG_X86_R9,
-	PERF_REG_X86_R10, PERF_REG_X86_R11, PERF_REG_X86_R12, PERF_REG_X86_R13, PERF_REG_X86_R14,
-	PERF_REG_X86_R15, PERF_REG_X86_IP,
-};
-
-int arch__step_without_cfi(struct registers *registers, const struct stack_copy *stack,
-			   enum frame_stage stage)
-{
-	uint64_t *values = registers->values, at = values[X86_RSP];
-	int err = 0;
-
-	if (stage == STAGE_FP_SET) {
-		if (values[X86_RBP] - at > MAX_FRAME_BYTES || values[X86_RBP] % 8)
-			return -EFAULT;
-		at = values[X86_RBP];
-	}
-	if (stage != STAGE_ENTERED) {
-		err = stack_copy__read(stack, at, &values[X86_RBP]);
-		at += 8;
-	}
-	values[X86_RSP] = at + 8;
-	registers->interrupted = false;
-	return err ?: stack_copy__read(stack, at, &values[X86_RIP]);
-}
 
 static ZydisDecoder make_decoder(void)
 {
@@ -57,9 +28,7 @@ static bool decode(struct code_cursor *cursor, struct instruction *instruction)
 	if (ZYAN_FAILED(ZydisDecoderDecodeFull(&decoder, cursor->bytes, cursor->size,
 					       &instruction->decoded, instruction->operands)))
 		return false;
-	cursor->bytes += instruction->decoded.length;
-	cursor->size -= instruction->decoded.length;
-	cursor->address += instruction->decoded.length;
+	code_cursor__skip(cursor, instruction->decoded.length);
 	return true;
 }
 
@@ -69,7 +38,7 @@ static bool is_register(const ZydisDecodedOperand *operand, ZydisRegister name)
 }
 
 /* Instructions cannot be decoded backwards, so each length is tried. */
-bool arch__ends_in_call(const uint8_t *code, size_t size)
+static bool ends_in_call(const uint8_t *code, size_t size)
 {
 	ZydisDecoder decoder = make_decoder();
 	ZydisDecodedInstruction last;
@@ -85,7 +54,7 @@ bool arch__ends_in_call(const uint8_t *code, size_t size)
 }
 
 /* A prologue is `push %rbp; mov %rsp,%rbp`, some pushes, and `sub $N,%rsp`. */
-uint32_t arch__locals_bytes(const uint8_t *code, size_t size)
+static uint32_t locals_bytes(const uint8_t *code, size_t size)
 {
 	static const uint8_t opening[] = { 0x55, 0x48, 0x89, 0xe5 };
 	struct code_cursor cursor = {};
@@ -139,7 +108,7 @@ static bool find_reference(const struct instruction *instruction, uint64_t end,
 	return !is_lea && source->mem.base != ZYDIS_REGISTER_NONE;
 }
 
-bool arch__next_reference(struct code_cursor *cursor, struct reference *reference)
+static bool next_reference(struct code_cursor *cursor, struct reference *reference)
 {
 	struct instruction instruction;
 
@@ -151,14 +120,14 @@ bool arch__next_reference(struct code_cursor *cursor, struct reference *referenc
 }
 
 /* movabs $value, %rax; ret */
-void arch__put_constant_function(bytes_t *code, uint64_t value)
+static void put_constant_function(bytes_t *code, uint64_t value)
 {
 	bytes__append(code, "\x48\xb8", 2);
 	bytes__put(code, uint64_t, value);
 	bytes__append(code, "\xc3", 1);
 }
 
-size_t arch__landing_pad_bytes(const uint8_t *code, size_t size)
+size_t x86_64__landing_pad_bytes(const uint8_t *code, size_t size)
 {
 	struct instruction first;
 
@@ -167,3 +136,32 @@ size_t arch__landing_pad_bytes(const uint8_t *code, size_t size)
 		       ? first.decoded.length
 		       : 0;
 }
+
+const struct arch arch_x86_64 = {
+	.name = "x86_64",
+	.title = "x86-64",
+	.nr_registers = X86_REGISTERS,
+	.fp = X86_RBP,
+	.sp = X86_RSP,
+	.pc = X86_RIP,
+	.return_address = X86_RIP,
+	/* enum perf_event_x86_regs, which another processor's headers lack. */
+	.perf_registers =
+		(const uint8_t[]){ 0, 3, 2, 1, 4, 5, 6, 7, 16, 17, 18, 19, 20, 21, 22, 23, 8 },
+	.entry_cfa_offset = 8,
+	.data_alignment = 8,
+	.elf = { EM_X86_64, SHT_X86_64_UNWIND, R_X86_64_32, R_X86_64_64, R_X86_64_RELATIVE,
+		 R_X86_64_TLSGD, R_X86_64_TPOFF32 },
+	.breakpoint = { { 0xcc }, 1 },
+	/* mov $__NR_rt_sigreturn, %rax; syscall. The registers are a ucontext_t's. */
+	.signal_return = { "\x48\xc7\xc0\x0f\0\0\0\x0f\x05", 9, 40,
+			   (const uint8_t[]){ 13, 12, 14, 11, 9, 8, 10, 15, 0, 1, 2, 3, 4, 5, 6, 7,
+					      16 } },
+	.ends_in_call = ends_in_call,
+	.last_callee = x86_64__last_callee,
+	.locals_bytes = locals_bytes,
+	.decode_flow = x86_64__decode_flow,
+	.decode_effect = x86_64__decode_effect,
+	.next_reference = next_reference,
+	.put_constant_function = put_constant_function,
+};

@@ -143,8 +143,9 @@ static int cpython_walk(struct jit *jit)
 	int err = cpython__walk_executors(jit, full || python->walk_all);
 
 	if (python->layout_err == -ENOTSUP)
-		jit_warn(jit, "its JIT is of an unknown version (3.13 and 3.14 are known), "
-			      "and gets region labels");
+		jit_warn(
+			jit,
+			"its JIT gets region labels; only that of 3.13 and 3.14 on x86-64 is known");
 	if (err)
 		return err;
 	python->first_walk_ns = python->first_walk_ns ?: jit_event_time(jit);

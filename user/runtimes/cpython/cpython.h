@@ -6,6 +6,7 @@
 #ifndef JITSNOOP_CPYTHON_H
 #define JITSNOOP_CPYTHON_H
 
+#include "arch/arch.h"
 #include "runtimes/addresses.h"
 #include "runtimes/cpython/codes.h"
 
@@ -59,7 +60,7 @@ bool cpython__merge_frames(struct jit *jit, const struct jit_sample *sample);
 /* Do the machine frames alone show that the thread is running Python code? */
 bool cpython__runs_python(const struct jit_sample *sample);
 
-/* -ENOENT if the binary has no JIT, -ENOTSUP if it has one of an unknown version. */
+/* -ENOENT if the binary has no JIT, -ENOTSUP if it has one that cannot be read. */
 int python_layout__read(struct python_layout *layout, const struct python_version *version,
 			const struct jit_module *module);
 
@@ -69,15 +70,23 @@ int cpython__walk_executors(struct jit *jit, bool all);
 void cpython__load_trampoline(struct jit *jit, uint64_t start, uint64_t size, const char *name);
 void cpython__walk_trampolines(struct jit *jit);
 
-/* The rest is in the processor's files. */
-
-/* Where glibc's `struct pthread` has specific_1stblock. */
-extern const size_t cpython_keys_in_descriptor;
 /* With its return address. An executor has a larger one. */
-extern const size_t cpython_trampoline_frame_bytes;
+#define TRAMPOLINE_FRAME_BYTES 16
 
-/* These append unwind rules. False if the code is no trampoline. */
-bool cpython__put_trampoline_cfi(bytes_t *cfi, const uint8_t *code, size_t size);
-void cpython__put_executor_cfi(bytes_t *cfi, const uint8_t *code, size_t size);
+/* What differs by the processor. */
+struct cpython_machine {
+	/* Where glibc's `struct pthread` has specific_1stblock. */
+	size_t keys_in_descriptor;
+	/* The thread pointer that goes with such a descriptor, or 0. */
+	uint64_t (*find_thread_pointer)(struct jit *jit, uint64_t descriptor);
+	/* These append unwind rules. False if the code is no trampoline. */
+	bool (*put_trampoline_cfi)(bytes_t *cfi, const uint8_t *code, size_t size);
+	/* NULL where the JIT is not supported. */
+	void (*put_executor_cfi)(bytes_t *cfi, const uint8_t *code, size_t size);
+};
+
+extern const struct cpython_machine cpython_machine_x86_64, cpython_machine_arm64;
+
+void cpython_x86_64__put_executor_cfi(bytes_t *cfi, const uint8_t *code, size_t size);
 
 #endif

@@ -64,7 +64,7 @@ static void load_with_cfi(struct jit *jit, struct jit_code code)
 	__cleanup_vec bytes_t cfi = {};
 
 	if (bytes && !jit_read(jit, code.start, bytes, code.size)) {
-		cpython__put_executor_cfi(&cfi, bytes, code.size);
+		for_arch(cpython_machine)->put_executor_cfi(&cfi, bytes, code.size);
 		code.bytes = bytes;
 		code.cfi = cfi.items;
 		code.cfi_size = cfi.count;

@@ -95,14 +95,14 @@ static void step(struct paths *paths, size_t offset)
 }
 
 /* Code that only a jump table leads to keeps the rule of the jump before it. */
-void cpython__put_executor_cfi(bytes_t *cfi, const uint8_t *code, size_t size)
+void cpython_x86_64__put_executor_cfi(bytes_t *cfi, const uint8_t *code, size_t size)
 {
 	__cleanup_free struct frame *frames = xcalloc(size + 1, sizeof(*frames));
 	struct paths paths = { code, size, frames };
 	struct cfi_writer writer;
 
 	ZydisDecoderInit(&paths.decoder, ZYDIS_MACHINE_MODE_LONG_64, ZYDIS_STACK_WIDTH_64);
-	reach(&paths, 0, ARCH_ENTRY_CFA_OFFSET, 0);
+	reach(&paths, 0, arch->entry_cfa_offset, 0);
 	while (paths.waiting.count)
 		step(&paths, paths.waiting.items[--paths.waiting.count]);
 	vec_free(&paths.waiting);

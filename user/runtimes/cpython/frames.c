@@ -43,7 +43,7 @@ static bool is_executor(const struct jit_machine_frame *frame)
 static bool is_trampoline(const struct jit_machine_frame *frame)
 {
 	if (starts_with(frame->name, "[jit "))
-		return frame->end - frame->sp == cpython_trampoline_frame_bytes;
+		return frame->end - frame->sp == TRAMPOLINE_FRAME_BYTES;
 	return starts_with(frame->name, NAME_PREFIX) && !is_executor(frame);
 }
 

@@ -1,6 +1,5 @@
 // SPDX-License-Identifier: BSD-2-Clause
 /* _PyRuntime starts with a table of offsets for debuggers. It says nothing of the JIT. */
-#include "arch/arch.h"
 #include "runtimes/cpython/cpython.h"
 
 #define MAX_FUNCTION_BYTES 96
@@ -37,7 +36,7 @@ static uint64_t find_list(struct jit_binary *binary, uint64_t function, uint64_t
 
 	if (jit_binary_read(binary, function, code, sizeof(code)))
 		return 0;
-	while (arch__next_reference(&cursor, &field)) {
+	while (arch->next_reference(&cursor, &field)) {
 		if (field.kind == REFERENCE_FIELD &&
 		    interpreter_bytes - field.value < MAX_BYTES_FROM_END)
 			return field.value;
@@ -62,7 +61,7 @@ int python_layout__read(struct python_layout *layout, const struct python_versio
 		return -ENOENT;
 	code = table + code_section(version->offsets.minor);
 	list = find_list(module->binary, function.address, table[TABLE_INTERPRETER_BYTES]);
-	if (code == table || !list)
+	if (code == table || !list || !for_arch(cpython_machine)->put_executor_cfi)
 		return -ENOTSUP;
 	jit_binary_section(module->binary, ".bss", &statics);
 	*layout = (struct python_layout){

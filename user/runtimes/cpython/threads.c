@@ -17,22 +17,25 @@ struct key_data {
 };
 
 /* The offset from the thread pointer at which the thread has its state, or 0. */
-static size_t find_slot(struct jit *jit, const struct python_offsets *offsets, uint64_t thread)
+static int32_t find_slot(struct jit *jit, const struct python_offsets *offsets, uint64_t thread)
 {
-	uint64_t descriptor = python__pointer(jit, thread + offsets->thread_id);
+	const struct cpython_machine *machine = for_arch(cpython_machine);
+	uint64_t descriptor = python__pointer(jit, thread + offsets->thread_id), pointer;
+	uint64_t first = descriptor + machine->keys_in_descriptor;
 	struct key_data keys[KEYS_IN_DESCRIPTOR];
 
-	if (jit_read(jit, descriptor + cpython_keys_in_descriptor, keys, sizeof(keys)))
+	if (jit_read(jit, first, keys, sizeof(keys)))
 		return 0;
 	for (size_t i = 0; i < ARRAY_SIZE(keys); i++) {
-		if (keys[i].value == thread && keys[i].sequence % 2)
-			return cpython_keys_in_descriptor + i * sizeof(*keys) +
-			       offsetof(struct key_data, value);
+		if (keys[i].value == thread && keys[i].sequence % 2 &&
+		    (pointer = machine->find_thread_pointer(jit, descriptor)))
+			return (int32_t)(first + i * sizeof(*keys) +
+					 offsetof(struct key_data, value) - pointer);
 	}
 	return 0;
 }
 
-static int follow(struct jit *jit, const struct python_offsets *offsets, size_t slot)
+static int follow(struct jit *jit, const struct python_offsets *offsets, int32_t slot)
 {
 	struct jit_frame_list list = {
 		.base = JIT_LIST_THREAD_POINTER,
@@ -59,7 +62,7 @@ int cpython__follow_threads(struct jit *jit)
 	if (!thread)
 		return -EAGAIN;
 	for (size_t i = 0; thread && i < MAX_THREADS; i++) {
-		size_t slot = find_slot(jit, offsets, thread);
+		int32_t slot = find_slot(jit, offsets, thread);
 
 		if (slot)
 			return follow(jit, offsets, slot);

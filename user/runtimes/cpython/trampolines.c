@@ -19,7 +19,7 @@ static void load(struct jit *jit, struct jit_code code, bool always)
 	__cleanup_vec bytes_t cfi = {};
 
 	if (code.size <= sizeof(bytes) && !jit_read(jit, code.start, bytes, code.size) &&
-	    cpython__put_trampoline_cfi(&cfi, bytes, code.size)) {
+	    for_arch(cpython_machine)->put_trampoline_cfi(&cfi, bytes, code.size)) {
 		code.tier = JIT_TIER_TRAMPOLINE;
 		code.cfi = cfi.items;
 		code.cfi_size = cfi.count;

@@ -3,9 +3,6 @@
 #include "formats/x86_64.h"
 #include "runtimes/cpython/cpython.h"
 
-const size_t cpython_keys_in_descriptor = 784;
-const size_t cpython_trampoline_frame_bytes = 16;
-
 /* Each has one row from after its first instruction up to its `ret`. */
 static const struct {
 	const char *code;
@@ -18,9 +15,9 @@ static const struct {
 	{ "\x55\x48\x89\xe5\xff\xd1\x5d\xc3", 1, RBP_PUSHED },
 };
 
-bool cpython__put_trampoline_cfi(bytes_t *cfi, const uint8_t *code, size_t size)
+static bool put_trampoline_cfi(bytes_t *cfi, const uint8_t *code, size_t size)
 {
-	size_t start = arch__landing_pad_bytes(code, size);
+	size_t start = x86_64__landing_pad_bytes(code, size);
 	struct cfi_writer writer;
 
 	for (size_t i = 0; i < ARRAY_SIZE(forms); i++) {
@@ -35,3 +32,15 @@ bool cpython__put_trampoline_cfi(bytes_t *cfi, const uint8_t *code, size_t size)
 	}
 	return false;
 }
+
+static uint64_t find_thread_pointer(struct jit *jit, uint64_t descriptor)
+{
+	return descriptor;
+}
+
+const struct cpython_machine cpython_machine_x86_64 = {
+	.keys_in_descriptor = 784,
+	.find_thread_pointer = find_thread_pointer,
+	.put_trampoline_cfi = put_trampoline_cfi,
+	.put_executor_cfi = cpython_x86_64__put_executor_cfi,
+};

@@ -22,7 +22,7 @@ static uint64_t find_object(struct jit_binary *binary, uint64_t function)
 
 	if (jit_binary_read(binary, function, code, sizeof(code)))
 		return 0;
-	while (arch__next_reference(&cursor, &reference)) {
+	while (arch->next_reference(&cursor, &reference)) {
 		if (reference.kind == REFERENCE_ADDRESS)
 			return reference.value;
 	}
@@ -43,7 +43,7 @@ static uint64_t follow(struct jit_binary *binary, uint64_t address)
 		return 0;
 	for (size_t i = 0; i < section.size / sizeof(*relocations); i++) {
 		if (relocations[i].r_offset == address &&
-		    relocations[i].r_info == ARCH_RELOCATION_RELATIVE)
+		    relocations[i].r_info == arch->elf.relocation_relative)
 			return relocations[i].r_addend;
 	}
 	return 0;

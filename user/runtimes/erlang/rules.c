@@ -205,13 +205,13 @@ static void follow(struct follower *follower)
 
 static struct cfi_row row_at(const struct follower *follower, int32_t depth)
 {
-	struct cfi_row row = { CFI_PLUS(ARCH_SP, MAX(depth, 0) + ARCH_ENTRY_CFA_OFFSET) };
-	int32_t saved_fp = ARCH_ENTRY_CFA_OFFSET + sizeof(uint64_t);
+	struct cfi_row row = { CFI_PLUS(arch->sp, MAX(depth, 0) + arch->entry_cfa_offset) };
+	int32_t saved_fp = arch->entry_cfa_offset + sizeof(uint64_t);
 
 	if (depth == IN_RUNTIME || (depth == UNSOLVED && !follower->keeps_fp))
 		return (struct cfi_row){ CFI_UNKNOWN };
 	if (depth == UNSOLVED)
-		row.cfa = (struct cfi_place)CFI_PLUS(ARCH_FP, saved_fp);
+		row.cfa = (struct cfi_place)CFI_PLUS(arch->fp, saved_fp);
 	if (depth && follower->keeps_fp)
 		row.fp = (struct cfi_place)CFI_SAVED(saved_fp);
 	return row;
@@ -295,7 +295,7 @@ void erlang__put_rules(bytes_t *cfi, const struct code_cursor *module,
 	}
 	cfi_writer__init(&writer, cfi);
 	if (role == ROLE_ROOT)
-		cfi_writer__set_register(&writer, ARCH_RETURN, (struct cfi_place)CFI_UNDEFINED);
+		cfi_writer__set_register(&writer, arch->pc, (struct cfi_place)CFI_UNDEFINED);
 	else if (role != ROLE_FRAMELESS)
 		cfi_writer__set_cfa(&writer, (struct cfi_place)CFI_UNKNOWN);
 }

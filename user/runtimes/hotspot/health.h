@@ -7,8 +7,6 @@
 #include "runtimes/hotspot/loader.h"
 
 #define UNCOMMON_TRAP "_ZN14Deoptimization13uncommon_trapEP10JavaThreadi*"
-/* On the stack as that is entered: past its own return address and a word of its stub's. */
-#define TRAPPED_PC_AT 16
 
 /* What a stripped library does not tell is left unseen. */
 void hotspot__read_health(struct jit_health *health, struct jit *jit, const struct layout *layout,

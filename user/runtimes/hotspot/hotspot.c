@@ -92,7 +92,7 @@ static int if_cache_is_freed_inline(struct jit_binary *binary, uint64_t *address
 
 static int configure_trap(struct jit_binary *binary, uint64_t *address, void *config)
 {
-	*(uint64_t *)config = TRAPPED_PC_AT;
+	*(uint64_t *)config = for_arch(hotspot_machine)->trapped_pc_at;
 	return if_following(binary, address, config);
 }
 
@@ -163,6 +163,16 @@ static int need_layout(struct jit *jit, struct hotspot *vm)
 	if (err <= 0)
 		return err ?: -EAGAIN;
 	err = layout__read(&vm->layout, jit, vm->module, &lack);
+	if (!err && vm->layout.version < for_arch(hotspot_machine)->first_version) {
+		vm->status = LAYOUT_UNKNOWN;
+		jit->tick_ms = 0;
+		jit_describe(jit, "HotSpot %d: not supported on %s", vm->layout.version,
+			     arch->title);
+		jit_warn(jit,
+			 "HotSpot %d is not supported on %s, so its code gets region labels only",
+			 vm->layout.version, arch->title);
+		return -ENOTSUP;
+	}
 	if (!err) {
 		vm->status = LAYOUT_KNOWN;
 		describe(jit, vm);

@@ -1,10 +1,19 @@
 // SPDX-License-Identifier: BSD-2-Clause
 #include "runtimes/hotspot/interpreter.h"
 #include "runtimes/health.h"
+#include "runtimes/hotspot/machine.h"
 
 #define MAX_METHODS_BYTES (16U << 20)
 #define MAX_ENDS 16384
 #define ENTRY_CODELET "method entry point"
+#define METHOD_SLOT 3
+#define MAX_SLOTS 9
+
+struct interpreter_frame {
+	uint64_t method;
+	uint64_t pool_cache; /* 0 if it is not known */
+	uint64_t bytecode; /* the address of the current one */
+};
 
 struct class_end {
 	UT_hash_handle hh;
@@ -136,6 +145,23 @@ static bool runs(const struct method *method, uint64_t bytecode)
 	return bytecode - method->bytecodes < method->nr_bytecodes;
 }
 
+/* False if the codelet has no whole frame of its own. 8 lacks the slot for the method's class. */
+static bool read_slots(const struct visit *visit, const struct jit_machine_frame *machine,
+		       struct interpreter_frame *frame)
+{
+	const struct hotspot_machine *places = for_arch(hotspot_machine);
+	int lacking = visit->layout->version == 8, count = places->bytecode_slot - lacking;
+	uint64_t slots[MAX_SLOTS], *fp = slots + count;
+	size_t size = count * sizeof(*slots);
+
+	if (machine->fp - size < machine->sp || (machine->end && machine->fp >= machine->end) ||
+	    jit_read_stack(visit->jit, machine->fp - size, slots, size))
+		return false;
+	*frame = (struct interpreter_frame){ fp[-METHOD_SLOT],
+					     fp[lacking - places->pool_cache_slot], slots[0] };
+	return true;
+}
+
 /*
  * A codelet without a whole frame is building one, and has the Method in a register; or it has
  * taken one down, and its time is the caller's. The frame's bytecode is that of its last call.
@@ -147,11 +173,13 @@ static void read_frame(struct visit *visit, size_t index)
 	struct jit_source_frame call = { .tier = JIT_TIER_INTERPRETER };
 	uint32_t limit = visit->interpreter->size_limit;
 	const struct method *method;
-	bool is_whole =
-		interpreter_frame__read(&frame, visit->jit, visit->layout->version, machine);
+	bool is_whole = read_slots(visit, machine, &frame);
 
-	if (machine->is_interrupted)
-		live = interpreter_frame__in_registers(visit->sample->registers);
+	if (machine->is_interrupted) {
+		live.method = visit->sample->registers[for_arch(hotspot_machine)->method_register];
+		live.bytecode =
+			visit->sample->registers[for_arch(hotspot_machine)->bytecode_register];
+	}
 	if (!is_whole)
 		frame = (struct interpreter_frame){ .method = strstr(machine->name, ENTRY_CODELET)
 								      ? live.method

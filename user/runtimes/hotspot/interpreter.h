@@ -33,18 +33,4 @@ void interpreter__end_class(struct interpreter *interpreter, uint64_t pool_cache
 void interpreter__forget(struct interpreter *interpreter, uint64_t time_ns);
 void interpreter__free(struct interpreter *interpreter);
 
-/* The rest is in the processor's file. */
-
-struct interpreter_frame {
-	uint64_t method;
-	uint64_t pool_cache; /* 0 if it is not known */
-	uint64_t bytecode; /* the address of the current one */
-};
-
-/* False if the codelet has no whole frame of its own. */
-bool interpreter_frame__read(struct interpreter_frame *frame, struct jit *jit, int version,
-			     const struct jit_machine_frame *machine);
-/* Where the interpreter keeps a Method while it builds a frame, and the bytecode as it runs. */
-struct interpreter_frame interpreter_frame__in_registers(const uint64_t *registers);
-
 #endif

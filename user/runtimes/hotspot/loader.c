@@ -66,7 +66,7 @@ static void read_code(struct loader *loader, struct jit_code *code, const struct
 	if (code->size > MAX_SCANNED_BYTES ||
 	    jit_read(loader->reader.jit, code->start, vec_grow(bytes, code->size), code->size))
 		return;
-	frame_shape__put_cfi(shape, bytes->items, code->size, cfi);
+	for_arch(hotspot_machine)->put_cfi(shape, bytes->items, code->size, cfi);
 	code->cfi = cfi->items;
 	code->cfi_size = cfi->count;
 	/* What a walk hands over is held until its end. The observer has a budget for that. */

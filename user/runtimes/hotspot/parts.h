@@ -3,8 +3,8 @@
 #ifndef JITSNOOP_HOTSPOT_PARTS_H
 #define JITSNOOP_HOTSPOT_PARTS_H
 
-#include "runtimes/hotspot/cfi.h"
 #include "runtimes/hotspot/layout.h"
+#include "runtimes/hotspot/machine.h"
 
 struct part {
 	uint64_t start;

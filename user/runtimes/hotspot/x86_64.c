@@ -3,10 +3,9 @@
  * The JVM gives a frame's size, but not where it is built and taken down. Its assembler has only
  * a few ways to do either, so those places are found by their bytes.
  */
-#include "runtimes/hotspot/cfi.h"
+#include "runtimes/hotspot/machine.h"
 
 #include "formats/x86_64.h"
-#include "runtimes/hotspot/interpreter.h"
 
 #define MAX_STEPS 6
 #define MAX_RETURN_INSTRUCTIONS 8
@@ -256,8 +255,7 @@ static void match_frame(struct scan *scan, size_t at, const struct frame_shape *
 	}
 }
 
-void frame_shape__put_cfi(const struct frame_shape *shape, const uint8_t *code, size_t size,
-			  bytes_t *out)
+static void put_cfi(const struct frame_shape *shape, const uint8_t *code, size_t size, bytes_t *out)
 {
 	struct scan scan = {
 		.code = code,
@@ -286,33 +284,11 @@ void frame_shape__put_cfi(const struct frame_shape *shape, const uint8_t *code, 
 	}
 }
 
-/*
- * The JVM publishes only the first two slots of the frame, so these are taken from its sources.
- * 8 lacks the one below the method, which holds its class.
- */
-enum {
-	SLOT_METHOD = -3,
-	SLOT_POOL_CACHE = -6,
-	SLOT_BYTECODE = -8,
+const struct hotspot_machine hotspot_machine_x86_64 = {
+	.put_cfi = put_cfi,
+	.trapped_pc_at = 16, /* past its own return address and a word of its stub's */
+	.method_register = X86_RBX,
+	.bytecode_register = X86_R13,
+	.pool_cache_slot = 6,
+	.bytecode_slot = 8,
 };
-
-bool interpreter_frame__read(struct interpreter_frame *frame, struct jit *jit, int version,
-			     const struct jit_machine_frame *machine)
-{
-	int lacking = version == 8;
-	uint64_t slots[-SLOT_BYTECODE], *fp = slots + ARRAY_SIZE(slots);
-	size_t size = sizeof(slots) - lacking * sizeof(*slots);
-
-	if (machine->fp - size < machine->sp || (machine->end && machine->fp >= machine->end) ||
-	    jit_read_stack(jit, machine->fp - size, slots + lacking, size))
-		return false;
-	*frame = (struct interpreter_frame){ fp[SLOT_METHOD], fp[SLOT_POOL_CACHE + lacking],
-					     fp[SLOT_BYTECODE + lacking] };
-	return true;
-}
-
-struct interpreter_frame interpreter_frame__in_registers(const uint64_t *registers)
-{
-	return (struct interpreter_frame){ .method = registers[X86_RBX],
-					   .bytecode = registers[X86_R13] };
-}

@@ -3,8 +3,8 @@
 
 #include <sys/mman.h>
 
+#include "arch/x86_64/x86_64.h"
 #include "runtimes/llvm/orc_symbols.h"
-#include "runtimes/llvm/x86_64.h"
 
 #define MAX_TABLE_BYTES_IN_ALL (128U << 20)
 
@@ -69,12 +69,16 @@ static struct sought *sought_at(const struct backfill *backfill, uint64_t start)
 		       sizeof(struct sought), addresses__compare);
 }
 
-/* LLVM's fast register allocator, unlike the optimising one, saves no register on entry. */
+/*
+ * On x86-64, LLVM's fast register allocator, unlike the optimising one, saves no register on entry.
+ * arm64 has no such sign.
+ */
 static bool is_unoptimised(struct jit *jit, uint64_t start)
 {
 	uint8_t first;
 
-	return !jit_read(jit, start, &first, 1) && !llvm__opens_with_save(first);
+	return arch == &arch_x86_64 && !jit_read(jit, start, &first, 1) &&
+	       !x86_64__saves_register(first);
 }
 
 /*

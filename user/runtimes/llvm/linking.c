@@ -44,7 +44,8 @@ void linking__free(struct linking *linking)
 static void mark_patched(void *context, const struct jit_relocation *relocation)
 {
 	struct unlinked *unlinked = context;
-	bool is_tls = ARCH_RELOCATION_IS_TLS(relocation->type);
+	bool is_tls =
+		relocation->type >= arch->elf.first_tls && relocation->type <= arch->elf.last_tls;
 	uint64_t start, end;
 	GElf_Shdr section;
 

@@ -3,6 +3,7 @@
  * JITs that tell no debugger of their code, such as PostgreSQL's. LLVM's linkers give the names,
  * and the registration of the .eh_frame gives the addresses. With no LLVM, that gives bare ranges.
  */
+#include "abi.h"
 #include "formats/object_functions.h"
 #include "formats/orc_perf.h"
 #include "frame.h"
@@ -10,8 +11,8 @@
 #include "runtimes/llvm/backfill.h"
 #include "runtimes/llvm/linking.h"
 #include "runtimes/llvm/object_file.h"
-#include "runtimes/llvm/x86_64.h"
 
+#define JITLINK_LOAD "_ZN4llvm7jitlink35createLinkGraphFromELFObject_x86_64E*"
 #define RUNTIME_DYLD_LOAD "_ZN4llvm14RuntimeDyldELF10loadObjectE*"
 #define ORC_SESSION "_ZN4llvm3orc16ExecutionSessionC*"
 #define REGISTER_FRAME "__register_frame"
@@ -45,8 +46,8 @@ static int configure_range(struct jit_binary *binary, uint64_t *address, void *c
 }
 
 static const struct jit_probe llvm_probes[] = {
-	/* The first argument is where the result goes. */
-	[PROBE_RUNTIME_DYLD] = { RUNTIME_DYLD_LOAD, CAPTURE_OBJECT_FILE(JIT_ARG3) },
+	[PROBE_RUNTIME_DYLD] = { RUNTIME_DYLD_LOAD,
+				 CAPTURE_OBJECT_FILE(JIT_ARG2 + RESULT_ARGUMENTS) },
 	/* A MemoryBufferRef is passed on the stack. */
 	[PROBE_JITLINK] = { JITLINK_LOAD,
 			    { { { JIT_FIELD_BUFFER,
@@ -86,8 +87,9 @@ static int llvm_bind(struct jit *jit, const struct jit_module *module)
 		llvm->frames.has_orc |= !jit_binary_symbol(module->binary, ORC_SESSION, NULL);
 		jit_describe(
 			jit,
-			"LLVM's linkers in %s: new code, and the global functions of earlier code",
-			jit_binary_name(module->binary));
+			"LLVM's linkers in %s: new code, and the global functions of earlier code%s",
+			jit_binary_name(module->binary),
+			arch == &arch_x86_64 ? "" : "; JITLink is not supported on arm64");
 	} else if (!llvm->has_linker) {
 		jit_describe(jit,
 			     "frames registered with %s: each function's range, without a name",

@@ -1,6 +1,6 @@
 // SPDX-License-Identifier: BSD-2-Clause
 /* A trace has no frame of its own: it runs in the interpreter's, with room added for spills. */
-#include "formats/cfi_writer.h"
+#include "formats/x86_64.h"
 #include "runtimes/luajit/trace.h"
 
 /* From the return address of the interpreter's C frame down to a trace's stack pointer. */

@@ -47,7 +47,7 @@ static uint64_t find_innermost(const struct jit_module *engine)
 	    jit_binary_symbol(engine->binary, "zend_is_executing", &getter) ||
 	    jit_binary_read(engine->binary, getter.address, code, sizeof(code)))
 		return 0;
-	for (cursor.address = getter.address; arch__next_reference(&cursor, &reference);) {
+	for (cursor.address = getter.address; arch->next_reference(&cursor, &reference);) {
 		if (reference.kind == REFERENCE_FIELD && reference.value < globals.size)
 			return engine->bias + globals.address + reference.value;
 		if (reference.kind == REFERENCE_GLOBAL &&

@@ -68,7 +68,7 @@ static void read_jumps(jumps_t *jumps, struct reader *reader, const struct php_t
 	struct flow flow;
 
 	reader__copy(reader, parent->code, code, size);
-	while (jumps->count < 2 * MAX_EXITS && arch__decode_flow(&cursor, &flow)) {
+	while (jumps->count < 2 * MAX_EXITS && arch->decode_flow(&cursor, &flow)) {
 		struct jump jump = { flow.target };
 
 		if ((flow.kind != FLOW_BRANCH && flow.kind != FLOW_JUMP) || !flow.target ||

@@ -14,7 +14,7 @@ void php__put_loop_cfi(bytes_t *cfi, const uint8_t *code, size_t size)
 	struct cfi_row row = FRAMELESS;
 	struct cfi_writer writer;
 
-	for (size_t at = arch__landing_pad_bytes(code, size); at + 7 <= size;) {
+	for (size_t at = x86_64__landing_pad_bytes(code, size); at + 7 <= size;) {
 		if (code[at] == 0x48 && (code[at + 1] | 2) == 0x83 && code[at + 2] == 0xec) {
 			row.cfa.offset += code[at + 1] == 0x83 ? code[at + 3]
 							       : load_as(uint16_t, code + at + 3);

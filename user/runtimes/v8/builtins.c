@@ -39,7 +39,7 @@ static bool is_copy(struct v8 *v8, const struct jit_mapping *mapping)
 	uint8_t theirs[COMPARED_BYTES], ours[COMPARED_BYTES];
 
 	return !(mapping->prot & PROT_WRITE) &&
-	       mapping->end - mapping->start == roundup(blob->size, PAGE_BYTES) &&
+	       mapping->end - mapping->start == roundup(blob->size, page_bytes()) &&
 	       !jit_read(v8->jit, mapping->start, theirs, sizeof(theirs)) &&
 	       !jit_binary_read(v8->binary, blob->address, ours, sizeof(ours)) &&
 	       !memcmp(theirs, ours, sizeof(ours));

@@ -34,7 +34,7 @@ void v8__report(struct v8 *v8, const struct jit_code *given)
 		code.bytes = jit_read(v8->jit, code.start, bytes, code.size) ? NULL : bytes;
 	}
 	if (code.bytes && !code.cfi) {
-		v8_machine__describe_frames(&cfi, code.bytes, code.size);
+		for_arch(v8_machine)->describe_frames(&cfi, code.bytes, code.size);
 		code.cfi = cfi.items;
 		code.cfi_size = cfi.count;
 	}

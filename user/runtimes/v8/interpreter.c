@@ -89,11 +89,12 @@ static uint64_t shared_of(struct v8 *v8, const struct jit_sample *sample, const 
 static int64_t current_offset(const struct v8 *v8, const struct call *call,
 			      const uint64_t *registers, uint32_t size)
 {
+	const struct v8_machine *machine = for_arch(v8_machine);
 	uint64_t first = v8->layout.bytecode_data - 1;
 
-	if (registers && registers[v8_bytecode_register] == call->slots.bytecode &&
-	    registers[v8_offset_register] - first < size)
-		return (int64_t)(registers[v8_offset_register] - first);
+	if (registers && registers[machine->bytecode_register] == call->slots.bytecode &&
+	    registers[machine->offset_register] - first < size)
+		return (int64_t)(registers[machine->offset_register] - first);
 	return (int64_t)((call->slots.offset >> 32) - first);
 }
 

@@ -230,7 +230,7 @@ uint64_t v8_layout__wasm_state(const struct jit_module *module)
 	    jit_binary_symbol(module->binary, "_ZN2v88internal4wasm18GetWasmCodeManagerEv",
 			      &getter) ||
 	    jit_binary_read(module->binary, getter.address, code, sizeof(code)) ||
-	    !arch__next_reference(&(struct code_cursor){ code, sizeof(code), getter.address },
+	    !arch->next_reference(&(struct code_cursor){ code, sizeof(code), getter.address },
 				  &loaded) ||
 	    loaded.kind != REFERENCE_GLOBAL || !loaded.is_result)
 		return address;

@@ -3,18 +3,20 @@
 #ifndef JITSNOOP_V8_MACHINE_H
 #define JITSNOOP_V8_MACHINE_H
 
-#include "base/util.h"
+#include "arch/arch.h"
 
-/*
- * Appends call frame instructions, as struct jit_code wants them. There is always one at least.
- * The code keeps a frame pointer but for the few instructions at either end.
- */
-void v8_machine__describe_frames(bytes_t *cfi, const uint8_t *code, size_t size);
+struct v8_machine {
+	/*
+	 * Appends call frame instructions, as struct jit_code wants them. There is always one at
+	 * least. The code keeps a frame pointer but for the few instructions at either end.
+	 */
+	void (*describe_frames)(bytes_t *cfi, const uint8_t *code, size_t size);
+	/* Moves `at` to the next long conditional branch, if there is one, and gives its target. */
+	bool (*find_branch)(const uint8_t *code, size_t size, size_t *at, uint64_t *target);
+	/* Where a bytecode handler keeps the BytecodeArray, and its place in that. */
+	uint8_t bytecode_register, offset_register;
+};
 
-/* Moves `at` to the next long conditional branch and gives its target. False if there is none. */
-bool v8_machine__find_branch(const uint8_t *code, size_t size, size_t *at, uint64_t *target);
-
-/* Where a bytecode handler keeps the BytecodeArray and its place in that, by DWARF's numbers. */
-extern const unsigned int v8_bytecode_register, v8_offset_register;
+extern const struct v8_machine v8_machine_x86_64, v8_machine_arm64;
 
 #endif

@@ -121,8 +121,8 @@ static bool add_checks(struct points *points, const uint8_t *code, size_t size)
 			return false;
 		*vec_add(&exits) = exit;
 	}
-	for (size_t at = 0; exits.count && v8_machine__find_branch(code, size, &at, &target);
-	     at++) {
+	for (size_t at = 0;
+	     exits.count && for_arch(v8_machine)->find_branch(code, size, &at, &target); at++) {
 		const struct jit_position *exit =
 			bsearch(&(struct jit_position){ MIN(target, UINT32_MAX) }, exits.items,
 				exits.count, sizeof(*exit), compare_offsets);

@@ -19,11 +19,13 @@ static int configure_deopt(struct jit_binary *binary, uint64_t *address, void *c
 #define PROBE(name, function) NAME(name), PROGRAM(function), .configure = configure
 #define TRIGGER(name) NAME(name), .configure = configure_trigger
 
-/* The functions that have had two names. */
+/* The functions that have two names, by the version or the processor. */
 static const char *const renamed[NR_PROBES][2] = {
 	[PROBE_FUNCTION] = { NAME("8Compiler22LogFunctionCompilationE"),
 			     NAME("12_GLOBAL__N_122LogFunctionCompilationE") },
 	[PROBE_MOVE] = { NAME("17InstructionStream8RelocateE"), NAME("4Code8RelocateE") },
+	[PROBE_REGEXP_START] = { NAME("23RegExpMacroAssemblerX647GetCodeE"),
+				 NAME("25RegExpMacroAssemblerARM647GetCodeE") },
 	[PROBE_WASM_TO_JS] = { NAME("4wasm22WasmImportWrapperCache17ModificationScope10AddWrapperE"),
 			       NAME("4wasm16WasmWrapperCacheINS1_21ImportWrapperCacheKeyEE17ModificationScope10AddWrapperE") },
 };
@@ -51,6 +53,12 @@ static int configure_move(struct jit_binary *binary, uint64_t *address, void *co
 	return configure(binary, address, config);
 }
 
+static int configure_regexp(struct jit_binary *binary, uint64_t *address, void *config)
+{
+	*address = find_renamed(binary, PROBE_REGEXP_START);
+	return *address ? configure(binary, address, config) : -ENOENT;
+}
+
 static int configure_wrapper(struct jit_binary *binary, uint64_t *address, void *config)
 {
 	*address = find_renamed(binary, PROBE_WASM_TO_JS);
@@ -60,7 +68,7 @@ static int configure_wrapper(struct jit_binary *binary, uint64_t *address, void 
 const struct jit_probe v8_probes[NR_PROBES] = {
 	[PROBE_FUNCTION] = { PROGRAM("v8_function"), .configure = configure_function },
 	[PROBE_MOVE] = { PROGRAM("v8_move"), .configure = configure_move },
-	[PROBE_REGEXP_START] = { PROBE("23RegExpMacroAssemblerX647GetCodeE", "v8_regexp_start") },
+	[PROBE_REGEXP_START] = { PROGRAM("v8_regexp_start"), .configure = configure_regexp },
 	[PROBE_REGEXP_END] = { PROBE("7Isolate32IncreaseTotalRegexpCodeGeneratedE",
 				     "v8_regexp_end") },
 	[PROBE_WASM] = { .symbol = PUBLISH_WASM "*",

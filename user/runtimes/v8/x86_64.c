@@ -13,8 +13,6 @@
 #define JMP 0xe9
 #define BRANCH_BYTES 6
 
-const unsigned int v8_bytecode_register = X86_R8 + 4, v8_offset_register = X86_R8 + 1;
-
 struct writer {
 	struct cfi_writer cfi;
 	const uint8_t *code;
@@ -115,7 +113,7 @@ static size_t describe_exit(struct writer *writer, size_t at)
 	return at;
 }
 
-void v8_machine__describe_frames(bytes_t *cfi, const uint8_t *code, size_t size)
+static void describe_frames(bytes_t *cfi, const uint8_t *code, size_t size)
 {
 	struct writer writer = { .code = code, .size = size };
 	size_t at, frames = 0;
@@ -141,7 +139,7 @@ void v8_machine__describe_frames(bytes_t *cfi, const uint8_t *code, size_t size)
 }
 
 /* Other instructions may hold the same bytes, so the target must be known to be one. */
-bool v8_machine__find_branch(const uint8_t *code, size_t size, size_t *at, uint64_t *target)
+static bool find_branch(const uint8_t *code, size_t size, size_t *at, uint64_t *target)
 {
 	for (; *at + BRANCH_BYTES <= size; ++*at) {
 		if (code[*at] == 0x0f && code[*at + 1] >> 4 == 8) {
@@ -151,3 +149,10 @@ bool v8_machine__find_branch(const uint8_t *code, size_t size, size_t *at, uint6
 	}
 	return false;
 }
+
+const struct v8_machine v8_machine_x86_64 = {
+	.describe_frames = describe_frames,
+	.find_branch = find_branch,
+	.bytecode_register = X86_R12,
+	.offset_register = X86_R9,
+};
