@@ -1,4 +1,4 @@
-# jitsnoop and a counted program for the arm64 guests.
+# jitsnoop and some targets for the arm64 guests.
 ARM64_ROOT = $(CACHE)/roots/bookworm-arm64
 
 .PHONY: arm64-programs
@@ -9,6 +9,16 @@ $(BUILD)/arm64/counted: tests/workloads/counters/counted.c
 	aarch64-linux-gnu-gcc --sysroot=$(ARM64_ROOT) -s -u __llvm_profile_runtime $@.o -pthread -o $@ \
 		$(ARM64_ROOT)/usr/lib/llvm-14/lib/clang/14*/lib/linux/libclang_rt.profile-aarch64.a
 
-arm64-programs: $(BUILD)/arm64/counted
+$(BUILD)/arm64/through_libc: tests/workloads/through_libc.c
+	@mkdir -p $(@D)
+	aarch64-linux-gnu-gcc --sysroot=$(ARM64_ROOT) -O2 -mbranch-protection=standard $< -o $@
+
+$(BUILD)/arm64/through_libc-musl: tests/workloads/through_libc.c
+	@mkdir -p $(@D)
+	aarch64-linux-gnu-gcc -O2 -nostdinc -isystem $(ARM64_ROOT)/usr/include/aarch64-linux-musl $< \
+		-nostdlib $(addprefix $(ARM64_ROOT)/usr/lib/aarch64-linux-musl/,Scrt1.o libc.so) \
+		-Wl,--dynamic-linker=/lib/ld-musl-aarch64.so.1 -o $@
+
+arm64-programs: $(addprefix $(BUILD)/arm64/,counted through_libc through_libc-musl)
 	$(MAKE) BUILD=$(BUILD)/arm64 CC=aarch64-linux-gnu-gcc SYSROOT=$(ARM64_ROOT) CFLAGS=-O1 \
 		$(BUILD)/arm64/jitsnoop

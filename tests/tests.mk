@@ -4,7 +4,8 @@ PYTEST = JITSNOOP_BUILD=$(abspath $(BUILD)) $(PYTHON) -m pytest -c tests/pytest.
 
 UNIT_TESTS := $(patsubst %.c,$(BUILD)/%,$(wildcard tests/unit/*.c))
 WORKLOADS := $(patsubst %.c,$(BUILD)/%,$(wildcard tests/workloads/*.c)) \
-	$(addprefix $(BUILD)/tests/workloads/,libtestjit.so libcopy_text.so testjit-static testjit-O0)
+	$(addprefix $(BUILD)/tests/workloads/,libtestjit.so libcopy_text.so testjit-static testjit-O0 \
+		testjit-musl through_libc-musl through_libc-musl-static)
 # Targets are built alike, whatever jitsnoop is built with.
 HOST_CC ?= $(CC)
 BUILD_WORKLOAD = @mkdir -p $(@D); $(HOST_CC) -std=gnu11 -D_GNU_SOURCE $(WARNINGS) -O2 -g $< -pthread -o $@
@@ -24,6 +25,13 @@ $(BUILD)/tests/workloads/%-static: tests/workloads/%.c $(wildcard tests/workload
 	$(BUILD_WORKLOAD) -static
 $(BUILD)/tests/workloads/%-O0: tests/workloads/%.c $(wildcard tests/workloads/*.h)
 	$(BUILD_WORKLOAD) -O0
+
+$(BUILD)/tests/workloads/%-musl: override HOST_CC := musl-gcc
+$(BUILD)/tests/workloads/%-musl-static: override HOST_CC := musl-gcc
+$(BUILD)/tests/workloads/%-musl: tests/workloads/%.c $(wildcard tests/workloads/*.h)
+	$(BUILD_WORKLOAD) -idirafter /usr/include -idirafter /usr/include/$(ARCH)-linux-gnu
+$(BUILD)/tests/workloads/%-musl-static: tests/workloads/%.c
+	$(BUILD_WORKLOAD) -static
 
 test-programs: $(BUILD)/jitsnoop $(UNIT_TESTS) $(WORKLOADS)
 

@@ -30,7 +30,7 @@ install: all
 	install -D -m 644 -t '$(DEST)/include/jitsnoop' $(PUBLIC_HEADERS)
 	install -D -m 644 -t '$(DEST)/share/doc/jitsnoop' $(MANUAL)
 	sed -i $(MANUAL_LINKS) '$(DEST)'/share/doc/jitsnoop/*.md
-	install -D -m 644 -t '$(DEST)/share/doc/jitsnoop/examples' tools/plugins/*.c tools/packaging/alerts.yml
+	install -D -m 644 -t '$(DEST)/share/doc/jitsnoop/examples' tools/plugins/*.c tools/packaging/*.y*ml
 	install -D -m 644 tools/packaging/jitsnoop.bash '$(DEST)/share/bash-completion/completions/jitsnoop'
 	$(call fill_in,jitsnoop.8.in,$(DEST)/share/man/man8/jitsnoop.8)
 	$(call fill_in,jitsnoop.pc.in,$(DEST)/share/pkgconfig/jitsnoop.pc)

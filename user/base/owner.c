@@ -3,11 +3,13 @@
 
 #include <bsd/stdlib.h>
 #include <grp.h>
+#include <nss.h>
 #include <sys/stat.h>
 #include <sys/wait.h>
 
 #include "base/files.h"
 #include "base/log.h"
+#include "base/programs.h"
 
 #define MAX_DEPTH 8
 
@@ -16,10 +18,16 @@ static VEC(int) noted;
 
 const struct passwd *user__find(const char *name)
 {
-	const struct passwd *user = getpwnam(name);
+	const struct passwd *user;
 	const char *problem;
 	uid_t uid = strtonum(name, 0, UINT32_MAX, &problem);
 
+	/* The host's modules for other sources of names need the host's C library. */
+	if (programs__is_static()) {
+		__nss_configure_lookup("passwd", "files");
+		__nss_configure_lookup("initgroups", "files");
+	}
+	user = getpwnam(name);
 	return user || problem ? user : getpwuid(uid);
 }
 

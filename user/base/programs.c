@@ -1,6 +1,8 @@
 // SPDX-License-Identifier: BSD-2-Clause
 #include "base/programs.h"
 
+#include <elf.h>
+#include <sys/auxv.h>
 #include <sys/stat.h>
 
 #include "base/text.h"
@@ -49,4 +51,15 @@ char *programs__command(bool needs_shell, const char *format, ...)
 		return take(command, NULL);
 	quoted = text__quote(command);
 	return needs_shell ? xasprintf("sudo sh -c %s", quoted) : xasprintf("sudo %s", command);
+}
+
+bool programs__is_static(void)
+{
+	const Elf64_Phdr *segments = (const Elf64_Phdr *)getauxval(AT_PHDR);
+
+	for (size_t i = 0; i < getauxval(AT_PHNUM); i++) {
+		if (segments[i].p_type == PT_INTERP)
+			return false;
+	}
+	return true;
 }

@@ -14,5 +14,7 @@ char *programs__find(const char *name);
 char *programs__command(bool needs_shell, const char *format, ...) __printf(2);
 /* The name or number of the user who has run us as root through sudo, or NULL. */
 const char *programs__sudo_caller(void);
+/* Is jitsnoop itself linked statically? It can then load no shared object. */
+bool programs__is_static(void);
 
 #endif

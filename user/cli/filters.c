@@ -7,6 +7,8 @@
 enum {
 	OPT_COMM = 0x400,
 	OPT_THREAD,
+	OPT_POD,
+	OPT_NAMESPACE,
 	OPT_CONTAINER,
 	OPT_CGROUP,
 	OPT_GREP
@@ -16,6 +18,8 @@ static const struct argp_option options[] = {
 	{ "pid", 'p', "PID[,PID]", 0, "Only these processes", 0 },
 	{ "comm", OPT_COMM, "GLOB", 0, "Only processes with such a name", 0 },
 	{ "thread", OPT_THREAD, "GLOB", 0, "Only threads with such a name", 0 },
+	{ "pod", OPT_POD, "GLOB", 0, "Only Kubernetes pods with such a name", 0 },
+	{ "namespace", OPT_NAMESPACE, "GLOB", 0, "Only pods in such a namespace", 0 },
 	{ "container", OPT_CONTAINER, "ID", 0, "Only the container whose ID starts so", 0 },
 	{ "cgroup", OPT_CGROUP, "PATH", 0, "Only this cgroup and its subtree", 0 },
 	{ "grep", OPT_GREP, "GLOB", 0, "Only stacks that hold a frame with such a name", 0 },
@@ -35,6 +39,12 @@ static error_t parse(int key, char *arg, struct argp_state *state)
 		break;
 	case OPT_THREAD:
 		*vec_add(&filter->threads) = parse_text(state, "--thread", arg);
+		break;
+	case OPT_POD:
+		*vec_add(&filter->pods) = parse_text(state, "--pod", arg);
+		break;
+	case OPT_NAMESPACE:
+		*vec_add(&filter->namespaces) = parse_text(state, "--namespace", arg);
 		break;
 	case OPT_CONTAINER:
 		*vec_add(&filter->containers) = parse_text(state, "--container", arg);

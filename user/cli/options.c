@@ -264,6 +264,11 @@ static int resolve_cgroup(struct target_options *options)
 		return log_error(
 			err, "several containers have an ID that starts with %s; give more of it",
 			name);
+	if (err == -ENOENT && cgroups__are_hidden())
+		return log_error(
+			err,
+			"%s is not among the cgroups that this container sees; " MOUNT_HOST_CGROUPS,
+			name);
 	if (err == -ENOENT && options->container)
 		return log_error(
 			err,

@@ -108,6 +108,8 @@ static void check_machine(struct check *check)
 
 static void list_plugins(void)
 {
+	if (programs__is_static())
+		report("plugins", false, NO_STATIC_PLUGINS);
 	vec_for_each(plugin, plugins__list()) {
 		if (plugin->runtime)
 			printf("%-14s %s: %s\n", "plugin", plugin->path, plugin->runtime->name);

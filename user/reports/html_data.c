@@ -136,6 +136,8 @@ static void write_threads(const struct page_data *data)
 		json__add_string(object, "comm", thread->comm);
 		json__add_string(object, "name", thread__label(thread));
 		json__add_string(object, "container", thread->container);
+		json__add_string(object, "pod", thread->pod);
+		json__add_string(object, "namespace", thread->namespace);
 		write_object(data->out, object, thread == data->table.threads.items);
 	}
 	fputc(']', data->out);

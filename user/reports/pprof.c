@@ -177,6 +177,8 @@ static void list_labels(struct writer *writer, const struct stack_count *count,
 	add_label(writer, labels, "thread", thread->name, 0);
 	add_label(writer, labels, "cgroup", thread->cgroup, 0);
 	add_label(writer, labels, "container", thread->container, 0);
+	add_label(writer, labels, "pod", thread->pod, 0);
+	add_label(writer, labels, "namespace", thread->namespace, 0);
 	add_label(writer, labels, "runtime",
 		  leaf->runtime
 			  ?: in_kernel ? TIER_KERNEL

@@ -8,6 +8,7 @@
 #include "arch/arch.h"
 #include "base/files.h"
 #include "base/log.h"
+#include "base/programs.h"
 #include "base/text.h"
 #include "target/binary.h"
 
@@ -131,6 +132,8 @@ static char *load(const char *folder, const char *path, runtimes_t *runtimes,
 	char *refusal;
 	void *handle;
 
+	if (programs__is_static())
+		return xstrdup(NO_STATIC_PLUGINS);
 	if (!real)
 		return xasprintf("%m");
 	refusal = check_owners(folder) ?: check_owners(real) ?: check_version(real);

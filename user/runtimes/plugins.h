@@ -5,6 +5,8 @@
 
 #include "runtimes/registry.h"
 
+#define NO_STATIC_PLUGINS "the static build loads no plugins; use --probe, or the usual build"
+
 struct plugin {
 	char *path;
 	const struct jit_runtime *runtime; /* NULL if it was refused */

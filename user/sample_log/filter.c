@@ -38,6 +38,8 @@ bool sample_filter__takes_thread(const struct sample_filter *filter, const struc
 	return (!filter->pids.count || pids__contain(&filter->pids, (pid_t)thread->pid)) &&
 	       passes(&filter->comms, thread->comm, text__matches) &&
 	       passes(&filter->threads, thread->name, text__matches) &&
+	       passes(&filter->pods, thread->pod, text__matches) &&
+	       passes(&filter->namespaces, thread->namespace, text__matches) &&
 	       passes(&filter->containers, thread->container, begins_id) &&
 	       passes(&filter->cgroups, thread->cgroup, is_within);
 }
@@ -53,6 +55,8 @@ void sample_filter__free(struct sample_filter *filter)
 	vec_free(&filter->pids);
 	vec_free(&filter->comms);
 	vec_free(&filter->threads);
+	vec_free(&filter->pods);
+	vec_free(&filter->namespaces);
 	vec_free(&filter->containers);
 	vec_free(&filter->cgroups);
 	vec_free(&filter->frames);

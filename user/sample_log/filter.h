@@ -11,7 +11,7 @@ typedef VEC(const char *) patterns_t;
 /* A sample must match one of each list that is not empty. All zeros lets every one pass. */
 struct sample_filter {
 	pids_t pids;
-	patterns_t comms, threads; /* globs */
+	patterns_t comms, threads, pods, namespaces; /* globs */
 	patterns_t containers; /* the starts of IDs */
 	patterns_t cgroups; /* paths, each with its subtree */
 	patterns_t frames; /* globs for any name in the stack */

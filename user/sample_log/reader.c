@@ -91,6 +91,17 @@ static void read_thread(struct log_reader *reader)
 	reader->is_bad |= reader->table.threads.count > LOG_MAX_ENTRIES;
 }
 
+static void read_pod(struct log_reader *reader)
+{
+	typeof(reader->table.threads) *threads = &reader->table.threads;
+	struct thread *thread =
+		threads->count ? &threads->items[threads->count - 1] : &(struct thread){};
+	const char **texts[] = POD_TEXTS(thread);
+
+	get_texts(reader, texts, ARRAY_SIZE(texts));
+	reader->is_bad |= !threads->count;
+}
+
 static void read_nodes(struct log_reader *reader)
 {
 	struct stack_table *table = &reader->table;
@@ -147,6 +158,9 @@ static bool read_record(struct log_reader *reader, struct log_sample *sample)
 		break;
 	case LOG_THREAD:
 		read_thread(reader);
+		break;
+	case LOG_POD:
+		read_pod(reader);
 		break;
 	case LOG_DROPPED:
 		sample->dropped += get(reader, 1ULL << 32);

@@ -21,6 +21,7 @@ enum log_record {
 	LOG_LOCATION, /* its texts, and its offset, line and flags */
 	LOG_THREAD, /* its texts, and its PID and thread id */
 	LOG_DROPPED, /* how many samples, at about the last one's time */
+	LOG_POD, /* its texts. It is that of the last thread */
 };
 
 #define LOG_TIME_UNIT_NS (10 * NS_PER_MS)
@@ -41,6 +42,10 @@ enum log_record {
 #define THREAD_TEXTS(thread)                                                              \
 	{                                                                                 \
 		&(thread)->comm, &(thread)->name, &(thread)->cgroup, &(thread)->container \
+	}
+#define POD_TEXTS(thread)                            \
+	{                                            \
+		&(thread)->pod, &(thread)->namespace \
 	}
 
 #endif

@@ -130,6 +130,7 @@ static void put_location(struct log_file *file, const struct location *location)
 static uint32_t add_thread(struct log_file *file, const struct thread *thread)
 {
 	const char *const *texts[] = THREAD_TEXTS(thread);
+	const char *const *pod[] = POD_TEXTS(thread);
 	size_t known = file->table.threads.count;
 	uint32_t id = id_table__add(&file->table.threads, thread);
 
@@ -137,6 +138,8 @@ static uint32_t add_thread(struct log_file *file, const struct thread *thread)
 		begin_record(file, LOG_THREAD, texts, ARRAY_SIZE(texts));
 		put(file, thread->pid);
 		put(file, thread->tid);
+		if (thread->pod)
+			begin_record(file, LOG_POD, pod, ARRAY_SIZE(pod));
 	}
 	return id;
 }

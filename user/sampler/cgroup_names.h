@@ -13,6 +13,7 @@ struct cgroup_names {
 		uint64_t id;
 		char *path;
 	} known[NR_CGROUP_NAMES];
+	bool has_warned;
 };
 
 /* Clean text that lasts until the next call, or NULL if it had gone when it was first asked for. */

@@ -4,8 +4,10 @@
 #include <arpa/inet.h>
 #include <bsd/stdlib.h>
 #include <ctype.h>
+#include <nss.h>
 
 #include "base/log.h"
+#include "base/programs.h"
 
 bool address__parse(const char *text, struct address *address)
 {
@@ -72,8 +74,11 @@ int listener__bind(struct listener *listener, const struct address *address)
 {
 	__cleanup_free char *port = xasprintf("%d", address->port);
 	struct addrinfo hints = { AI_NUMERICSERV, .ai_socktype = SOCK_STREAM }, *places, *place;
-	int err = getaddrinfo(address->host, port, &hints, &places);
+	int err;
 
+	if (programs__is_static())
+		__nss_configure_lookup("hosts", "files dns");
+	err = getaddrinfo(address->host, port, &hints, &places);
 	if (err)
 		return log_error(-EADDRNOTAVAIL, "cannot listen on %s: %s", address->host,
 				 gai_strerror(err));

@@ -72,6 +72,8 @@ static bool read_pattern(struct reading *reading, const char *key, const char *t
 		patterns_t *patterns;
 	} lists[] = { { "comm", &filter->comms },
 		      { "thread", &filter->threads },
+		      { "pod", &filter->pods },
+		      { "namespace", &filter->namespaces },
 		      { "container", &filter->containers },
 		      { "cgroup", &filter->cgroups },
 		      { "grep", &filter->frames } };
@@ -100,7 +102,7 @@ static void read_value(struct reading *reading, const char *key, const char *val
 			parameters->seconds ?: read_number(reading, key, value, MAX_SCRAPE_SECONDS);
 	} else if (!read_pattern(reading, key, value) && strcmp(key, TOKEN_PARAMETER) != 0) {
 		refuse(reading,
-		       "there is no parameter '%s'; there are seconds, since, until, baseline-since, baseline-until, pid, comm, thread, container, cgroup and grep",
+		       "there is no parameter '%s'; there are seconds, since, until, baseline-since, baseline-until, pid, comm, thread, pod, namespace, container, cgroup and grep",
 		       key);
 	}
 }

@@ -37,6 +37,7 @@ struct thread {
 	const char *name;
 	const char *cgroup; /* as in /proc/PID/cgroup */
 	const char *container; /* the whole ID */
+	const char *pod, *namespace; /* in Kubernetes */
 };
 
 /* All zeros is an empty one. */

@@ -428,6 +428,7 @@ struct thread symbolizer__thread(struct symbolizer *symbolizer,
 				 const char *cgroup)
 {
 	const struct tasks *tasks = symbolizer->tasks;
+	const struct pod *pod = cgroup ? pods__find(&symbolizer->pods, cgroup) : NULL;
 	char container[CONTAINER_ID_LENGTH + 1];
 
 	return (struct thread){
@@ -438,6 +439,8 @@ struct thread symbolizer__thread(struct symbolizer *symbolizer,
 		.cgroup = pool_any(symbolizer, cgroup),
 		.container =
 			pool_any(symbolizer, cgroup ? cgroup__container(cgroup, container) : NULL),
+		.pod = pool_any(symbolizer, pod ? pod->name : NULL),
+		.namespace = pool_any(symbolizer, pod ? pod->namespace : NULL),
 	};
 }
 
@@ -450,4 +453,5 @@ void symbolizer__clear(struct symbolizer *symbolizer)
 	free(take(symbolizer->cache, NULL));
 	free(take(symbolizer->estimates, NULL));
 	namer__free(&symbolizer->namer);
+	pods__free(&symbolizer->pods);
 }

@@ -7,12 +7,14 @@
 #include "stacks/namer.h"
 #include "stacks/stack_table.h"
 #include "stacks/tasks.h"
+#include "target/pods.h"
 
 struct symbolizer {
 	struct code_map map;
 	struct jit_source *jit;
 	const struct tasks *tasks;
 	struct namer namer;
+	struct pods pods;
 	/* The owner sets these three. Each has a cost, such as 0.1 s for the kernel's symbols. */
 	struct frame_options options;
 	bool names_kernel;

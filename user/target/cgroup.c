@@ -9,6 +9,7 @@
 #include <sys/vfs.h>
 
 #define FILEID_KERNFS 0xfe
+#define ROOT_CGROUP_ID 1
 
 static char *find_mount_point(void)
 {
@@ -136,6 +137,14 @@ int cgroup__open_container(struct cgroup *cgroup, const char *id)
 	if (matches != 1)
 		return matches ? -ENOTUNIQ : -ENOENT;
 	return open_folder(cgroup, found, root);
+}
+
+bool cgroups__are_hidden(void)
+{
+	__cleanup_free char *root = find_mount_point();
+	struct stat st;
+
+	return root && !stat(root, &st) && st.st_ino != ROOT_CGROUP_ID;
 }
 
 void cgroup__close(struct cgroup *cgroup)

@@ -6,6 +6,7 @@
 #include "target/pids.h"
 
 #define CONTAINER_ID_LENGTH 64
+#define MOUNT_HOST_CGROUPS "mount the host's /sys/fs/cgroup at that path, read-only"
 
 struct cgroup {
 	char *folder;
@@ -20,6 +21,8 @@ struct cgroup {
 int cgroup__open(struct cgroup *cgroup, const char *path);
 /* Takes a container's ID or the start of it. -ENOENT if none matches, -ENOTUNIQ if several do. */
 int cgroup__open_container(struct cgroup *cgroup, const char *id);
+/* Is only a part of the tree mounted here, as in a container with a cgroup namespace? */
+bool cgroups__are_hidden(void);
 void cgroup__close(struct cgroup *cgroup);
 /* Adds the processes of the cgroup and of its subtree. */
 void cgroup__list(const struct cgroup *cgroup, pids_t *pids);

@@ -1,12 +1,28 @@
-// The menus of containers, processes and threads.
+// The menus of namespaces, pods, containers, processes and threads.
 
 const MAX_CHOICES = 500;
 
 // From the widest to the narrowest. `values` are those that take a thread: first the usual one,
-// then groups and parts, which are offered only if they take other threads than it does.
+// then groups and parts, which are offered only if they take other threads than it does. An optional
+// menu is shown only if some thread has the field of its key.
 const FILTERS = [
   {
+    key: 'namespace',
+    isOptional: true,
+    all: 'All namespaces',
+    values: (thread) => [thread.namespace || '(none)'],
+    title: (value) => value,
+  },
+  {
+    key: 'pod',
+    isOptional: true,
+    all: 'All pods',
+    values: (thread) => [thread.pod || '(none)'],
+    title: (value) => value,
+  },
+  {
     key: 'container',
+    isOptional: true,
     all: 'All containers',
     values: (thread) => [thread.container || 'host'],
     title: (value) => value.slice(0, 12),
@@ -43,7 +59,7 @@ function showFilters(profile, span) {
       weights[profile.countThreads[i]] += profile.countWeights[i];
   });
 
-  FILTERS.forEach(({key, all, values, title}, place) => {
+  FILTERS.forEach(({key, isOptional, all, values, title}, place) => {
     const isLeft = threadTest(FILTERS.slice(0, place)), chosen = address.get(key);
     const choices = new Map();
     let whole = 0;
@@ -74,8 +90,7 @@ function showFilters(profile, span) {
     const narrower = FILTERS.slice(place + 1).map((filter) => [filter.key, '']);
     $(key).replaceChildren(new Option(all, ''), ...options);
     $(key).value = chosen;
-    $(key).hidden =
-      key === 'container' && !chosen && !profile.threads.some((thread) => thread.container);
+    $(key).hidden = isOptional && !chosen && !profile.threads.some((thread) => thread[key]);
     $(key).onchange = () => address.set({...Object.fromEntries(narrower), [key]: $(key).value});
   });
 }

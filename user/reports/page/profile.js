@@ -5,7 +5,7 @@
 //   frames           name, labels (ever shorter), function, and perhaps tier, file and inlined.
 //                    One with no tier is a mark, and no call
 //   functionHashes   by function: a number that is the same in every profile
-//   threads          pid, tid, name, and perhaps comm and container
+//   threads          pid, tid, name, and perhaps comm, container, pod and namespace
 //   stackFrames, callerDistances
 //                    by stack, from 1: its innermost frame, and how far before it its caller is.
 //                    Stack 0 is the empty one

@@ -24,6 +24,7 @@ static bool find_branch(const uint8_t *code, size_t size, size_t *at, uint64_t *
 const struct v8_machine v8_machine_arm64 = {
 	.describe_frames = describe_frames,
 	.find_branch = find_branch,
+	.code_alignment = 32,
 	.bytecode_register = 20,
 	.offset_register = 19,
 };

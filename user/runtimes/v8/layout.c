@@ -3,7 +3,7 @@
 
 #include <stdio.h>
 
-#include "arch/arch.h"
+#include "runtimes/v8/machine.h"
 
 #define MAX_GETTER_BYTES 16
 #define MAX_TABLE_BYTES 1024
@@ -192,6 +192,9 @@ int v8_layout__read(struct jit_binary *binary, struct v8_layout *layout)
 	if (!known)
 		return -ENOTSUP;
 	*layout = *known;
+	if (layout->is_code_its_stream)
+		layout->stream_header =
+			roundup(layout->stream_header, for_arch(v8_machine)->code_alignment);
 	return layout->is_unpublished ? 0 : overlay_published(binary, layout);
 }
 

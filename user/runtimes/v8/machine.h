@@ -13,6 +13,7 @@ struct v8_machine {
 	void (*describe_frames)(bytes_t *cfi, const uint8_t *code, size_t size);
 	/* Moves `at` to the next long conditional branch, if there is one, and gives its target. */
 	bool (*find_branch)(const uint8_t *code, size_t size, size_t *at, uint64_t *target);
+	uint8_t code_alignment;
 	/* Where a bytecode handler keeps the BytecodeArray, and its place in that. */
 	uint8_t bytecode_register, offset_register;
 };

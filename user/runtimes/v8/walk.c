@@ -5,9 +5,9 @@
  */
 #include <sys/mman.h>
 
+#include "runtimes/v8/machine.h"
 #include "runtimes/v8/sources.h"
 
-#define CODE_ALIGNMENT 64
 #define MAX_FOUND (1U << 21)
 #define MAX_HEAPS 4096
 /* So much executable memory is in use only if it holds code. */
@@ -65,10 +65,11 @@ static int scan_code(void *context, uint64_t address, const uint8_t *bytes, size
 {
 	struct walk *walk = context;
 	const struct v8_layout *layout = walk->heap.layout;
+	size_t alignment = for_arch(v8_machine)->code_alignment;
 
 	walk->scanned_bytes += size;
-	for (size_t at = -layout->stream_header & (CODE_ALIGNMENT - 8);
-	     at + V8_STREAM_CODE + 8 <= size; at += CODE_ALIGNMENT) {
+	for (size_t at = -layout->stream_header & (alignment - 8); at + V8_STREAM_CODE + 8 <= size;
+	     at += alignment) {
 		uint64_t map = load_as(uint64_t, bytes + at), type;
 		uint64_t second = load_as(uint64_t, bytes + at + V8_STREAM_CODE);
 		struct v8_found found = { layout->is_code_its_stream ? address + at + V8_OBJECT_TAG

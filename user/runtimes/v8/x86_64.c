@@ -153,6 +153,7 @@ static bool find_branch(const uint8_t *code, size_t size, size_t *at, uint64_t *
 const struct v8_machine v8_machine_x86_64 = {
 	.describe_frames = describe_frames,
 	.find_branch = find_branch,
+	.code_alignment = 64,
 	.bytecode_register = X86_R12,
 	.offset_register = X86_R9,
 };
