@@ -23,7 +23,7 @@ USER_FLAGS = -std=gnu11 -D_GNU_SOURCE -DVERSION='"$(VERSION)"' -Iinclude -Iuser 
 	-isystem $(BUILD)/proto $(shell $(PKG_CONFIG) --cflags $(LIBRARIES))
 BPF_FLAGS := -target bpf -mcpu=v3 -D__$(ARCH)__ -D__TARGET_ARCH_$(KERNEL_ARCH) -Iinclude \
 	-idirafter $(SYSROOT)/usr/include/$(ARCH)-linux-gnu
-LDLIBS = $(shell $(PKG_CONFIG) --libs $(LIBRARIES)) -liberty -lZydis -pthread
+LDLIBS = $(shell $(PKG_CONFIG) --libs $(LIBRARIES)) -liberty -lunistring -lZydis -pthread
 
 BPF_SOURCES := $(wildcard bpf/*.bpf.c)
 SKELETONS := $(BPF_SOURCES:bpf/%.bpf.c=$(BUILD)/bpf/%.skel.h)

@@ -1,5 +1,6 @@
 # jitsnoop and some targets for the arm64 guests.
 ARM64_ROOT = $(CACHE)/roots/bookworm-arm64
+ARM64_MUSL = $(ARM64_ROOT)/usr/lib/aarch64-linux-musl
 
 .PHONY: arm64-programs
 
@@ -16,7 +17,7 @@ $(BUILD)/arm64/through_libc: tests/workloads/through_libc.c
 $(BUILD)/arm64/through_libc-musl: tests/workloads/through_libc.c
 	@mkdir -p $(@D)
 	aarch64-linux-gnu-gcc -O2 -nostdinc -isystem $(ARM64_ROOT)/usr/include/aarch64-linux-musl $< \
-		-nostdlib $(addprefix $(ARM64_ROOT)/usr/lib/aarch64-linux-musl/,Scrt1.o libc.so) \
+		-nostdlib $(ARM64_MUSL)/Scrt1.o -L$(ARM64_MUSL) -lc \
 		-Wl,--dynamic-linker=/lib/ld-musl-aarch64.so.1 -o $@
 
 arm64-programs: $(addprefix $(BUILD)/arm64/,counted through_libc through_libc-musl)

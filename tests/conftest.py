@@ -40,8 +40,9 @@ def pytest_itemcollected(item):
 def pytest_collection_modifyitems(config, items):
     """Guest tests observe the whole machine, so nothing else may select them."""
     if not os.environ.get("JITSNOOP_GUEST"):
-        config.hook.pytest_deselected(items=[i for i in items if i.get_closest_marker("guest")])
-        items[:] = [i for i in items if not i.get_closest_marker("guest")]
+        theirs = [i for i in items if {"guest", "engines"} & {m.name for m in i.iter_markers()}]
+        config.hook.pytest_deselected(items=theirs)
+        items[:] = [i for i in items if i not in theirs]
 
 
 @pytest.hookimpl(hookwrapper=True)

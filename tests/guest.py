@@ -106,6 +106,7 @@ class Guest(Process):
             *(word for share in shares for word in ("-virtfs", share)), stderr=subprocess.STDOUT)
         Process.started.remove(self)
         self.scripts = 0
+        self.prelude = ""
         self.read_output()
 
     def read_output(self, echo=False):
@@ -121,7 +122,7 @@ class Guest(Process):
     def run(self, script, echo=False):
         """Gives the status, and both outputs together."""
         self.scripts += 1
-        (self.shared / f"{self.scripts}.sh").write_text(script)
+        (self.shared / f"{self.scripts}.sh").write_text(self.prelude + script)
         self.send(f"/run/shared/{self.scripts}.sh")
         return self.read_output(echo)
 
@@ -132,8 +133,9 @@ class Guest(Process):
 
     def fetch(self, *names):
         """Moves these from the guest's /tmp into the present folder."""
-        self(f"cp -r {shlex.join(names)} /run/shared; rm -r {shlex.join(names)}")
+        self(f"cp -rP {shlex.join(names)} /run/shared; rm -r {shlex.join(names)}")
         for name in names:
+            shutil.rmtree(name, ignore_errors=True)
             shutil.move(self.shared / name, name)
 
     def __enter__(self):

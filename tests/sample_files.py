@@ -6,7 +6,7 @@ from pathlib import Path
 
 from harness import jitsnoop, json_lines
 
-SAMPLE, NODES, WEIGHT, TEXT, LOCATION, THREAD, DROPPED = 1, 2, 4, 5, 6, 7, 8
+SAMPLE, NODES, WEIGHT, TEXT, LOCATION, THREAD, DROPPED, POD = 1, 2, 4, 5, 6, 7, 8, 9
 INLINED = 1 << 4
 SECOND = 10 ** 9
 # 2026-12-26 13:00:00 UTC
@@ -17,8 +17,8 @@ ZSTD_BLOCK_BYTES = 128 << 10
 Call = collections.namedtuple(
     "Call", "name function tier file runtime binary build_id offset line flags",
     defaults=(None, "native", None, None, None, None, 0, 0, 0))
-Thread = collections.namedtuple("Thread", "comm name cgroup container pid tid",
-                                defaults=("app", "main", None, None, 100, 100))
+Thread = collections.namedtuple("Thread", "comm name cgroup container pid tid pod namespace",
+                                defaults=("app", "main", None, None, 100, 100, None, None))
 
 
 def leb128(*numbers):
@@ -75,7 +75,12 @@ class SampleFile:
         return stack
 
     def add(self, time, calls, count=1, thread=Thread(), weight=1):
-        ends = leb128(self.entry(self.threads, THREAD, thread), self.stack(calls))
+        is_new = thread[:6] not in self.threads
+        number = self.entry(self.threads, THREAD, thread[:6])
+        if is_new and thread.pod:
+            texts = self.text(thread.pod), self.text(thread.namespace)
+            self.records += leb128(POD, *texts)
+        ends = leb128(number, self.stack(calls))
         for _ in range(count):
             last = self.times[-1] if self.times else 0
             self.times.append(round(time * 100))

@@ -48,3 +48,20 @@ def firefox_stacks(path):
                 names.append(thread["stringArray"][thread["funcTable"]["name"][function]])
                 index = thread["stackTable"]["prefix"][index]
             yield names or [""]
+
+
+def complete_share(stacks):
+    return sum(n for stack, n in stacks.items() if stack[1] != "[incomplete]") / stacks.total()
+
+
+def share_with(stacks, *patterns):
+    """Of the samples, those whose stack has frames that match, outermost first."""
+    pattern = re.compile(".*;.*".join(patterns))
+    return sum(n for stack, n in stacks.items() if pattern.search(";".join(stack))) / stacks.total()
+
+
+def assert_whole_through_libc(stacks):
+    """For tests/workloads/through_libc.c, which spends a third of its time below each of these."""
+    assert stacks.total() > 300 and complete_share(stacks) >= 0.98, stacks.most_common(5)
+    for callers in ["main;sort"], ["on_thread;sort"], ["main", "on_signal;sort"]:
+        assert share_with(stacks, *callers, "compare_as_text") > 0.2, callers

@@ -5,7 +5,7 @@ PYTEST = JITSNOOP_BUILD=$(abspath $(BUILD)) $(PYTHON) -m pytest -c tests/pytest.
 UNIT_TESTS := $(patsubst %.c,$(BUILD)/%,$(wildcard tests/unit/*.c))
 WORKLOADS := $(patsubst %.c,$(BUILD)/%,$(wildcard tests/workloads/*.c)) \
 	$(addprefix $(BUILD)/tests/workloads/,libtestjit.so libcopy_text.so testjit-static testjit-O0 \
-		testjit-musl through_libc-musl through_libc-musl-static)
+		idle-static testjit-musl through_libc-musl through_libc-musl-static)
 # Targets are built alike, whatever jitsnoop is built with.
 HOST_CC ?= $(CC)
 BUILD_WORKLOAD = @mkdir -p $(@D); $(HOST_CC) -std=gnu11 -D_GNU_SOURCE $(WARNINGS) -O2 -g $< -pthread -o $@
@@ -50,13 +50,13 @@ test-runtimes:
 	$(PYTEST) -m 'conda$(if $(QUICK), and not thorough)'
 
 test-package:
-	tools/install.sh build test
-	$(MAKE) -j$(shell nproc) test-programs
+	tools/install.sh build test static image conda
+	$(MAKE) -j$(shell nproc) test-programs image
 	$(PYTEST) -m clean_debian
 
 test-kernels:
-	tools/install.sh build test kernels conda
-	$(MAKE) -j$(shell nproc) test-programs newer-clangs
+	tools/install.sh build test kernels arm64 static image conda
+	$(MAKE) -j$(shell nproc) test-programs newer-clangs image arm64-programs
 	QUICK=$(QUICK) $(PYTEST) -m kernels
 
 lint:

@@ -64,6 +64,7 @@ root)
 	unpack
 	make_links_relative
 	mkdir -p "$folder"/{proc,sys,dev,tmp,run,mnt,opt,root,var/lib,var/log}
+	printf '%s\n' root:x:0:0::/root:/bin/sh nobody:x:65534:65534::/:/bin/sh >"$folder/etc/passwd"
 	;;
 kernel)
 	read_lists deb

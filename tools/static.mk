@@ -21,14 +21,15 @@ $(STATIC)/libZydis.a: $(STATIC)/zydis/.unpacked
 $(STATIC)/libmicrohttpd.a: $(STATIC)/libmicrohttpd/.unpacked
 	$(call Q,CC  )cd $(<D) && ./configure CC='$(CC)' CFLAGS='-O2 -fPIE' --host=$(ARCH)-linux-gnu \
 		--disable-https --disable-shared --disable-doc --disable-examples --disable-curl \
-		--disable-maintainer-mode --disable-dependency-tracking >configure.log && \
+		--disable-dependency-tracking >configure.log && \
 		$(MAKE) -s -C src/microhttpd libmicrohttpd.la >make.log && \
 		cp src/microhttpd/.libs/libmicrohttpd.a $(abspath $@)
 
 # The linker warns of glibc's functions that load shared objects. Those paths are never taken.
 $(BUILD)/jitsnoop-static: $(OBJECTS) $(STATIC)/libZydis.a $(STATIC)/libmicrohttpd.a
 	$(call Q,LINK)$(CC) $(CFLAGS) $(LDFLAGS) -static-pie -s $(if $(V),,-Wl$(comma)--no-warnings) $^ \
-		$(shell $(PKG_CONFIG) --static --libs $(filter-out libmicrohttpd,$(LIBRARIES))) -liberty -pthread -o $@
+		$(shell $(PKG_CONFIG) --static --libs $(filter-out libmicrohttpd,$(LIBRARIES))) \
+		-liberty -lunistring -pthread -o $@
 
 comma := ,
 

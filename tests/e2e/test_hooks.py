@@ -54,13 +54,16 @@ def test_each_call_is_seen_with_its_arguments(kind):
     observer = Observer("trace", "--json", "-p", jit.pid, env=with_hooks(kind))
     start = jit("add 0 moved")
     jit("remap")
+    lines = [observer.read_line()]
+    while '"map"' not in lines[-1]:
+        lines.append(observer.read_line())
     jit("unmap")
     jit.send("quit")
-    events = json_lines("\n".join(iter(observer.read_line, None)))
+    events = json_lines("\n".join([*lines, *iter(observer.read_line, None)]))
     assert "0 events lost" in observer.finish()
     kinds = [event["event"] for event in events if event["event"] != "protect"]
-    assert kinds[kinds.index("map"):] == ["map", "load", "move", "unmap", "map", "unload", "unmap",
-                                          "exit"], events
+    assert kinds[kinds.index("load"):] == ["load", "move", "unmap", "map", "unload", "unmap",
+                                           "exit"], events
     assert {int(event["start"], 16) for event in events if event["event"] == "protect"} == {start}
 
 

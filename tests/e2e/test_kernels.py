@@ -34,6 +34,11 @@ def test_guest(version, hooks):
     print(output)
 
 
+def test_container_engines_and_a_kubelet():
+    status, output = run_in_guest("6.12", ["tests/e2e/test_engines.py"])
+    assert status == 0, output
+
+
 @pytest.mark.parametrize("version", ["6.1", "6.12"])
 def test_a_bystanders_null_call_takes_no_more_instructions(version):
     with Guest(version, COUNT_INSTRUCTIONS) as guest:

@@ -16,7 +16,7 @@ from serving import Server
 CONTAINER = "0123456789ab" + "c" * 52
 MAIN = Thread("shop", "main", None, None, 100, 100)
 WORKERS = [Thread("shop", f"worker-{n}", None, None, 100, 100 + n) for n in (1, 2)]
-CRON = Thread("cron", "cron", "/docker/" + CONTAINER, CONTAINER, 200, 200)
+CRON = Thread("cron", "cron", "/docker/" + CONTAINER, CONTAINER, 200, 200, "cron-28", "jobs")
 HOT_PARSE, COLD_PARSE = (Call(f"JS:{mark}parse /app/a.js:1:2", "parse", tier, runtime="v8")
                          for mark, tier in [("*", "turbofan"), ("~", "interpreter")])
 PARSE = HOT_PARSE.name
@@ -162,7 +162,8 @@ def test_filters_agree_with_report(shop):
                                        "worker-2 (35.00%)", "main (20.00%)", "cron (10.00%)"]
     for menu, value, option in [("thread", "worker-*", "--thread"),
                                 ("thread", "worker-2", "--thread"), ("process", "100", "-p"),
-                                ("container", CONTAINER, "--container")]:
+                                ("container", CONTAINER, "--container"),
+                                ("pod", "cron-28", "--pod"), ("namespace", "jobs", "--namespace")]:
         shop.choose(f"#{menu}", value)
         assert_table_is_reports(shop, option, value)
     shop.driver.refresh()

@@ -111,13 +111,15 @@ def test_filters():
     file = SampleFile()
     file.add(START, ["main", "serve"], 1, Thread("java", "http-1", "/web/a", None, 10, 11))
     file.add(START, ["main", "collect"], 2, Thread("java", "GC", "/web/a", None, 10, 12))
-    file.add(START, ["loop", "serve"], 4, Thread("node", "node", "/webby", CONTAINER, 20, 20))
+    file.add(START, ["loop", "serve"], 4,
+             Thread("node", "node", "/webby", CONTAINER, 20, 20, "cart-7f9", "shop"))
     file.write()
     for options, expected in {
             ("-p", 10): {"serve": 10, "collect": 20}, ("-p", "20,30"): {"serve": 40},
             ("--comm", "j*"): {"serve": 10, "collect": 20}, ("--thread", "http-?"): {"serve": 10},
             ("--thread", "GC", "--thread", "node"): {"collect": 20, "serve": 40},
             ("--container", "C0FFEE"): {"serve": 40}, ("--grep", "lo*"): {"serve": 40},
+            ("--pod", "cart-*"): {"serve": 40}, ("--namespace", "shop"): {"serve": 40},
             ("--cgroup", "/sys/fs/cgroup/web/"): {"serve": 10, "collect": 20},
             ("--grep", "serve", "--comm", "java"): {"serve": 10}}.items():
         assert self_ms(*options) == expected, options

@@ -1,7 +1,7 @@
 #!/bin/sh
 # drive.sh WARM-UP ORDER 'JITSNOOP-COMMAND' TARGET...
 #
-# For guests without the test harness. The target answers each line with one that starts with "done".
+# For guests without the test harness. The target answers each line with one that holds "done".
 # jitsnoop attaches after the first order, and is stopped after the second. Its output is printed.
 set -eu
 warm_up=$1 order=$2 command=$3
@@ -10,7 +10,7 @@ shift 3
 give() {
 	echo "$1" >&3
 	while read -r line <&4; do
-		case $line in "done starting") ;; done*) return ;; esac
+		case $line in "done starting") ;; *done*) return ;; esac
 	done
 	exit 1
 }

@@ -316,7 +316,7 @@ static void *serve(void *main_thread)
 		char *words[4];
 
 		for (int i = 0; i < 4; i++)
-			words[i] = strtok_r(rest, " \n", &rest) ?: rest;
+			words[i] = strtok_r(i ? NULL : rest, " \n", &rest) ?: "";
 		/* The order 0 does nothing: it is how a new program answers the exec. */
 		printf("%#lx\n",
 		       strcmp(words[0], "0") ? obey(words[0], words[1], words[2], words[3]) : 0);

@@ -56,9 +56,10 @@ spec:
               type: spc_t
             capabilities:
               drop: [ALL]
-              # A kernel with only classic uprobe links, such as 6.1, needs SYS_ADMIN too, and then
-              # allowPrivilegeEscalation: true.
-              add: [BPF, PERFMON, SYS_PTRACE, DAC_READ_SEARCH, CHECKPOINT_RESTORE, LEASE, SYSLOG]
+              # Take SYS_ADMIN out if `jitsnoop check` finds uprobe_multi on the nodes, and their
+              # kernel.perf_event_paranoid is 2 or less. Debian's and Ubuntu's is more.
+              add: [BPF, PERFMON, SYS_PTRACE, DAC_READ_SEARCH, CHECKPOINT_RESTORE, LEASE, SYSLOG,
+                    SYS_ADMIN]
           resources:
             requests: {cpu: 50m, memory: 256Mi}
             limits: {cpu: "1", memory: 1Gi}

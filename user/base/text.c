@@ -2,39 +2,26 @@
 #include "base/text.h"
 
 #include <fnmatch.h>
-#include <locale.h>
-#include <pthread.h>
-#include <wchar.h>
-#include <wctype.h>
+#include <unictype.h>
+#include <unistr.h>
 
 #include "base/util.h"
 
-static locale_t utf8;
-
-static void load_utf8(void)
-{
-	utf8 = newlocale(LC_CTYPE_MASK, "C.UTF-8", NULL);
-}
-
 /* The bidirectional overrides count as printable, but rearrange the rest of the line. */
-static bool is_inert(wchar_t c)
+static bool is_inert(ucs4_t c)
 {
-	return iswprint(c) && !(c >= 0x202a && c <= 0x202e) && !(c >= 0x2066 && c <= 0x2069);
+	return uc_is_print(c) && !(c >= 0x202a && c <= 0x202e) && !(c >= 0x2066 && c <= 0x2069);
 }
 
+/* libunistring needs no locale files, which a container may lack. */
 static char *escape(const char *string, size_t limit)
 {
-	static pthread_once_t once = PTHREAD_ONCE_INIT;
 	bytes_t out = {};
-	locale_t previous;
 
-	pthread_once(&once, load_utf8);
-	previous = uselocale(utf8);
 	while (*string) {
-		mbstate_t state = {};
 		char hex[5];
-		wchar_t c;
-		ssize_t length = mbrtowc(&c, string, strnlen(string, MB_LEN_MAX), &state);
+		ucs4_t c;
+		int length = u8_strmbtouc(&c, (const uint8_t *)string);
 		bool inert = length > 0 && is_inert(c);
 
 		if (out.count + (inert ? (size_t)length : 4) > limit) {
@@ -47,7 +34,6 @@ static char *escape(const char *string, size_t limit)
 			bytes__append(&out, hex, sprintf(hex, "\\x%02x", (uint8_t)*string));
 		string += inert ? length : 1;
 	}
-	uselocale(previous);
 	bytes__append(&out, "", 1);
 	return (char *)out.items;
 }

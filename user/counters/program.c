@@ -52,7 +52,7 @@ static uint64_t find_get_magic(struct jit_binary *binary)
 
 /*
  * In a stripped file: the first global, or address of one, that a function after that returns.
- * Without PIE, the linker makes a constant of LLVM 14's load from the GOT.
+ * Without PIE, the linker makes a constant of LLVM 14's load from the GOT. On arm64 that stays.
  */
 static uint64_t find_version_word(struct jit_binary *binary)
 {
@@ -62,9 +62,12 @@ static uint64_t find_version_word(struct jit_binary *binary)
 
 	if (!cursor.address || jit_binary_read(binary, cursor.address, code, sizeof(code)))
 		return 0;
-	while (arch->next_reference(&cursor, &reference)) {
+	for (struct reference last = { REFERENCE_FIELD }; arch->next_reference(&cursor, &reference);
+	     last = reference) {
 		if (reference.is_result && reference.kind != REFERENCE_FIELD)
 			return reference.value;
+		if (reference.is_result && !reference.value && last.kind == REFERENCE_GLOBAL)
+			return binary__follow_pointer(binary, last.value);
 	}
 	return 0;
 }

@@ -27,6 +27,7 @@ struct machine {
 	const struct stack_copy *stack;
 	const struct registers *frame;
 	uint64_t cfa;
+	uint64_t last_read; /* the address */
 	uint64_t values[MAX_DEPTH];
 	size_t depth;
 	bool is_value; /* the result is the register's value, and not where that is saved */
@@ -228,6 +229,7 @@ static uint64_t read_memory(struct machine *machine, uint64_t address)
 {
 	uint64_t word = 0;
 
+	machine->last_read = address;
 	fail(machine, stack_copy__read(machine->stack, address, &word));
 	return word;
 }
@@ -350,6 +352,10 @@ static uint64_t cfa_by_fp(const struct machine *machine, const struct cfi_rule *
 	return MAX(cfa, machine->cfa);
 }
 
+/*
+ * A frame ends no lower than its saved link register. HotSpot's interpreter builds frames in room
+ * that the caller has reserved, and so above the caller's SP.
+ */
 int cfi_rule__apply(const struct cfi_rule *rule, const struct stack_copy *stack,
 		    struct registers *frame)
 {
@@ -373,6 +379,8 @@ int cfi_rule__apply(const struct cfi_rule *rule, const struct stack_copy *stack,
 			machine.err = 0;
 		else
 			frame->values[i] = value;
+		if (i == arch->return_address && arch__has_link_register() && !rule->is_signal)
+			machine.cfa = MAX(machine.cfa, machine.last_read + sizeof(value));
 	}
 	frame->interrupted = rule->is_signal;
 	frame->has_loose_sp = false;

@@ -6,7 +6,7 @@
 #include "reports/pprof_stream.h"
 #include "reports/report.h"
 
-#define MAX_LABELS 9
+#define MAX_LABELS 11
 
 /* What all tiers and versions of a function go by. */
 struct naming {

@@ -135,7 +135,7 @@ static const char *advise(int err)
 		return "each thread takes a descriptor for each CPU; raise `ulimit -n`, or give its cgroup";
 	if (err == -ENOENT)
 		return "the cgroup needs the perf_event controller, which a version 1 hierarchy may have taken";
-	return "jitsnoop needs perf_event_open() and CAP_PERFMON";
+	return "jitsnoop needs perf_event_open() and CAP_PERFMON, or CAP_SYS_ADMIN where kernel.perf_event_paranoid is over 2";
 }
 
 int events__open(struct events *events, const struct scope *scope, uint64_t period_ns,

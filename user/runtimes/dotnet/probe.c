@@ -9,9 +9,9 @@
 #include "dotnet.skel.h"
 #include "dotnet_jit.h"
 #include "runtimes/dotnet/clr.h"
+#include "target/binary.h"
 
 #define MAX_FUNCTION_BYTES 64
-#define MAX_RELOCATION_BYTES (16U << 20)
 
 /* The first global whose address the function takes, or 0. */
 static uint64_t find_object(struct jit_binary *binary, uint64_t function)
@@ -29,26 +29,6 @@ static uint64_t find_object(struct jit_binary *binary, uint64_t function)
 	return 0;
 }
 
-/* Where a pointer in the library's data leads once it is relocated, or 0. */
-static uint64_t follow(struct jit_binary *binary, uint64_t address)
-{
-	__cleanup_free Elf64_Rela *relocations = NULL;
-	struct jit_symbol section;
-
-	if (jit_binary_section(binary, ".rela.dyn", &section) ||
-	    section.size > MAX_RELOCATION_BYTES)
-		return 0;
-	relocations = xcalloc(1, section.size + 1);
-	if (jit_binary_read(binary, section.address, relocations, section.size))
-		return 0;
-	for (size_t i = 0; i < section.size / sizeof(*relocations); i++) {
-		if (relocations[i].r_offset == address &&
-		    relocations[i].r_info == arch->elf.relocation_relative)
-			return relocations[i].r_addend;
-	}
-	return 0;
-}
-
 static int configure(struct jit_binary *binary, uint64_t *address, void *config)
 {
 	int major = clr_layout__major(binary);
@@ -57,7 +37,8 @@ static int configure(struct jit_binary *binary, uint64_t *address, void *config)
 	*(struct dotnet_probe_config *)config =
 		(struct dotnet_probe_config){ .flags_offset = 6,
 					      .name_offset = major == 8 ? 24 : 32 };
-	*address = follow(binary, follow(binary, find_object(binary, *address)));
+	*address = binary__follow_pointer(
+		binary, binary__follow_pointer(binary, find_object(binary, *address)));
 	return *address && major >= 8 ? 0 : -ENOENT;
 }
 

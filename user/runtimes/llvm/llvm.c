@@ -11,6 +11,7 @@
 #include "runtimes/llvm/backfill.h"
 #include "runtimes/llvm/linking.h"
 #include "runtimes/llvm/object_file.h"
+#include "runtimes/llvm/veneers.h"
 
 #define JITLINK_LOAD "_ZN4llvm7jitlink35createLinkGraphFromELFObject_x86_64E*"
 #define RUNTIME_DYLD_LOAD "_ZN4llvm14RuntimeDyldELF10loadObjectE*"
@@ -151,6 +152,7 @@ static void load_frame(struct llvm *llvm, const struct jit_hit *hit)
 	vec_for_each(fde, &fdes)
 		load_function(llvm, &(struct jit_code){ fde->start, fde->size, .cfi = fde->cfi,
 							.cfi_size = fde->cfi_size });
+	veneers__load(llvm->jit, &llvm->frames, llvm->current, &fdes);
 	/* Its link may have begun before the probes were attached. */
 	if (llvm->frames.has_orc && !are_all_named(llvm->jit, &fdes))
 		jit_request_walk(llvm->jit);
