@@ -1,4 +1,4 @@
-# libFuzzer harnesses. FUZZ_SECONDS=0 is a short pass that is the same in every run.
+# libFuzzer harnesses. FUZZ_SECONDS is CPU time; 0 is a short pass that is the same in every run.
 FUZZ_SECONDS ?= 600
 FUZZERS := $(patsubst %.c,$(BUILD)/%,$(wildcard tests/fuzz/fuzz_*.c))
 FAKE_TARGET := $(BUILD)/tests/fuzz/fake_target.o

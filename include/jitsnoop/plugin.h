@@ -117,7 +117,8 @@ struct jit_code {
 	/*
 	 * DWARF call frame instructions, which start from the processor's state at a call. On
 	 * x86-64 that is CFA = rsp + 8 with the return address at CFA - 8, and the alignments are 1
-	 * for code and -8 for data.
+	 * for code and -8 for data. On arm64 it is CFA = sp with the return address in x30, and
+	 * they are 1 and -4.
 	 */
 	const void *cfi;
 	size_t cfi_size;

@@ -71,7 +71,7 @@ def test_tiers_are_one_function_and_a_label():
 
 def test_labels_times_and_mappings():
     library = dict(binary="/lib/libz.so", build_id="00ff" * 10)
-    worker = Thread("java", "http-1", "/pods/a", "c0" * 32, 41, 43)
+    worker = Thread("java", "http-1", "/pods/a", "c0" * 32, 41, 43, "web-0", "shop")
     raw = write(SampleFile()
                 .add(START + 1, [java("f", 1), Call("[libz.so]", offset=0x1234, **library)], 2,
                      worker)
@@ -84,7 +84,7 @@ def test_labels_times_and_mappings():
     unnamed, named, kernel = raw.samples
     assert unnamed.labels == {"pid": "41", "process": "java", "tid": "43", "thread": "http-1",
                               "cgroup": "/pods/a", "container": "c0" * 32, "runtime": "native",
-                              "tier": "native"}
+                              "tier": "native", "pod": "web-0", "namespace": "shop"}
     assert named.labels == {"pid": "100", "process": "app", "tid": "100", "thread": "main",
                             "runtime": "hotspot", "tier": "C1"}
     assert (named.count, named.weight, kernel.labels["runtime"]) == (1, 3 * TICK, "kernel")

@@ -2,7 +2,6 @@
 /* Call frame instructions, or a whole .eh_frame, applied to a stack that holds the same bytes. */
 #include <libelf.h>
 
-#include "arch/x86_64/x86_64.h"
 #include "formats/frame_table.h"
 
 #define CODE_BYTES 16
@@ -10,9 +9,10 @@
 
 static void apply_and_free(struct cfi_rule *rule, const struct stack_copy *stack)
 {
-	struct registers frame = { .values = {
-					   [X86_RSP] = STACK_START, [X86_RBP] = STACK_START + 8 } };
+	struct registers frame = {};
 
+	frame.values[arch->sp] = STACK_START;
+	frame.values[arch->fp] = STACK_START + 8;
 	if (rule)
 		cfi_rule__apply(rule, stack, &frame);
 	free(rule);
@@ -24,6 +24,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 	struct stack_copy stack = { STACK_START, data, size };
 	struct frame_table table;
 
+	arch = size % 2 ? &arch_arm64 : &arch_x86_64;
 	elf_version(EV_CURRENT);
 	frame_table__init(&table, xmemdup(data, size), size, 0);
 	for (uint64_t offset = 0; offset < CODE_BYTES; offset += 5) {

@@ -2,6 +2,7 @@ from harness import run
 
 SYMBOLS = {"gdb": ["__jit_debug_register_code", "__jit_debug_descriptor"],
            "frames": ["__register_frame", "__deregister_frame", "__register_frame_info_bases"],
+           "musl": ["no_tables"],
            "others": ["gHotSpotVMStructs", "luaJIT_setmode", "PyUnstable_WritePerfMapEntry",
                       "getJit", "v8dbg_SmiTag", "beamasm_purge_module"]}
 

@@ -10,4 +10,6 @@ SEEDS = {
 
 def write_seeds(folder):
     for name, text in SEEDS.items():
-        (folder / name).write_bytes(bytes.fromhex(text) + bytes(24))
+        # The parity of the size picks the processor.
+        for padding in 24, 25:
+            (folder / f"{name}-{padding}").write_bytes(bytes.fromhex(text) + bytes(padding))

@@ -1,11 +1,23 @@
 """Runs each fuzz_NAME.c from the seeds that write_seeds() of seeds_NAME.py makes."""
 import importlib
+import contextlib
 import os
+import re
+import signal
 import subprocess
+import time
 
 import pytest
 
 from harness import BUILD, ROOT, run
+
+
+def stop_after(process, seconds):
+    """Those are of its CPU time, since the clock runs on while a busy machine does other work."""
+    while process.poll() is None and time.clock_gettime(~process.pid << 3 | 2) < seconds:
+        with contextlib.suppress(subprocess.TimeoutExpired):
+            process.wait(1)
+    process.send_signal(signal.SIGUSR1)
 
 
 @pytest.mark.fuzz
@@ -22,8 +34,13 @@ def test_fuzz(name, tmp_path):
         assert set(run(fuzzer, *corpus.iterdir()).stdout.splitlines()) == set(seeds.NAMES)
     seconds = int(os.environ.get("FUZZ_SECONDS", 0))
     # Without a time, a short pass that is the same in every run.
-    limits = [f"-max_total_time={seconds}"] if seconds else ["-runs=3000", "-seed=1"]
-    result = subprocess.run([fuzzer, "-timeout=60", "-close_fd_mask=3", *limits, corpus],
-                            capture_output=True, errors="replace")
-    assert result.returncode == 0, result.stderr[-8000:]
-    print(name, result.stderr.splitlines()[-1])
+    limits = [] if seconds else ["-runs=3000", "-seed=1"]
+    log = tmp_path / "log"
+    with log.open("w") as output, subprocess.Popen(
+            [fuzzer, "-timeout=60", "-close_fd_mask=3", "-print_final_stats=1", *limits, corpus],
+            stderr=output) as process:
+        if seconds:
+            stop_after(process, seconds)
+    messages = log.read_text(errors="replace")
+    assert process.returncode == 0, messages[-8000:]
+    print(name, re.search(r"number_of_executed_units: *(\d+)", messages)[1], "runs")

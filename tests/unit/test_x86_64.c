@@ -87,5 +87,6 @@ int main(void)
 		cmocka_unit_test(rows_hold_from_their_offsets),
 	};
 
+	arch = &arch_x86_64;
 	return cmocka_run_group_tests(tests, NULL, NULL);
 }

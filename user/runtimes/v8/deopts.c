@@ -15,12 +15,16 @@
 #define NO_REASON UINT32_MAX
 #define MAX_REASON_BYTES 256
 
-/* Counted from the layout's first. All but the reason, which is a byte, have 32 bits of data. */
-enum deopt_mode {
-	MODE_SCRIPT_OFFSET,
+/* The kinds of relocation that have data: a byte for the reason, and 32 bits for the others. */
+enum data_mode {
+	MODE_CONSTANT_POOL, /* only arm64 has the two pools */
+	MODE_VENEER_POOL,
+	MODE_SCRIPT_OFFSET, /* the layout's first_deopt_mode */
 	MODE_INLINING_ID,
 	MODE_REASON,
-	NR_DEOPT_MODES = 5
+	MODE_ID,
+	MODE_NODE_ID,
+	NR_DATA_MODES
 };
 
 struct exit {
@@ -61,7 +65,7 @@ static struct exit find_exit(const struct v8_layout *layout, bytes_t relocations
 
 	for (uint64_t pc = 0; relocations.count;) {
 		uint8_t first = pop(&relocations), rest = first >> TAG_BITS;
-		unsigned int mode = rest - layout->first_deopt_mode;
+		unsigned int mode = rest - layout->first_deopt_mode + MODE_SCRIPT_OFFSET;
 
 		if (first % (1 << TAG_BITS) != LONG_TAG) {
 			pc += rest;
@@ -70,7 +74,7 @@ static struct exit find_exit(const struct v8_layout *layout, bytes_t relocations
 		pc += rest == layout->jump_mode ? pop_jump(&relocations) : pop(&relocations);
 		if (pc >= offset)
 			break;
-		if (offset - pc >= 2 * EXIT_BYTES && mode < NR_DEOPT_MODES)
+		if (offset - pc >= 2 * EXIT_BYTES && mode < NR_DATA_MODES)
 			relocations.count -= MIN(relocations.count, mode == MODE_REASON ? 1 : 4);
 		else if (mode == MODE_SCRIPT_OFFSET)
 			exit.in_script = pop_word(&relocations);
@@ -78,7 +82,7 @@ static struct exit find_exit(const struct v8_layout *layout, bytes_t relocations
 			exit.inlining = pop_word(&relocations);
 		else if (mode == MODE_REASON)
 			exit.reason = pop(&relocations);
-		else if (mode < NR_DEOPT_MODES)
+		else if (mode < NR_DATA_MODES)
 			pop_word(&relocations);
 	}
 	return exit;
