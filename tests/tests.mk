@@ -1,6 +1,7 @@
 # Unit tests, end-to-end tests and linters. All but test-unit install what they lack.
 PYTHON ?= /usr/bin/python3
 PYTEST = JITSNOOP_BUILD=$(abspath $(BUILD)) $(PYTHON) -m pytest -c tests/pytest.ini $(PYTEST_FLAGS)
+IF_QUICK = $(if $(QUICK), and not thorough)
 
 UNIT_TESTS := $(patsubst %.c,$(BUILD)/%,$(wildcard tests/unit/*.c))
 WORKLOADS := $(patsubst %.c,$(BUILD)/%,$(wildcard tests/workloads/*.c)) \
@@ -47,7 +48,7 @@ test:
 test-runtimes:
 	tools/install.sh build test conda
 	$(MAKE) -j$(shell nproc) test-programs newer-clangs
-	$(PYTEST) -m 'conda$(if $(QUICK), and not thorough)'
+	$(PYTEST) -m 'conda$(IF_QUICK)'
 
 test-package:
 	tools/install.sh build test static image conda
@@ -57,7 +58,7 @@ test-package:
 test-kernels:
 	tools/install.sh build test kernels arm64 static image conda
 	$(MAKE) -j$(shell nproc) test-programs newer-clangs image arm64-programs
-	QUICK=$(QUICK) $(PYTEST) -m kernels
+	QUICK=$(QUICK) $(PYTEST) -m 'kernels$(IF_QUICK)'
 
 lint:
 	tools/install.sh build test lint

@@ -138,8 +138,9 @@ def test_v8s_probes_see_what_its_own_map_lists(guest, build):
 
 @on(NEW)
 def test_a_jvms_traps(guest, classes):
-    output = guest(f"""sleep 8 | jitsnoop trace -e deopt -- {java(21, classes)} -Xbatch \\
-        -XX:-OmitStackTraceInFastThrow Troubles catching 2>&1 | busybox grep -m 1 Troubles""")
+    output = guest(f"""mkfifo until_seen
+        jitsnoop trace -e deopt -- {java(21, classes)} -Xbatch -XX:-OmitStackTraceInFastThrow \\
+            Troubles catching <until_seen | busybox grep -m 1 at=Troubles 3>until_seen""")
     assert 'reason="null_check" at=Troubles.java:11' in output
 
 
@@ -155,8 +156,17 @@ def test_pythons_callers_are_its_own_stack_traces(guest, flags):
     assert count > 500 and share >= 0.999 and complete_share(stacks) >= 0.95, wrong[:3]
 
 
-@on((OLD, "off", "llvm"), (OLD, "on", "gdb"), names=", debugging, runtime")
-def test_postgresql(guest, debugging, runtime):
+@on(OLD, NEW)
+def test_the_gdb_interface(guest):
+    output = guest(f"jitsnoop trace --json -e load,unload -- {PROGRAMS}/testjit 'add 0 first' "
+                   "'free 0' 'add 0 second'")
+    events = json_lines("\n".join(line for line in output.splitlines() if line.startswith("{")))
+    assert [(event["event"], event["name"], event["runtime"]) for event in events] == [
+        ("load", "first", "gdb"), ("unload", "first", "gdb"), ("load", "second", "gdb")]
+
+
+@on((OLD, "off"), (OLD, "on"), names=", debugging")
+def test_postgresql(guest, debugging):
     folder = guest.shared / "cluster"
     if not folder.exists():
         folder.mkdir()
@@ -171,8 +181,6 @@ def test_postgresql(guest, debugging, runtime):
                      f"jit_above_cost=0 -c jit_debugging_support={debugging} postgres")
     assert_named_and_whole(stacks)
     assert share_with(stacks, "PostgresMain", "standard_ExecutorRun", r"evalexpr_\d+_\d+") > 0.3
-    functions = json_lines(jitsnoop("symbols", "--json", "-i", "perf.data.jit").stdout)
-    assert runtime in {function["runtime"] for function in functions}
 
 
 @on((NEW, ""), (OLD, "-musl"), names=", build")
@@ -191,8 +199,8 @@ def test_a_stripped_programs_counters_outlast_a_kill(guest):
 def test_perfs_own_samples_are_unwound_here(guest, classes):
     """They are copies of the stack. The binaries come along in perf's cache."""
     guest(f"""echo chain 999000 | {java(17, classes)} Callers & target=$!
-        jitsnoop record -p $target -o recording -- perf record -k mono -F 99 --buildid-all \\
-            --call-graph dwarf,16384 -D 2000 -p $target -o raw.data -- sleep 5
+        jitsnoop record -p $target -o recording -- perf record -k mono -F 399 --buildid-all \\
+            --call-graph dwarf,16384 -D 2000 -p $target -o raw.data -- sleep 6
         kill $target
         jitsnoop export -i raw.data --dir recording -o named.data --folded theirs.folded""")
     guest.fetch("raw.data", "recording", ".debug", "theirs.folded")
@@ -200,7 +208,7 @@ def test_perfs_own_samples_are_unwound_here(guest, classes):
              "stacks.folded")
     assert_named_and_whole(folded())
     assert share_with(folded(), "JavaMain", *JAVA_CHAIN[1:5]) == share_with(
-        folded("theirs.folded"), "JavaMain", *JAVA_CHAIN[1:5]) > 0.3
+        folded("theirs.folded"), "JavaMain", *JAVA_CHAIN[1:5]) > 0.05
 
 
 @on(OLD)

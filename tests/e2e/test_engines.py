@@ -1,4 +1,5 @@
 """Real container engines, and a real kubelet. They run in a guest, which they may have to themselves."""
+import gzip
 import json
 import re
 import shutil
@@ -120,6 +121,12 @@ def node_pod():
                     for name, path in folders.items()]}
 
 
+def fetch(route):
+    request = urllib.request.Request(f"http://127.0.0.1:7117{route}",
+                                     headers={"Authorization": f"Bearer {TOKEN}"})
+    return urllib.request.urlopen(request, timeout=TIMEOUT).read()
+
+
 def scraped(query):
     """The weights by innermost function, pod and namespace."""
     raw = Raw(f"http://127.0.0.1:7117/debug/pprof/profile?seconds=3&token={TOKEN}&{query}")
@@ -138,14 +145,12 @@ def test_the_daemonsets_pod_finds_another_pods_hot_function(containerd):
     wait_until_ready("jitsnoop", "record")
     wait_until_ready("jitsnoop", "serve")
     as_static_pod("cart", "shop", node_pod())
-    wait_until(lambda: any("crunch" in name for name, *_ in scraped("pod=cart-*")))
+    wait_until(lambda: b"crunch" in gzip.decompress(fetch("/debug/pprof/profile?seconds=3&pod=cart*")))
     assert {tuple(where) for name, *where in scraped("") if "crunch" in name} == {
         ("cart-node", "shop")}
     assert {pod for _, pod, _ in scraped("namespace=shop")} == {"cart-node"}
     assert "warning" not in log_of("jitsnoop", "record")
-    request = urllib.request.Request("http://127.0.0.1:7117/metrics",
-                                     headers={"Authorization": f"Bearer {TOKEN}"})
-    assert b"jitsnoop_serve_scrapes" in urllib.request.urlopen(request, timeout=TIMEOUT).read()
+    assert b"jitsnoop_serve_scrapes" in fetch("/metrics")
 
     # Without SYS_ADMIN, where the manifest says that it can go.
     Path("/proc/sys/kernel/perf_event_paranoid").write_text("2")
@@ -153,7 +158,7 @@ def test_the_daemonsets_pod_finds_another_pods_hot_function(containerd):
     spec["restartPolicy"] = "Never"
     as_static_pod("narrow", "jitsnoop", spec | {"containers": [spec["containers"][0] | {
         "args": ["profile", "-a", "-d", "3", "-o", "/data/perf.data"]}]})
-    wait_until(lambda: re.search("named|cannot", log_of("narrow", "record")))
+    wait_until(lambda: "look further" in log_of("narrow", "record"))
     assert "crunch" in log_of("narrow", "record")
 
     # With a cgroup namespace of its own and without the host's tree.

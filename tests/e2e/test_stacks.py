@@ -11,7 +11,7 @@ import pytest
 
 from harness import (JITSNOOP, SOURCES, TESTJIT, Jit, Observer, PerfRecord, dump_loads, jitsnoop,
                      run, wait_until)
-from stacks import folded, is_jit, perf_stacks, reaches_root
+from stacks import folded, is_jit, perf_stacks, reaches_root, share_with
 
 CHAIN = SOURCES / "stacks" / "chain.c"
 SVG = "{http://www.w3.org/2000/svg}"
@@ -287,3 +287,12 @@ def test_bad_outputs_harm_no_file(options, status, message):
     os.symlink("elsewhere", "link")
     assert message in jitsnoop("export", "-o", "out.data", *options.split(), status=status).stderr
     assert sorted(os.listdir()) == ["link", "perf.data"] and Path("perf.data").read_text() == "kept"
+
+
+def test_a_deleted_binary_is_found_by_the_build_id_in_perfs_header():
+    shutil.copy(TESTJIT, "gone")
+    jitsnoop("record", "--", "perf", "record", "-k", "mono", "-F", 499, "--call-graph", "dwarf",
+             "--buildid-all", "-o", "raw.data", "--", "./gone", "add 0 hot", "run 0 300")
+    os.remove("gone")
+    jitsnoop("export", "-i", "raw.data", "-o", "perf.data", "--folded", "stacks.folded")
+    assert share_with(folded(), "main", "hot") > 0.8

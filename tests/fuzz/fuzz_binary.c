@@ -22,7 +22,8 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 	if (file) {
 		binary__build_id(file->binary, (uint8_t[MAX_BUILD_ID_BYTES]){});
 		if (!jit_binary_symbol(file->binary, "no_tables", &symbol))
-			free(epilogue__find_rule(file->binary, symbol.address, size % 2));
+			free(epilogue__find_rule(file->binary, symbol.address, size % 2,
+						 &(bool){ false }));
 	}
 	catalog__free(context.catalog);
 	return 0;

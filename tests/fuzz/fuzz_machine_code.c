@@ -27,6 +27,8 @@ static void decode(const uint8_t *code, size_t size)
 		at++;
 	arch->ends_in_call(code, size);
 	arch->last_callee(code, size, size);
+	if (arch->last_sp_change)
+		arch->last_sp_change(code, size);
 	if (arch->locals_bytes)
 		arch->locals_bytes(code, size);
 }

@@ -44,6 +44,16 @@ static void a_page_and_an_offset_are_one_reference(void **state)
 	assert_int_equal(reference.value, 0x7018);
 }
 
+static void a_large_frames_size_is_in_a_register(void **state)
+{
+	const uint32_t size_in_x12 = 0xd2841a0c, x12_from_x0 = 0xaa0003ec, free_x12 = 0x8b2c63ff;
+
+	assert_int_equal(arch->last_sp_change(CODE(size_in_x12, LOAD_RECORD_AT_32, free_x12)),
+			 8400);
+	assert_int_equal(arch->last_sp_change(CODE(size_in_x12, x12_from_x0, free_x12)), 0);
+	assert_int_equal(arch->last_sp_change(CODE(size_in_x12, SP_FROM_X29)), 0);
+}
+
 /* The word at an address is that address plus one. */
 static struct stack_copy numbered_stack(void)
 {
@@ -133,6 +143,7 @@ int main(void)
 	const struct CMUnitTest tests[] = {
 		cmocka_unit_test(calls_are_told_from_their_ends),
 		cmocka_unit_test(a_page_and_an_offset_are_one_reference),
+		cmocka_unit_test(a_large_frames_size_is_in_a_register),
 		cmocka_unit_test(a_fixed_frame_is_followed_at_each_instruction),
 		cmocka_unit_test(code_that_no_branch_reaches_has_the_frame_of_the_body),
 		cmocka_unit_test(a_signature_is_no_part_of_a_return_address),

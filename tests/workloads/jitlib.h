@@ -8,6 +8,13 @@
 #include <stdlib.h>
 #include <string.h>
 
+/* The code is always x86-64's, so on arm64 it can be announced but not run. */
+#ifdef __aarch64__
+#define MACHINE EM_AARCH64
+#else
+#define MACHINE EM_X86_64
+#endif
+
 #define FUNCTION_BYTES 16
 
 struct jit_code_entry {
@@ -55,7 +62,7 @@ static inline struct jit_code_entry *make_entry(const char *name, const void *co
 	*object = (struct object){
 		.header = { .e_ident = { 0x7f, 'E', 'L', 'F', ELFCLASS64, ELFDATA2LSB, EV_CURRENT },
 			    .e_type = ET_REL,
-			    .e_machine = EM_X86_64,
+			    .e_machine = MACHINE,
 			    .e_version = EV_CURRENT,
 			    .e_shoff = sizeof(Elf64_Ehdr),
 			    .e_ehsize = sizeof(Elf64_Ehdr),

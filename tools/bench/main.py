@@ -3,6 +3,7 @@ import argparse
 import os
 import tempfile
 
+import breakpoints
 import bystander
 import deopts
 import exporting
@@ -16,7 +17,8 @@ from harness import Process
 
 BENCHMARKS = {**overhead.BENCHMARKS, **observer.BENCHMARKS, **bystander.BENCHMARKS,
               **exporting.BENCHMARKS, **sampling.BENCHMARKS, **history.BENCHMARKS,
-              **page.BENCHMARKS, **deopts.BENCHMARKS, **startup.BENCHMARKS}
+              **page.BENCHMARKS, **deopts.BENCHMARKS, **startup.BENCHMARKS,
+              **breakpoints.BENCHMARKS}
 
 
 def main() -> None:

@@ -56,8 +56,8 @@ spec:
               type: spc_t
             capabilities:
               drop: [ALL]
-              # Take SYS_ADMIN out if `jitsnoop check` finds uprobe_multi on the nodes, and their
-              # kernel.perf_event_paranoid is 2 or less. Debian's and Ubuntu's is more.
+              # SYS_ADMIN is for classic uprobes, and for sampling where kernel.perf_event_paranoid
+              # is above 2. docs/kubernetes.md tells when it can go.
               add: [BPF, PERFMON, SYS_PTRACE, DAC_READ_SEARCH, CHECKPOINT_RESTORE, LEASE, SYSLOG,
                     SYS_ADMIN]
           resources:

@@ -156,6 +156,11 @@ struct arch {
 	 * locals. It is NULL where there is a link register.
 	 */
 	uint32_t (*locals_bytes)(const uint8_t *code, size_t size);
+	/*
+	 * What the last instruction adds to SP from a register that the code has put a constant in,
+	 * or 0. It is NULL where any frame's size fits in an instruction.
+	 */
+	uint32_t (*last_sp_change)(const uint8_t *code, size_t size);
 	/* These decode one instruction, or pass over what is none. False at the end of the code. */
 	bool (*decode_flow)(struct code_cursor *cursor, struct flow *flow);
 	bool (*decode_effect)(struct code_cursor *cursor, struct frame_effect *effect);

@@ -59,15 +59,17 @@ static uint64_t find_version_word(struct jit_binary *binary)
 	uint8_t code[VERSION_WITHIN_BYTES];
 	struct code_cursor cursor = { code, sizeof(code), find_get_magic(binary) };
 	struct reference reference;
+	uint64_t last_global = 0;
 
 	if (!cursor.address || jit_binary_read(binary, cursor.address, code, sizeof(code)))
 		return 0;
-	for (struct reference last = { REFERENCE_FIELD }; arch->next_reference(&cursor, &reference);
-	     last = reference) {
+	while (arch->next_reference(&cursor, &reference)) {
 		if (reference.is_result && reference.kind != REFERENCE_FIELD)
 			return reference.value;
-		if (reference.is_result && !reference.value && last.kind == REFERENCE_GLOBAL)
-			return binary__follow_pointer(binary, last.value);
+		if (reference.is_result && !reference.value && last_global)
+			return binary__follow_pointer(binary, last_global);
+		if (reference.kind == REFERENCE_GLOBAL)
+			last_global = reference.value;
 	}
 	return 0;
 }

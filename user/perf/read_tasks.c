@@ -73,8 +73,10 @@ static int read_task(struct reader *reader, const struct perf_record *record)
 	return 0;
 }
 
-static int read_build_id(struct reader *reader, const struct perf_record *record)
+/* In a file's header, perf 6.1 leaves the type of these records at 0. */
+static int read_build_id(void *context, const struct perf_record *record)
 {
+	struct reader *reader = context;
 	struct perf_build_id entry;
 
 	if (perf_record__parse_build_id(record, &entry))
@@ -110,7 +112,7 @@ int tasks__read_perf_record(struct tasks *tasks, const struct perf_data *data,
 int tasks__read_perf_data(struct tasks *tasks, struct perf_data *data, uint64_t *first_sample_ns)
 {
 	struct reader reader = { tasks, data };
-	int err = perf_data__each_build_id(data, read_record, &reader);
+	int err = perf_data__each_build_id(data, read_build_id, &reader);
 
 	err = err ?: perf_data__each_record(data, read_record, &reader);
 	tasks__sort(tasks);

@@ -5,6 +5,7 @@
 
 #define MAX_INSTRUCTIONS 2048
 #define MAX_INSTRUCTION_BYTES 16
+#define MAX_EPILOGUE_BYTES 96
 #define MAX_FRAME_BYTES (1 << 24)
 #define STACK_ALIGNMENT 16
 
@@ -17,6 +18,7 @@ struct saved {
 		LOADED, /* from `at` */
 	} state;
 	int32_t at;
+	bool is_passed_on; /* it was loaded, and a function that is jumped to has saved it again */
 };
 
 /* Offsets count from SP as it was at the start, or from FP. */
@@ -32,13 +34,17 @@ struct way {
 struct search {
 	struct jit_binary *binary;
 	bool follows_call;
+	bool has_lost_track; /* on a way that may be the true one */
 	VEC(struct way) waiting;
 	VEC(uint64_t) seen;
 };
 
 static void transfer(struct saved *saved, struct transfer transfer, int32_t sp)
 {
-	if (transfer.kind == TRANSFER_SAVE && saved->state == UNTOUCHED)
+	saved->is_passed_on |= transfer.kind == TRANSFER_SAVE && saved->state == LOADED;
+	if (saved->is_passed_on)
+		return;
+	if (transfer.kind == TRANSFER_SAVE && saved->state != SAVED_ON_WAY)
 		*saved = (struct saved){ SAVED_ON_WAY, sp + transfer.at };
 	else if (transfer.kind == TRANSFER_LOAD && saved->state == SAVED_ON_WAY &&
 		 saved->at == sp + transfer.at)
@@ -87,6 +93,20 @@ static bool is_new(struct search *search, uint64_t address)
 	return search->seen.count <= MAX_INSTRUCTIONS;
 }
 
+/* The register's value may have been set before the way began. */
+static void find_sp_change(struct jit_binary *binary, uint64_t end, struct frame_effect *effect)
+{
+	uint8_t code[MAX_EPILOGUE_BYTES];
+	uint32_t change = jit_binary_read(binary, end - sizeof(code), code, sizeof(code))
+				  ? 0
+				  : arch->last_sp_change(code, sizeof(code));
+
+	if (change) {
+		effect->sp = SP_KEPT;
+		effect->sp_change = (int32_t)change;
+	}
+}
+
 static bool decode(const struct search *search, struct way *way, struct frame_effect *effect)
 {
 	uint8_t code[MAX_INSTRUCTION_BYTES];
@@ -97,6 +117,8 @@ static bool decode(const struct search *search, struct way *way, struct frame_ef
 	if (!arch->decode_effect(&cursor, effect))
 		return false;
 	way->address = cursor.address;
+	if (effect->sp == SP_LOST && arch->last_sp_change)
+		find_sp_change(search->binary, way->address, effect);
 	return true;
 }
 
@@ -109,6 +131,7 @@ static bool follow(struct search *search, struct way *way)
 		apply(way, &effect);
 		switch (effect.flow.kind) {
 		case FLOW_RETURN:
+			search->has_lost_track |= way->has_lost_sp;
 			return is_sound(search, way);
 		case FLOW_CALL:
 			way->calls++;
@@ -169,7 +192,8 @@ static void search__free(struct search *search)
 	vec_free(&search->seen);
 }
 
-struct cfi_rule *epilogue__find_rule(struct jit_binary *binary, uint64_t address, bool follows_call)
+struct cfi_rule *epilogue__find_rule(struct jit_binary *binary, uint64_t address, bool follows_call,
+				     bool *is_endless)
 {
 	__cleanup(search__free) struct search search = { binary, follows_call };
 
@@ -180,5 +204,6 @@ struct cfi_rule *epilogue__find_rule(struct jit_binary *binary, uint64_t address
 		if (follow(&search, &way))
 			return make_rule(&way);
 	}
+	*is_endless = follows_call && !search.has_lost_track;
 	return NULL;
 }

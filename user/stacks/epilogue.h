@@ -10,9 +10,10 @@
 
 /*
  * The rule before the instruction at that link-time address; `follows_call` says that it is a
- * return address. NULL if no way leads to a return.
+ * return address. NULL if no way leads to a return. Then it sets `is_endless`, to true for
+ * a call in a function that never returns.
  */
-struct cfi_rule *epilogue__find_rule(struct jit_binary *binary, uint64_t address,
-				     bool follows_call);
+struct cfi_rule *epilogue__find_rule(struct jit_binary *binary, uint64_t address, bool follows_call,
+				     bool *is_endless);
 
 #endif

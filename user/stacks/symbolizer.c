@@ -264,12 +264,14 @@ static bool is_signal_return(struct native *native, uint64_t address)
  */
 static void make_up_rule(struct code_info *info, struct native *native, uint64_t address)
 {
+	bool is_endless = false;
+
 	info->ends_signal = is_signal_return(native, address + 1);
 	if (info->ends_signal || !native->has_musl)
 		return;
-	info->rule =
-		epilogue__find_rule(native->binary, address + info->ends_call, info->ends_call);
-	info->is_root = !info->rule && info->ends_call;
+	info->rule = epilogue__find_rule(native->binary, address + info->ends_call, info->ends_call,
+					 &is_endless);
+	info->is_root = is_endless;
 }
 
 static void describe_native(struct symbolizer *symbolizer, struct cached_info *cached,

@@ -75,6 +75,7 @@ const struct arch arch_arm64 = {
 	.strip_signature = strip_signature,
 	.ends_in_call = ends_in_call,
 	.last_callee = last_callee,
+	.last_sp_change = arm64__last_sp_change,
 	.decode_flow = arm64__decode_flow,
 	.decode_effect = arm64__decode_effect,
 	.next_reference = arm64__next_reference,

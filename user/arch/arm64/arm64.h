@@ -32,6 +32,7 @@ bool arm64__decode_access(uint32_t instruction, struct arm64_access *access);
 /* For arch_arm64. */
 bool arm64__decode_flow(struct code_cursor *cursor, struct flow *flow);
 bool arm64__decode_effect(struct code_cursor *cursor, struct frame_effect *effect);
+uint32_t arm64__last_sp_change(const uint8_t *code, size_t size);
 bool arm64__next_reference(struct code_cursor *cursor, struct reference *reference);
 
 #endif

@@ -159,6 +159,21 @@ bool arm64__decode_effect(struct code_cursor *cursor, struct frame_effect *effec
 	return true;
 }
 
+/* gcc frees a frame of over 4 KiB by mov x12, SIZE; some loads; add sp, sp, x12. */
+uint32_t arm64__last_sp_change(const uint8_t *code, size_t size)
+{
+	size_t count = size / ARM64_INSTRUCTION_BYTES;
+	uint32_t sum = count ? load_as(uint32_t, code + size - ARM64_INSTRUCTION_BYTES) : 0;
+
+	for (size_t i = 2; is_kind(sum, 0xffe0ffff, 0x8b2063ff) && i <= count; i++) {
+		uint32_t in = load_as(uint32_t, code + size - i * ARM64_INSTRUCTION_BYTES);
+
+		if (destination(in) == field(sum, 16, 5))
+			return is_kind(in, 0xffe00000, 0xd2800000) ? field(in, 5, 16) : 0;
+	}
+	return 0;
+}
+
 static bool is_word_load(uint32_t instruction, struct arm64_access *load)
 {
 	return arm64__decode_access(instruction, load) && load->is_load && load->nr_words == 1;

@@ -1,0 +1,87 @@
+"""Where javac's time under `record` goes: breakpoints that are never hit, bare hits, and all of it.
+
+The variants run at once on one core, so the host's interruptions hit them alike. That tells apart
+a percent, which runs one after another cannot. They all pay for a system-call tracepoint, so that
+is left out.
+"""
+import ctypes
+import os
+import re
+import resource
+import shutil
+import struct
+import subprocess
+from pathlib import Path
+from typing import Callable, Iterator, Mapping
+
+from harness import SOURCES, Observer, Process, run
+from measure import Benchmark, ratios, row
+
+JAVAC = ["java", "-XX:ActiveProcessorCount=2", "-XX:+UseG1GC", "-cp", ".", "Compile", "1"]
+# What the HotSpot runtime probes, and as many functions that run only if the JVM crashes.
+HIT = (r"_ZN9CodeCache(?:6commit|4free)EP8CodeBlob|_ZN11VtableStubs11bookkeeping\w+|"
+       r"_ZN14Deoptimization13uncommon_trapE\w+")
+NEVER_HIT = r"_ZN7VMError14report_and_die\w+"
+SYS_PERF_EVENT_OPEN = {"x86_64": 298, "aarch64": 241}[os.uname().machine]
+Attach = Callable[[int], list[int]]
+
+
+def breakpoints(pattern: str) -> Attach:
+    """Uprobes that only count. Attaching them gives their descriptors."""
+    library = Path(shutil.which("java") or "").resolve().parents[1] / "lib/server/libjvm.so"
+    path = ctypes.create_string_buffer(bytes(library))
+    offsets = re.findall(rf"^(\w+) [tT] (?:{pattern})$", run("nm", library).stdout, re.M)
+    kind = int(Path("/sys/bus/event_source/devices/uprobe/type").read_text())
+
+    def attach(pid: int) -> list[int]:
+        events = [ctypes.CDLL(None).syscall(
+            SYS_PERF_EVENT_OPEN, struct.pack("II48xQQ", kind, 72, ctypes.addressof(path),
+                                             int(offset, 16)), pid, -1, -1, 0)
+                  for offset in offsets]
+        assert events and min(events) >= 0
+        return events
+
+    return attach
+
+
+def recorder(*options: str) -> Attach:
+    def attach(pid: int) -> list[int]:
+        Observer("record", "-p", pid, "-o", f"{pid}.data", *options,
+                 prefix=["taskset", "-c", min(os.sched_getaffinity(0))])
+        return []
+
+    return attach
+
+
+def together(variants: Mapping[str, Attach], turn: int) -> dict[str, resource.struct_rusage]:
+    names = list(variants)
+    names = names[turn % len(names):] + names[:turn % len(names)]
+    targets = {name: Process("taskset", "-c", max(os.sched_getaffinity(0)), "sh", "-c",
+                             'read go && exec "$@"', "sh", *JAVAC, stdout=subprocess.DEVNULL)
+               for name in names}
+    events = [event for name in names for event in variants[name](targets[name].pid)]
+    for target in targets.values():
+        target.send("go")
+    ends = {name: os.wait4(target.pid, 0) for name, target in targets.items()}
+    assert not any(status for _, status, _ in ends.values())
+    Process.end_all()
+    for event in events:
+        os.close(event)
+    return {name: usage for name, (_, _, usage) in ends.items()}
+
+
+def javac(rounds: int) -> Iterator[str]:
+    run("javac", "-d", ".", SOURCES / "java/Compile.java")
+    variants = {"plain": lambda pid: [], "control": lambda pid: [],
+                "breakpoints that are never hit": breakpoints(NEVER_HIT),
+                "jitsnoop's breakpoints, with no program": breakpoints(HIT),
+                "`record`": recorder(), "`record --no-probes`": recorder("--no-probes")}
+    runs = [together(variants, turn) for turn in range(rounds)]
+    for measure, read in [("CPU", lambda usage: usage.ru_utime + usage.ru_stime),
+                          ("page faults", lambda usage: usage.ru_minflt + usage.ru_majflt)]:
+        figures = {name: [read(each[name]) for each in runs] for name in variants}
+        for name in list(variants)[1:]:
+            yield row(f"javac's {measure}: {name}", ratios(figures[name], figures["plain"]))
+
+
+BENCHMARKS: dict[str, Benchmark] = {"breakpoints": (javac, 30)}
