@@ -1,6 +1,6 @@
 # The libtraceevent plugin. It takes the reader of recordings from the program's own sources.
 TRACEEVENT_PLUGIN := $(BUILD)/traceevent/plugin_jitsnoop.so
-TRACEEVENT_SOURCES := $(wildcard tools/traceevent/*.c user/base/*.c) \
+TRACEEVENT_SOURCES := $(wildcard tools/traceevent/*.c user/base/*.c user/arch/*.c user/arch/*/*.c) \
 	$(addprefix user/,formats/build_id.c formats/eh_frame.c formats/inlining.c formats/jitdump.c \
 		recording/clocks.c recording/folder.c recording/history.c recording/replay.c \
 		recording/steps.c)

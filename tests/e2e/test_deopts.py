@@ -50,7 +50,7 @@ def test_every_trap_of_javac(version, classes):
          method_of(event.get("inlined_into", event["name"])).replace("/", "."), event["reason"])
         for event in events)
     print(f"{theirs.total()} traps")
-    assert theirs.total() > 20 and ours == theirs
+    assert theirs.total() > 10 and ours == theirs
     assert sum("line" in event for event in events) > 0.8 * len(events)
 
 

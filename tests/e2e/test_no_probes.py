@@ -89,13 +89,21 @@ def pairs_in(caller, callee):
     return pairs
 
 
-@pytest.mark.parametrize("options", [["-Xint"], ["-Xint", "-XX:-UsePerfData"],
-                                     ["-Xcomp", "-XX:TieredStopAtLevel=1", "-XX:-Inline",
-                                      "-XX:CompileOnly=Unloading*::*"]], ids=" ".join)
+def guests(classes, *options):
+    """A guest lives for some rounds, so its last samples are read after its unloading."""
+    profile(Java(*Jdk(17).command(classes, "-Dguest.ms=700", *options), "Unloading"), 3, *FOLD)
+    return pairs_in(r"\.via([AB])\(", "Guest_([AB])")
+
+
+@pytest.mark.parametrize("options", [["-Xint"], ["-Xcomp", "-XX:TieredStopAtLevel=1", "-XX:-Inline"]],
+                         ids=["interpreted", "compiled"])
 def test_an_unloaded_class_never_has_its_successors_name(classes, options):
-    profile(Java(*Jdk(17).command(classes, *options), "Unloading"), 60, *FOLD)
-    pairs = pairs_in(r"\.via([AB])\(", "Guest_([AB])")
-    assert pairs.total() > 30 and not pairs["A", "B"] + pairs["B", "A"], pairs
+    pairs = guests(classes, *options)
+    assert pairs["A", "A"] + pairs["B", "B"] > 30 and not pairs["A", "B"] + pairs["B", "A"], pairs
+
+
+def test_interpreted_calls_have_no_name_if_unloading_cannot_be_seen(classes):
+    assert not guests(classes, "-Xint", "-XX:-UsePerfData") and folded().total() > 300
 
 
 @pytest.mark.conda

@@ -1,7 +1,9 @@
 """What a process that is not observed pays, and the least that each kind of tracepoint costs."""
+import re
 from typing import Any, Callable, Iterator
 
-from harness import BUILD, WORKLOADS, Observer, Process, run
+from guest import COUNT_INSTRUCTIONS, Guest
+from harness import BUILD, JITSNOOP, WORKLOADS, Observer, Process, run
 from measure import Benchmark, alternate, ratios, row
 
 EMPTY = BUILD / "tools/bench/tracepoints"
@@ -42,4 +44,19 @@ def null_call(rounds: int) -> Iterator[str]:
     yield row("null system call with nothing attached", times["alone"], "", " ns")
 
 
-BENCHMARKS: dict[str, Benchmark] = {"syscall": (null_call, 15)}
+def instructions(rounds: int) -> Iterator[str]:
+    """In a guest whose clock counts instructions, and which has every kind of hook."""
+    def count(guest: Guest, prefix: str) -> float:
+        return float(re.findall(r"^[\d.]+$", guest(f"{prefix} {WORKLOADS}/nullcall"), re.M)[0])
+
+    for version in "6.1", "6.12":
+        with Guest(version, COUNT_INSTRUCTIONS) as guest:
+            bare = count(guest, "")
+            for kind in "fexit", "kretprobe", "tracepoint":
+                record = f"JITSNOOP_HOOKS={kind} {JITSNOOP} record -a --sample --"
+                yield row(f"Linux {version}, {kind}: a null call's instructions / its bare {bare:.0f}",
+                          [count(guest, record) / bare for _ in range(rounds)],
+                          "" if kind == "tracepoint" else "1.01")
+
+
+BENCHMARKS: dict[str, Benchmark] = {"syscall": (null_call, 15), "instructions": (instructions, 1)}

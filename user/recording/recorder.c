@@ -403,6 +403,7 @@ int recorder__write_stats(struct recorder *recorder)
 		store__check(&recorder->store,
 			     stats_file__update(&recorder->stats_file, recorder->store.dir, stats,
 						options->with_samples));
+		store__count_stats(&recorder->store);
 	}
 	return read_shared(recorder->store.error);
 }

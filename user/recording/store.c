@@ -118,15 +118,24 @@ static void rotate(struct store *store)
 			 segment__retire(store->current) ?: segment__create(store->dir, &next)))
 		return;
 	share_folders(store);
-	store->old_bytes += read_shared(store->current->bytes);
+	store->old_bytes += read_shared(store->current->bytes) + store->stats_bytes;
 	segment__put(store->current);
 	write_shared(store->current, next);
 	add_shared(store->rotations, 1);
 }
 
+static void prune(struct store *store)
+{
+	uint64_t limit = store->options.max_bytes;
+	uint64_t bytes = read_shared(store->current->bytes) + store->stats_bytes;
+
+	if (limit && store->old_bytes && store->old_bytes + bytes > limit)
+		store->old_bytes = folder__prune(store->dir, limit - MIN(limit, bytes));
+}
+
 void store__enforce_limit(struct store *store)
 {
-	uint64_t limit = store->options.max_bytes, carried, bytes;
+	uint64_t limit = store->options.max_bytes, carried;
 
 	if (!limit || read_shared(store->error))
 		return;
@@ -134,9 +143,22 @@ void store__enforce_limit(struct store *store)
 	carried = read_shared(store->current->carried_bytes);
 	if (read_shared(store->current->bytes) > carried + limit / SEGMENTS)
 		rotate(store);
-	bytes = read_shared(store->current->bytes);
-	if (store->old_bytes && store->old_bytes + bytes > limit)
-		store->old_bytes = folder__prune(store->dir, limit - MIN(limit, bytes));
+	prune(store);
+	pthread_mutex_unlock(&store->lock);
+}
+
+static uint64_t size_of(const struct store *store, const char *name)
+{
+	struct stat st;
+
+	return fstatat(store->dir, name, &st, AT_SYMLINK_NOFOLLOW) ? 0 : st.st_size;
+}
+
+void store__count_stats(struct store *store)
+{
+	pthread_mutex_lock(&store->lock);
+	store->stats_bytes = size_of(store, STATS_JSON_FILE) + size_of(store, STATS_PROM_FILE);
+	prune(store);
 	pthread_mutex_unlock(&store->lock);
 }
 

@@ -34,6 +34,7 @@ struct store {
 	struct segment *current;
 	uint64_t rotations;
 	uint64_t old_bytes;
+	uint64_t stats_bytes; /* which each segment has besides its own */
 };
 
 int store__open(struct store *store, const struct record_options *options);
@@ -48,6 +49,8 @@ int store__create_samples(struct store *store, struct segment *segment);
 void store__append_health(struct store *store, const bytes_t *lines);
 /* Rotates and deletes segments as the size limit demands. */
 void store__enforce_limit(struct store *store);
+/* Counts the stats files that have just been written towards that limit. It never rotates. */
+void store__count_stats(struct store *store);
 /* False if the bytes of a function of that size are to be left out. */
 bool store__keeps_code(struct store *store, uint64_t size);
 /* Takes out of a function what the options, or the size limit, leave out. */

@@ -10,7 +10,7 @@ import java.util.Scanner;
 public class Unloading {
     public static class Guest_X implements Runnable {
         public void run() {
-            long end = System.nanoTime() + 4_000_000;
+            long end = System.nanoTime() + 1_000_000 * Long.getLong("guest.ms", 4);
             while (System.nanoTime() < end) {}
         }
     }
