@@ -3,6 +3,7 @@
 A guest has no disk and no network. Its root is this machine's, read-only over 9p, or for arm64 one
 that tools/install.sh has unpacked.
 """
+import contextlib
 import os
 import shlex
 import shutil
@@ -11,7 +12,7 @@ import sys
 import tempfile
 from pathlib import Path
 
-from harness import BUILD, CACHE, ROOT, Process
+from harness import BUILD, CACHE, ROOT, TIMEOUT, Process
 
 MODULES = ["virtio_pci", "9pnet_virtio", "9p", "overlay"]
 STATUS = "guest status: "
@@ -83,6 +84,10 @@ def outside(path):
     return f"/run/host{Path(path).absolute()}"
 
 
+class EmulatorFault(Exception):
+    """While the kernel patches its text, QEMU 7.2 can run a stale breakpoint on the other CPU."""
+
+
 class Guest(Process):
     """Calling it runs a shell script in the guest's /tmp. It lives until it is closed."""
 
@@ -114,6 +119,8 @@ class Guest(Process):
         for line in iter(lambda: self.read_line(timeout=LIFETIME), None):
             if line.startswith(STATUS):
                 return int(line.removeprefix(STATUS)), "\n".join(lines[1:]).strip()
+            if "Oops: int3" in line or "] int3: 0000" in line:
+                raise EmulatorFault(line)
             lines.append(line.rstrip("\r"))
             if echo:
                 print(lines[-1], flush=True)
@@ -146,14 +153,18 @@ class Guest(Process):
         self.folder.cleanup()
 
 
-def run_in_guest(version, arguments, hooks="", echo=False):
+def run_in_guest(version, arguments, hooks="", echo=False, options=()):
     """Returns pytest's status and output."""
     pytest = shlex.join(["/usr/bin/python3", "-u", "-m", "pytest", "-c", "tests/pytest.ini",
                          "--tb=short", "--color=no", "--assert=plain", *arguments])
-    settings = {"JITSNOOP_BUILD": BUILD, "JITSNOOP_HOOKS": hooks, "JITSNOOP_CACHE": CACHE}
+    settings = {"JITSNOOP_TIMEOUT": TIMEOUT, "JITSNOOP_BUILD": BUILD,
+                "JITSNOOP_HOOKS": hooks, "JITSNOOP_CACHE": CACHE}
     exports = " ".join(f"{name}={shlex.quote(str(value))}" for name, value in settings.items())
-    with Guest(version) as guest:
-        return guest.run(f"cd {shlex.quote(str(ROOT))}; {exports} {pytest}", echo)
+    script = f"cd {shlex.quote(str(ROOT))}; {exports} {pytest}"
+    with contextlib.suppress(EmulatorFault), Guest(version, options) as guest:
+        return guest.run(script, echo)
+    with Guest(version, options) as guest:
+        return guest.run(script, echo)
 
 
 if __name__ == "__main__":

@@ -1,4 +1,4 @@
-"""The cross-compiled jitsnoop in arm64 guests. What they record is read here, by jitsnoop and perf."""
+"""The cross-compiled jitsnoop in arm64 guests. What they record is read here, by perf too."""
 import contextlib
 import functools
 import re
@@ -95,7 +95,8 @@ def test_the_guests_differ_in_pages_and_hooks(guest, expected):
 def test_a_jvms_chain(guest, classes, version):
     stacks = profile(guest, "chain 1", "chain 3000", f"{java(version, classes)} Callers")
     assert_named_and_whole(stacks)
-    assert share_with(stacks, *JAVA_CHAIN) > 0.2
+    # How much of its time it spends reading the clock is up to the emulator.
+    assert share_with(stacks, *JAVA_CHAIN) >= 0.99 * share_with(stacks, JAVA_CHAIN[-1]) > 0.05
 
 
 @on((OLD, 17), (NEW, 25), names=", version")
@@ -175,7 +176,7 @@ def test_postgresql(guest, debugging):
         run(BIN / "initdb", "-N", "--no-locale", "--wal-segsize=1", folder, cwd="/", **NOBODY)
         guest("cp -r /run/shared/cluster .; chown -R nobody cluster; chmod 700 cluster")
     terms = " + ".join(f"i % {n}" for n in range(3, 60))
-    query = f"copy (select 'done' from generate_series(1, {{}}) i having sum({terms}) > 0) to stdout"
+    query = f"copy (select 'done' from generate_series(1, {{}}) i having sum({terms})>0) to stdout"
     stacks = profile(guest, query.format(9), query.format(150_000),
                      f"setpriv --reuid=65534 {BIN}/postgres --single -F -D cluster -c "
                      f"jit_above_cost=0 -c jit_debugging_support={debugging} postgres")

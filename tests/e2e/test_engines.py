@@ -1,4 +1,4 @@
-"""Real container engines, and a real kubelet. They run in a guest, which they may have to themselves."""
+"""Real container engines, and a real kubelet. They run in a guest of their own."""
 import gzip
 import json
 import re
@@ -145,7 +145,8 @@ def test_the_daemonsets_pod_finds_another_pods_hot_function(containerd):
     wait_until_ready("jitsnoop", "record")
     wait_until_ready("jitsnoop", "serve")
     as_static_pod("cart", "shop", node_pod())
-    wait_until(lambda: b"crunch" in gzip.decompress(fetch("/debug/pprof/profile?seconds=3&pod=cart*")))
+    wait_until(lambda: b"crunch" in gzip.decompress(
+        fetch("/debug/pprof/profile?seconds=3&pod=cart-*")))
     assert {tuple(where) for name, *where in scraped("") if "crunch" in name} == {
         ("cart-node", "shop")}
     assert {pod for _, pod, _ in scraped("namespace=shop")} == {"cart-node"}

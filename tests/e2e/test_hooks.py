@@ -52,19 +52,20 @@ def test_the_cheapest_that_fires_is_chosen():
 def test_each_call_is_seen_with_its_arguments(kind):
     jit = Jit()
     observer = Observer("trace", "--json", "-p", jit.pid, env=with_hooks(kind))
-    start = jit("add 0 moved")
-    jit("remap")
-    lines = [observer.read_line()]
-    while '"map"' not in lines[-1]:
+    flipped, _, keyed, mapped, _ = map(
+        jit, ["add 0 flipped", "arena pkey", "add 0 keyed", "arena rwx", "add 0 moved"])
+    lines = [observer.expect('"protect"')]
+    while '"moved"' not in lines[-1]:
         lines.append(observer.read_line())
+    moved = jit("remap")
     jit("unmap")
     jit.send("quit")
     events = json_lines("\n".join([*lines, *iter(observer.read_line, None)]))
     assert "0 events lost" in observer.finish()
-    kinds = [event["event"] for event in events if event["event"] != "protect"]
-    assert kinds[kinds.index("load"):] == ["load", "move", "unmap", "map", "unload", "unmap",
-                                           "exit"], events
-    assert {int(event["start"], 16) for event in events if event["event"] == "protect"} == {start}
+    assert [(event["event"], int(event["start"], 16)) for event in events
+            if event["event"] in ("protect", "map", "move", "unmap")] == [
+        ("protect", flipped), ("protect", keyed), ("map", mapped), ("move", moved),
+        ("unmap", mapped), ("map", moved), ("unmap", moved)], events
 
 
 def lose_to_a_crowd(kind, how):

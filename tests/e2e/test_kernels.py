@@ -11,7 +11,7 @@ from nodejs import SCRIPTS, node
 pytestmark = pytest.mark.kernels
 
 # A quick run has each kernel and each kind of hook once: the tracepoint is what `make test` gets
-# where the others are refused, and test_hooks.py goes through all three in every guest.
+# where the others are refused, and test_hooks.py goes through all three.
 QUICK_RUNS = {("6.1", "fexit"), ("6.12", "kretprobe")}
 # All that a quick run repeats on 6.12, whose probes are set as on the kernels after it.
 REPEATED = "test_verifier.py", "test_sampler.py", "test_off_cpu.py", "test_record.py"
@@ -26,7 +26,7 @@ def test_guest(version, hooks):
     files = [path for path in sorted(ROOT.glob("tests/e2e/test_*.py"))
              if any(f"mark.{name}" in path.read_text() for name in ("guest", "also_in_guest"))
              and path.name != "test_kernels.py"]
-    choice = (["-k", " or ".join(["not also_in_guest", *REPEATED])]
+    choice = (["-k", " or ".join(["not also_in_guest and not test_hooks.py", *REPEATED])]
               if IS_QUICK and version == "6.12" else [])
     status, output = run_in_guest(
         version, ["-m", "guest or also_in_guest", *choice, *map(str, files)], hooks)
@@ -35,7 +35,7 @@ def test_guest(version, hooks):
 
 
 def test_container_engines_and_a_kubelet():
-    status, output = run_in_guest("6.12", ["tests/e2e/test_engines.py"])
+    status, output = run_in_guest("6.12", ["tests/e2e/test_engines.py"], options=["-smp", 1])
     assert status == 0, output
 
 

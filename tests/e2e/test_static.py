@@ -45,8 +45,8 @@ def test_profiles_a_jvm_from_an_empty_root(monkeypatch):
 
 def test_it_needs_no_locale_files():
     script = 'mount -t tmpfs none /usr/lib/locale && exec "$@"'
-    assert "name=Größe" in run("unshare", "--mount", "sh", "-c", script, "sh", STATIC, "trace", "--",
-                               TESTJIT, "add 0 Größe").stdout
+    assert "name=Größe" in run("unshare", "--mount", "sh", "-c", script, "sh", STATIC, "trace",
+                               "--", TESTJIT, "add 0 Größe").stdout
 
 
 def test_it_says_that_it_loads_no_plugins():

@@ -107,8 +107,9 @@ def test_the_processor_is_named_only_in_its_own_files():
     """Windows's unwind data is a format of x86-64."""
     for source in [*(ROOT / "user").rglob("*.[ch]"), *(ROOT / "bpf").iterdir()]:
         if not re.search("x86_64|arm64|win_unwind", str(source.relative_to(ROOT))):
-            assert not re.search(r"X86_[A-Z]|ARM64_|Zydis|\b(ctx|regs)->(ip|sp|[ds]i|[a-d]x|r\d+)\b",
-                                 code_of(source)), source
+            assert not re.search(
+                r"X86_[A-Z]|ARM64_|Zydis|\b(ctx|regs)->(ip|sp|[ds]i|[a-d]x|r\d+)\b",
+                code_of(source)), source
 
 
 def test_commands_holds_only_commands():

@@ -22,7 +22,7 @@ KEPT static int compare_as_text(const void *a, const void *b)
 
 	snprintf(first, sizeof(first), "%g", *(const double *)a);
 	snprintf(second, sizeof(second), "%g", *(const double *)b);
-	return strcmp(first, second) + (strtod(first, NULL) < 0);
+	return strtod(first, NULL) < 0 ? 0 : strcmp(first, second);
 }
 
 static long cpu_milliseconds(void)
@@ -53,7 +53,7 @@ KEPT static void *on_thread(void *unused)
 
 KEPT static void on_signal(int number)
 {
-	sort(); /* NOLINT: it is raised, and so interrupts nothing */
+	sort();
 	rounds++;
 }
 
@@ -62,7 +62,8 @@ int main(void)
 	char line[32];
 	pthread_t thread;
 
-	signal(SIGUSR1, on_signal);
+	/* It is raised, so its handler interrupts nothing. */
+	sigaction(SIGUSR1, &(struct sigaction){ .sa_handler = on_signal }, NULL);
 	while (fgets(line, sizeof(line), stdin)) {
 		milliseconds = strtol(line, NULL, 10);
 		sort();

@@ -23,6 +23,7 @@ HIT = (r"_ZN9CodeCache(?:6commit|4free)EP8CodeBlob|_ZN11VtableStubs11bookkeeping
        r"_ZN14Deoptimization13uncommon_trapE\w+")
 NEVER_HIT = r"_ZN7VMError14report_and_die\w+"
 SYS_PERF_EVENT_OPEN = {"x86_64": 298, "aarch64": 241}[os.uname().machine]
+MEASURES = {"CPU": ("ru_utime", "ru_stime"), "page faults": ("ru_minflt", "ru_majflt")}
 Attach = Callable[[int], list[int]]
 
 
@@ -72,14 +73,15 @@ def together(variants: Mapping[str, Attach], turn: int) -> dict[str, resource.st
 
 def javac(rounds: int) -> Iterator[str]:
     run("javac", "-d", ".", SOURCES / "java/Compile.java")
-    variants = {"plain": lambda pid: [], "control": lambda pid: [],
-                "breakpoints that are never hit": breakpoints(NEVER_HIT),
-                "jitsnoop's breakpoints, with no program": breakpoints(HIT),
-                "`record`": recorder(), "`record --no-probes`": recorder("--no-probes")}
+    variants: dict[str, Attach] = {
+        "plain": lambda pid: [], "control": lambda pid: [],
+        "breakpoints that are never hit": breakpoints(NEVER_HIT),
+        "jitsnoop's breakpoints, with no program": breakpoints(HIT),
+        "`record`": recorder(), "`record --no-probes`": recorder("--no-probes")}
     runs = [together(variants, turn) for turn in range(rounds)]
-    for measure, read in [("CPU", lambda usage: usage.ru_utime + usage.ru_stime),
-                          ("page faults", lambda usage: usage.ru_minflt + usage.ru_majflt)]:
-        figures = {name: [read(each[name]) for each in runs] for name in variants}
+    for measure, fields in MEASURES.items():
+        figures = {name: [sum(getattr(each[name], field) for field in fields) for each in runs]
+                   for name in variants}
         for name in list(variants)[1:]:
             yield row(f"javac's {measure}: {name}", ratios(figures[name], figures["plain"]))
 

@@ -4,6 +4,7 @@
 #include <sha2.h>
 
 #include "arch/arch.h"
+#include "target/relocations.h"
 
 #define SEARCH_BYTES (256U << 10)
 #define MAX_SEARCHED_BYTES (1U << 30)
@@ -67,7 +68,7 @@ static uint64_t find_version_word(struct jit_binary *binary)
 		if (reference.is_result && reference.kind != REFERENCE_FIELD)
 			return reference.value;
 		if (reference.is_result && !reference.value && last_global)
-			return binary__follow_pointer(binary, last_global);
+			return relocations__follow(binary, last_global);
 		if (reference.kind == REFERENCE_GLOBAL)
 			last_global = reference.value;
 	}

@@ -51,7 +51,7 @@ static bool is_standard(const struct fde_entry *entry)
 	uint8_t at_call[ENTRY_CFI_BYTES];
 	size_t at = eh_frame__entry_cfi(at_call);
 
-	if (memcmp(&entry->units, &JIT_CFI_UNITS, sizeof(entry->units)) != 0 ||
+	if (memcmp(&entry->units, &JIT_CFI_UNITS, sizeof(entry->units)) != 0 || !entry->initial ||
 	    entry->initial_size < at || memcmp(entry->initial, at_call, at) != 0)
 		return false;
 	while (at < entry->initial_size && entry->initial[at] == DW_CFA_nop)

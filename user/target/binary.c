@@ -14,7 +14,6 @@
 #define MAX_SECTIONS 65279 /* more need extended numbering, which no linked file uses */
 #define MAX_TABLE_BYTES (256U << 20)
 #define MAX_DYNAMIC_ENTRIES 4096
-#define MAX_RELOCATION_BYTES (16U << 20)
 #define MAX_DYNAMIC_STRING_BYTES 16384
 #define NT_STAPSDT 3
 
@@ -360,27 +359,6 @@ int jit_binary_read(struct jit_binary *binary, uint64_t address, void *buffer, s
 	int err = find_offset(binary, address, size, 0, &offset);
 
 	return err ?: file__read_at(binary->fd, buffer, size, offset);
-}
-
-uint64_t binary__follow_pointer(struct jit_binary *binary, uint64_t address)
-{
-	__cleanup_free Elf64_Rela *relocations = NULL;
-	struct jit_symbol section;
-	uint64_t target;
-
-	if (jit_binary_section(binary, ".rela.dyn", &section) ||
-	    section.size > MAX_RELOCATION_BYTES)
-		section.size = 0;
-	relocations = xcalloc(1, section.size + 1);
-	if (section.size && jit_binary_read(binary, section.address, relocations, section.size))
-		return 0;
-	for (size_t i = 0; i < section.size / sizeof(*relocations); i++) {
-		if (relocations[i].r_offset == address)
-			return relocations[i].r_info == arch->elf.relocation_relative
-				       ? relocations[i].r_addend
-				       : 0;
-	}
-	return jit_binary_read(binary, address, &target, sizeof(target)) ? 0 : target;
 }
 
 static uint64_t page_of(uint64_t address)

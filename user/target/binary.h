@@ -36,7 +36,5 @@ void binary__first_code_page(const struct jit_binary *binary, uint64_t *offset, 
  */
 int binary__place_code(const struct jit_binary *binary, const struct jit_mapping *data,
 		       struct jit_mapping *code, uint64_t *bias);
-/* Where the pointer at a link-time address leads once it is relocated, or 0 if out of the file. */
-uint64_t binary__follow_pointer(struct jit_binary *binary, uint64_t address);
 
 #endif

@@ -3,8 +3,8 @@
 const MAX_CHOICES = 500;
 
 // From the widest to the narrowest. `values` are those that take a thread: first the usual one,
-// then groups and parts, which are offered only if they take other threads than it does. An optional
-// menu is shown only if some thread has the field of its key.
+// then groups and parts, which are offered only if they take other threads than it does. An
+// optional menu is shown only if some thread has the field of its key.
 const FILTERS = [
   {
     key: 'namespace',

@@ -9,7 +9,7 @@
 #include "dotnet.skel.h"
 #include "dotnet_jit.h"
 #include "runtimes/dotnet/clr.h"
-#include "target/binary.h"
+#include "target/relocations.h"
 
 #define MAX_FUNCTION_BYTES 64
 
@@ -37,8 +37,8 @@ static int configure(struct jit_binary *binary, uint64_t *address, void *config)
 	*(struct dotnet_probe_config *)config =
 		(struct dotnet_probe_config){ .flags_offset = 6,
 					      .name_offset = major == 8 ? 24 : 32 };
-	*address = binary__follow_pointer(
-		binary, binary__follow_pointer(binary, find_object(binary, *address)));
+	*address = relocations__follow(binary,
+				       relocations__follow(binary, find_object(binary, *address)));
 	return *address && major >= 8 ? 0 : -ENOENT;
 }
 
