@@ -9,7 +9,7 @@ from harness import (JITSNOOP, WORKLOADS, Jit, Observer, Process, children, fail
                      jit_counts, jitsnoop, named_share, run, samples, stats, wait_until)
 from jvm import Java, Jdk, compile_java
 from nodejs import SCRIPTS, node
-from stacks import folded
+from stacks import folded, share_with
 
 WITHOUT_BPF = [WORKLOADS / "without_bpf"]
 either_way = pytest.mark.parametrize("prefix", [[], WITHOUT_BPF], ids=["bpf", "no_bpf"])
@@ -58,7 +58,9 @@ def test_a_warm_node_with_its_callers(prefix):
     target.do(1000)
     profile(target, 1000, *FOLD, prefix=prefix)
     assert named_share() >= 0.95
-    assert re.search(r"outer .*;.*middle .*;.*crunch ", ";".join(folded().most_common(1)[0][0]))
+    # perf's samples have no interpreted calls.
+    callers = [] if prefix else ["outer ", "middle "]
+    assert share_with(folded(), "uv_run", *callers, "crunch ") > 0.5
 
 
 @either_way
@@ -95,8 +97,8 @@ def guests(classes, *options):
     return pairs_in(r"\.via([AB])\(", "Guest_([AB])")
 
 
-@pytest.mark.parametrize("options", [["-Xint"], ["-Xcomp", "-XX:TieredStopAtLevel=1", "-XX:-Inline"]],
-                         ids=["interpreted", "compiled"])
+@pytest.mark.parametrize("options", [["-Xint"], ["-Xcomp", "-XX:TieredStopAtLevel=1",
+                                                 "-XX:-Inline"]], ids=["interpreted", "compiled"])
 def test_an_unloaded_class_never_has_its_successors_name(classes, options):
     pairs = guests(classes, *options)
     assert pairs["A", "A"] + pairs["B", "B"] > 30 and not pairs["A", "B"] + pairs["B", "A"], pairs
