@@ -14,7 +14,8 @@ import subprocess
 from pathlib import Path
 from typing import Callable, Iterator, Mapping
 
-from harness import SOURCES, Observer, Process, run
+from guest import COUNT_INSTRUCTIONS, Guest, outside
+from harness import JITSNOOP, SOURCES, Observer, Process, run, stats
 from measure import Benchmark, ratios, row
 
 JAVAC = ["java", "-XX:ActiveProcessorCount=2", "-XX:+UseG1GC", "-cp", ".", "Compile", "1"]
@@ -23,6 +24,10 @@ HIT = (r"_ZN9CodeCache(?:6commit|4free)EP8CodeBlob|_ZN11VtableStubs11bookkeeping
        r"_ZN14Deoptimization13uncommon_trapE\w+")
 NEVER_HIT = r"_ZN7VMError14report_and_die\w+"
 SYS_PERF_EVENT_OPEN = {"x86_64": 298, "aarch64": 241}[os.uname().machine]
+TIMER = """import os, sys
+usage = os.wait4(os.spawnvp(os.P_NOWAIT, sys.argv[1], sys.argv[1:]), 0)[2]
+print("took", usage.ru_utime + usage.ru_stime)
+"""
 MEASURES = {"CPU": ("ru_utime", "ru_stime"), "page faults": ("ru_minflt", "ru_majflt")}
 Attach = Callable[[int], list[int]]
 
@@ -86,4 +91,24 @@ def javac(rounds: int) -> Iterator[str]:
             yield row(f"javac's {measure}: {name}", ratios(figures[name], figures["plain"]))
 
 
-BENCHMARKS: dict[str, Benchmark] = {"breakpoints": (javac, 30)}
+def instructions(rounds: int) -> Iterator[str]:
+    """In a guest whose clock counts them. With these flags the JVM does the same in each run."""
+    run("javac", "-d", ".", SOURCES / "java/Compile.java")
+    Path("cpu.py").write_text(TIMER)
+    work = (f"python3 {outside('cpu.py')} java -Xbatch -XX:TieredStopAtLevel=1 -XX:+UseSerialGC "
+            f"-cp {outside('.')} Compile 1")
+
+    def count(guest: Guest, prefix: str) -> float:
+        return 1e9 * float(re.findall(r"took (\S+)", guest(f"{prefix} {work}"))[0])
+
+    with Guest("6.12", COUNT_INSTRUCTIONS) as guest:
+        count(guest, "")
+        pairs = [(count(guest, f"{JITSNOOP} record --"), count(guest, "")) for _ in range(rounds)]
+        guest.fetch("jitsnoop.data")
+    hits = sum(process["probe_hits"] for process in stats()["processes"])
+    yield row("javac's instructions: `record`", [ours / bare for ours, bare in pairs])
+    yield row(f"what that adds for each of {hits} hits",
+              [(ours - bare) / hits for ours, bare in pairs], unit=" instructions")
+
+
+BENCHMARKS: dict[str, Benchmark] = {"breakpoints": (javac, 45), "hits": (instructions, 1)}
