@@ -106,9 +106,8 @@ def instructions(rounds: int) -> Iterator[str]:
         pairs = [(count(guest, f"{JITSNOOP} record --"), count(guest, "")) for _ in range(rounds)]
         guest.fetch("jitsnoop.data")
     hits = sum(process["probe_hits"] for process in stats()["processes"])
-    yield row("javac's instructions: `record`", [ours / bare for ours, bare in pairs])
-    yield row(f"what that adds for each of {hits} hits",
-              [(ours - bare) / hits for ours, bare in pairs], unit=" instructions")
+    yield row(f"javac's instructions under `record`, with {hits} hits / unobserved",
+              [ours / bare for ours, bare in pairs])
 
 
 BENCHMARKS: dict[str, Benchmark] = {"breakpoints": (javac, 45), "hits": (instructions, 1)}

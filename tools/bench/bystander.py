@@ -54,7 +54,7 @@ def instructions(rounds: int) -> Iterator[str]:
             bare = count(guest, "")
             for kind in "fexit", "kretprobe", "tracepoint":
                 record = f"JITSNOOP_HOOKS={kind} {JITSNOOP} record -a --sample --"
-                yield row(f"Linux {version}, {kind}: a null call's instructions / its bare {bare:.0f}",
+                yield row(f"{version}, {kind}: a null call's instructions / bare {bare:.0f}",
                           [count(guest, record) / bare for _ in range(rounds)],
                           "" if kind == "tracepoint" else "1.01")
 
