@@ -192,8 +192,10 @@ def test_flame_graph():
 
 
 def report(path, *prefix):
-    return run(*prefix, "perf", "report", "-i", path, "--stdio", "--no-inline", "--sort",
-               "dso,sym", "-q").stdout
+    """Its shares and names, sorted: perf puts equal shares in any order."""
+    output = run(*prefix, "perf", "report", "-i", path, "--stdio", "--no-inline", "--sort",
+                 "dso,sym", "-q").stdout
+    return " ".join(sorted(re.findall(r"[^\s|-]+", output)))
 
 
 @pytest.mark.parametrize("build_id, container", [("sha1", False), ("none", False), ("sha1", True)])

@@ -387,7 +387,8 @@ uint64_t dispatch__reach_ns(const struct process *process)
 
 static void advance_reach(struct process *process, uint64_t now)
 {
-	uint64_t reach_ns = has_applied_all(process) ? now : process->last_event_ns;
+	/* The records of one hit all have its time, and some of them may still wait. */
+	uint64_t reach_ns = has_applied_all(process) ? now : (process->last_event_ns ?: 1) - 1;
 
 	reach_ns = MIN(reach_ns, process->confirmed_ns);
 	reach_ns = MIN(reach_ns, code__doubted_since_ns(process) ?: NEVER);
