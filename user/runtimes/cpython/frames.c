@@ -32,8 +32,11 @@ static bool has_loops_name(const struct jit_machine_frame *frame)
 	return starts_with(frame->name, EVALUATION_LOOP);
 }
 
+/* One whose name is yet to come can be unwound only at its edges, and so only if it is the leaf. */
 static bool is_executor(const struct jit_machine_frame *frame)
 {
+	if (starts_with(frame->name, "[jit "))
+		return frame->is_interrupted && strstr(frame->name, "python");
 	return frame->runtime && !strcmp(frame->runtime, RUNTIME_NAME) &&
 	       (!strcmp(frame->tier, TIER_EXECUTOR) || !strcmp(frame->tier, JIT_TIER_STUB));
 }
