@@ -51,10 +51,10 @@ def test_a_bystanders_null_call_takes_no_more_instructions(version):
 
 
 def test_without_bpf_on_debian_11():
-    with Guest("5.10") as guest:
+    with Guest("5.10", ["-smp", 1]) as guest:
         status, refusal = guest.run(f"{JITSNOOP} record -- true")
         assert status == 1 and "--no-probes" in refusal
-        messages = guest(f"{JITSNOOP} profile --no-probes -F 499 -- "
+        messages = guest(f"{JITSNOOP} profile --no-probes -F 99 -- "
                          f"{node(22)} {SCRIPTS}/steady.js 6000")
         guest.fetch("perf.data", ".debug")
     assert "processes are found by reading /proc" in messages

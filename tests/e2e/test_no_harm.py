@@ -1,4 +1,5 @@
 """Neither a target nor a bystander is any the worse for being observed."""
+import contextlib
 import itertools
 import json
 import os
@@ -26,8 +27,10 @@ def text_is_unmodified(pid):
 
 
 def bpf_objects(pid):
-    info = "".join(path.read_text() for path in Path(f"/proc/{pid}/fdinfo").iterdir()
-                   if int(path.name) > 2 and path.exists())
+    info = ""
+    for path in Path(f"/proc/{pid}/fdinfo").iterdir():
+        with contextlib.suppress(FileNotFoundError):
+            info += path.read_text()
     return set(re.findall(r"^(prog|map|link)_id:\s*(\d+)", info, re.M))
 
 
