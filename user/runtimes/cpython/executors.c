@@ -41,6 +41,7 @@ struct walk {
 	size_t steps;
 	uint64_t code; /* of the executor that the current chain starts with */
 	char *name; /* spelt when first needed */
+	uint64_t cold_exits[MAX_EXITS]; /* by exit number; executors share them */
 };
 
 static char *read_text(const struct walk *walk, uint64_t field)
@@ -123,14 +124,18 @@ static void load_chain(struct walk *walk, uint64_t address, const struct executo
 	if (depth == MAX_CHAIN ||
 	    jit_read(walk->jit, address + sizeof(*executor), exits, count * sizeof(*exits)))
 		return;
-	for (const struct exit *exit = exits; exit < exits + count; exit++) {
-		if (!exit->executor || ++walk->steps > MAX_STEPS ||
-		    jit_read(walk->jit, exit->executor, &side, sizeof(side)))
+	for (size_t i = 0; i < count; i++) {
+		uint64_t target = exits[i].executor;
+
+		if (!target || target == walk->cold_exits[i] || ++walk->steps > MAX_STEPS ||
+		    jit_read(walk->jit, target, &side, sizeof(side)))
 			continue;
-		if (exit->executor - statics->address < statics->size)
+		if (target - statics->address < statics->size) {
+			walk->cold_exits[i] = target;
 			load_cold_exit(walk, &side);
-		else if (!side.code && side.type == executor->type)
-			load_chain(walk, exit->executor, &side, depth + 1);
+		} else if (!side.code && side.type == executor->type) {
+			load_chain(walk, target, &side, depth + 1);
+		}
 	}
 }
 
