@@ -27,7 +27,7 @@ struct machine {
 	const struct stack_copy *stack;
 	const struct registers *frame;
 	uint64_t cfa;
-	uint64_t last_read; /* the address */
+	uint64_t read_end; /* of the word that this register was read from, or 0 */
 	uint64_t values[MAX_DEPTH];
 	size_t depth;
 	bool is_value; /* the result is the register's value, and not where that is saved */
@@ -229,7 +229,7 @@ static uint64_t read_memory(struct machine *machine, uint64_t address)
 {
 	uint64_t word = 0;
 
-	machine->last_read = address;
+	machine->read_end = address + sizeof(word);
 	fail(machine, stack_copy__read(machine->stack, address, &word));
 	return word;
 }
@@ -373,6 +373,7 @@ int cfi_rule__apply(const struct cfi_rule *rule, const struct stack_copy *stack,
 		/* Most registers have no rule, and stay as they are. */
 		if (i != arch->sp && rule->ends[i] == (i ? rule->ends[i - 1] : 0))
 			continue;
+		machine.read_end = 0;
 		value = evaluate(&machine, rule, i);
 		/* Epilogues keep the rules of registers that they have popped, and so restored. */
 		if (machine.err && i != arch->sp && i != arch->return_address)
@@ -380,7 +381,7 @@ int cfi_rule__apply(const struct cfi_rule *rule, const struct stack_copy *stack,
 		else
 			frame->values[i] = value;
 		if (i == arch->return_address && arch__has_link_register() && !rule->is_signal)
-			machine.cfa = MAX(machine.cfa, machine.last_read + sizeof(value));
+			machine.cfa = MAX(machine.cfa, machine.read_end);
 	}
 	frame->interrupted = rule->is_signal;
 	frame->has_loose_sp = false;
