@@ -156,6 +156,8 @@ static uint64_t size_of(const struct store *store, const char *name)
 
 void store__count_stats(struct store *store)
 {
+	if (!store->options.max_bytes)
+		return;
 	pthread_mutex_lock(&store->lock);
 	store->stats_bytes = size_of(store, STATS_JSON_FILE) + size_of(store, STATS_PROM_FILE);
 	prune(store);
