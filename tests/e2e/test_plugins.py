@@ -105,6 +105,17 @@ def test_plugin_supplies_source_frames(prefix):
     assert stack == ("tinyscript_interpret", "hot")
 
 
+@pytest.mark.parametrize("is_brief", [0, 1])
+def test_a_whole_stack_waits_for_a_late_name(prefix, is_brief):
+    source = (ROOT / "tests/workloads/stacks/late_plugin.c").read_text()
+    build(prefix, source=f"#define IS_BRIEF {is_brief}\n{source}")
+    profile_script("compiled 400 outer")
+    in_time, too_late = (sum(count for stack, count in folded().items() if name in stack)
+                         for name in ("in_time", "too_late"))
+    # One sample may be on its way into the ring as the name goes.
+    assert too_late <= 1 < in_time
+
+
 def test_frames_of_another_version_are_refused(prefix):
     build(prefix, source=FRAMES_EXAMPLE.read_text().replace("= JIT_FRAMES_VERSION", "= 99"))
     assert "jit_plugin_frames is for version 99" in jitsnoop("check", "--plugin-dir",

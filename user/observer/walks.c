@@ -282,3 +282,14 @@ bool walks__are_pending(const struct process *process)
 	return code__staged(process) && !process->stats.lost &&
 	       now_ns() - code__barrier_ns(process) < MAX_MERGE_WAIT_NS;
 }
+
+bool walks__are_expected(const struct process *process)
+{
+	vec_for_each(slot, &process->instances) {
+		const struct instance *instance = *slot;
+
+		if (!instance->failed && (instance->walk_at_ns != NEVER || instance->jit.tick_ms))
+			return true;
+	}
+	return code__staged(process);
+}

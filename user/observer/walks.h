@@ -15,5 +15,7 @@ uint64_t walks__run_due(struct process *process);
 void walks__merge(struct process *process);
 /* Is the first walk of some runtime yet to be tried, or soon to be merged? */
 bool walks__are_pending(const struct process *process);
+/* Has some runtime asked for a walk or a tick? */
+bool walks__are_expected(const struct process *process);
 
 #endif

@@ -109,7 +109,9 @@ static bool is_worth_waiting(const struct backlog *backlog, const struct taken_s
 	/* A target's own names are looked for only now, so it waits at least once. */
 	if (backlog->logger)
 		return !sample->has_waited || age_ns(sample) < MAX_LOGGED_NAME_WAIT_NS;
-	return backlog->stack.end != STACK_COMPLETE && age_ns(sample) < MAX_NAME_WAIT_NS;
+	/* The way out of such code was guessed, and may have skipped callers or made some up. */
+	return (backlog->stack.end != STACK_COMPLETE || backlog->code.expects_names) &&
+	       age_ns(sample) < MAX_NAME_WAIT_NS;
 }
 
 bool backlog__unwind(struct backlog *backlog, struct queue *queue, struct taken_sample *sample,
@@ -121,6 +123,7 @@ bool backlog__unwind(struct backlog *backlog, struct queue *queue, struct taken_
 	unwind(backlog, sample);
 	if (may_wait && backlog->code.labels_met > labels && is_worth_waiting(backlog, sample)) {
 		sample->has_waited = true;
+		sample->unnamed_at = backlog->code.last_label_at;
 		sample->due_ns = now_ns() + NAME_RETRY_NS + age_ns(sample) / 2;
 		return false;
 	}

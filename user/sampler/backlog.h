@@ -47,7 +47,7 @@ bool backlog__is_full(const struct backlog *backlog);
 
 /*
  * Unwinds a sample against `code`, and takes it out of the queue. With `may_wait`, it stays if its
- * stack ends in code whose name may yet come; the result is then false.
+ * stack meets code whose name may yet come; the result is then false.
  */
 bool backlog__unwind(struct backlog *backlog, struct queue *queue, struct taken_sample *sample,
 		     bool may_wait);

@@ -37,6 +37,7 @@ static struct place find_code(struct jit_source *source, uint32_t pid, uint64_t 
 	if (!region && !function)
 		return (struct place){};
 	live->labels_met++;
+	live->last_label_at = address;
 	if (live->uses_own_names)
 		function = recorder__find_own(live->recorder, live->process, address, time_ns)
 				   ?: function;

@@ -13,12 +13,14 @@ struct live_code {
 	bool uses_own_names; /* from the perf maps and jitdumps of the targets */
 	struct process *process; /* or NULL, for no JIT code at all */
 	uint64_t life; /* tells this program of this process from all others */
+	bool expects_names; /* a runtime is still looking for code */
 
 	/* What was found last. */
 	const struct function *function;
 	struct past_kind kind;
 	struct span span;
 	uint64_t labels_met; /* how often code that no runtime has named has been asked about */
+	uint64_t last_label_at; /* the address of the last such */
 };
 
 void live_code__init(struct live_code *live);

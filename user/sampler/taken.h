@@ -13,6 +13,7 @@ struct taken_sample {
 	uint8_t *copy; /* the stack and then the nodes, until its frames have been read */
 	uint64_t weight;
 	uint64_t due_ns; /* it waits until the process's events have been applied up to then */
+	uint64_t unnamed_at; /* the code whose name it waits for */
 
 	VEC(struct jit_machine_frame) frames; /* once it is unwound */
 	enum stack_end end;

@@ -3,6 +3,8 @@
 
 #include <utlist.h>
 
+#include "observer/walks.h"
+
 /* The kernel's record of the mapping that a copy of text lies in comes first. */
 #define TEXT_MARGIN_NS 20000
 /* A runtime that still cannot finish a sample by then has its last word. */
@@ -20,12 +22,21 @@ static struct sampled *sampled_of(const struct turns *turns, const struct proces
 	return process->sink_state[turns->sink.index];
 }
 
+/* A function may get its name and go again between two tries of a sample that waits for it. */
+static bool is_due(const struct taken_sample *sample, uint64_t until_ns,
+		   const struct function *leaving)
+{
+	return sample->due_ns <= until_ns ||
+	       (leaving && sample->unnamed_at >= leaving->range.start &&
+		sample->unnamed_at < leaving->range.end);
+}
+
 /*
- * Unwinds the samples from before `until_ns` whose time has come. With `is_last`, the code is about
- * to go, so none waits. Gives when one that waits is due, or NEVER.
+ * Unwinds the samples from before `until_ns` whose time has come. With `is_last`, all the code is
+ * about to go, so none waits. Gives when one that waits is due, or NEVER.
  */
 static uint64_t unwind_samples(struct turns *turns, struct process *process, uint64_t until_ns,
-			       bool is_last)
+			       const struct function *leaving, bool is_last)
 {
 	struct sampled *sampled = sampled_of(turns, process);
 	struct backlog *backlog = turns->backlog;
@@ -40,6 +51,7 @@ static uint64_t unwind_samples(struct turns *turns, struct process *process, uin
 	queue = backlog__queue(backlog, process->pid);
 	backlog->code.process = process;
 	backlog->code.life = sampled->life;
+	backlog->code.expects_names = walks__are_expected(process);
 	DL_FOREACH_SAFE(queue->samples, sample, next) {
 		const struct sample_record *record = &sample->record;
 
@@ -47,7 +59,7 @@ static uint64_t unwind_samples(struct turns *turns, struct process *process, uin
 			continue;
 		if (!is_last && record->header.time_ns > process->confirmed_ns)
 			process__await_round(process, record->registers[arch->pc]);
-		else if ((!may_wait || sample->due_ns <= until_ns) &&
+		else if ((!may_wait || is_due(sample, until_ns, leaving)) &&
 			 backlog__unwind(backlog, queue, sample, may_wait))
 			DL_APPEND(sampled->unwound, sample);
 		else
@@ -132,7 +144,7 @@ static void end(struct turns *turns, struct process *process, uint64_t time_ns)
 {
 	struct queue *queue;
 
-	unwind_samples(turns, process, time_ns, true);
+	unwind_samples(turns, process, time_ns, NULL, true);
 	read_frames(turns, process, NEVER, true);
 	pthread_mutex_lock(turns->lock);
 	queue = backlog__queue(turns->backlog, process->pid);
@@ -188,7 +200,8 @@ static void on_change(struct sink *sink, struct process *process, const struct c
 	case CHANGE_UNMAP:
 	case CHANGE_UNSURE:
 	case CHANGE_LOST:
-		unwind_samples(turns, process, change->time_ns, change->type == CHANGE_LOST);
+		unwind_samples(turns, process, change->time_ns, change->function,
+			       change->type == CHANGE_LOST);
 		pthread_mutex_lock(turns->lock);
 		processes__note_change(turns->backlog->processes, process->pid);
 		pthread_mutex_unlock(turns->lock);
@@ -205,7 +218,7 @@ static void on_change(struct sink *sink, struct process *process, const struct c
 static uint64_t on_flush(struct sink *sink, struct process *process)
 {
 	struct turns *turns = container_of(sink, struct turns, sink);
-	uint64_t due_ns = unwind_samples(turns, process, reach_of(process), false);
+	uint64_t due_ns = unwind_samples(turns, process, reach_of(process), NULL, false);
 
 	read_frames(turns, process, reach_of(process), false);
 	if (sampled_of(turns, process)->unwound)

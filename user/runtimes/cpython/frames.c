@@ -32,17 +32,13 @@ static bool has_loops_name(const struct jit_machine_frame *frame)
 	return starts_with(frame->name, EVALUATION_LOOP);
 }
 
-/* One whose name is yet to come can be unwound only at its edges, and so only if it is the leaf. */
 static bool is_executor(const struct jit_machine_frame *frame)
 {
-	if (starts_with(frame->name, "[jit "))
-		return frame->is_interrupted && strstr(frame->name, "python");
 	return frame->runtime && !strcmp(frame->runtime, RUNTIME_NAME) &&
 	       (!strcmp(frame->tier, TIER_EXECUTOR) || !strcmp(frame->tier, JIT_TIER_STUB));
 }
 
-/* For a caller of the loop. Those of -X perf_jit have only a label as yet, so the size must tell.
- */
+/* For a caller of the loop. Those of -X perf_jit have only a label yet, so the size must tell. */
 static bool is_trampoline(const struct jit_machine_frame *frame)
 {
 	if (starts_with(frame->name, "[jit "))
