@@ -2,6 +2,10 @@
 #include "health/compilers.h"
 
 #include <fnmatch.h>
+#include <inttypes.h>
+
+#define DEFAULT_CODE_CACHE_MIB 240
+#define MAX_CODE_CACHE_MIB 2048
 
 /* The first rule whose globs both match gives the answer. */
 struct rule {
@@ -45,6 +49,11 @@ const char *compilers__tier_of_thread(const struct thread *thread)
 	if (starts_with(thread->name, "C1 CompilerThre"))
 		return "c1";
 	return starts_with(thread->name, "C2 CompilerThre") ? "c2" : NULL;
+}
+
+bool compilers__always_show(const char *runtime)
+{
+	return !strcmp(runtime, "hotspot") || !strcmp(runtime, "llvm") || !strcmp(runtime, "julia");
 }
 
 bool compilers__deoptimises(const struct location *location)
@@ -148,4 +157,13 @@ const char *compilers__advise_on_churn(const char *runtime, const char *program)
 	};
 
 	return answer_of(by_runtime_and_program, runtime, program);
+}
+
+/* Only HotSpot tells of one. */
+char *compilers__advise_on_cache(uint64_t mib)
+{
+	if (mib >= MAX_CODE_CACHE_MIB)
+		return xstrdup(compilers__advise_on_churn("hotspot", NULL));
+	return xasprintf("Start the JVM with -XX:ReservedCodeCacheSize=%" PRIu64 "m.",
+			 MIN(MAX(2 * mib, DEFAULT_CODE_CACHE_MIB), MAX_CODE_CACHE_MIB));
 }

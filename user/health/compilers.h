@@ -10,6 +10,8 @@
 /* The tier that a native frame or a thread compiles for, or NULL. */
 const char *compilers__tier_of_frame(const struct location *location);
 const char *compilers__tier_of_thread(const struct thread *thread);
+/* Are the runtime's compilers told from the rest in every build? */
+bool compilers__always_show(const char *runtime);
 bool compilers__deoptimises(const struct location *location);
 /* Is it a routine that does what optimised code would do in place? */
 bool compilers__is_helper(const struct location *location);
@@ -22,5 +24,7 @@ const char *compilers__advise_on_size(const char *runtime);
 const char *compilers__advise_on_low_tier(const char *runtime);
 /* `program` is the name of the process. */
 const char *compilers__advise_on_churn(const char *runtime, const char *program);
+/* For a full code cache of that size. The caller frees it. */
+char *compilers__advise_on_cache(uint64_t mib);
 
 #endif

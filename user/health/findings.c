@@ -18,8 +18,6 @@
 #define MIN_BUSY_COMPILATIONS 5
 #define MIN_WASTED_PERCENT 80
 #define MIN_SAMPLES 10
-#define DEFAULT_CODE_CACHE_MIB 240
-#define MAX_CODE_CACHE_MIB 2048
 
 struct size_text size__format(uint64_t bytes)
 {
@@ -128,11 +126,7 @@ static char *advise_on_cache(const struct compiler_state *state)
 
 	vec_for_each(heap, &state->heaps)
 		capacity += heap->capacity_bytes;
-	if (capacity >> 20 >= MAX_CODE_CACHE_MIB)
-		return xstrdup(compilers__advise_on_churn("hotspot", state->comm));
-	return xasprintf(
-		"Start the JVM with -XX:ReservedCodeCacheSize=%" PRIu64 "m.",
-		MIN(MAX(2 * (capacity >> 20), DEFAULT_CODE_CACHE_MIB), MAX_CODE_CACHE_MIB));
+	return compilers__advise_on_cache(capacity >> 20);
 }
 
 static bool find_full_cache(findings_t *findings, const struct vitals *vitals)

@@ -4,6 +4,7 @@
 #include <inttypes.h>
 
 #include "base/json.h"
+#include "health/compilers.h"
 #include "health/findings.h"
 
 struct unseen {
@@ -12,21 +13,14 @@ struct unseen {
 
 typedef VEC(struct unseen) unseen_t;
 
-static bool has_runtime(const struct vitals *vitals, const char *name)
-{
-	vec_for_each(runtime, &vitals->state.runtimes) {
-		if (!strcmp(*runtime, name))
-			return true;
-	}
-	return false;
-}
-
 /* Do its compilers show in samples? A stripped V8 has neither their names nor any probe. */
 static bool sees_compiling(const struct vitals *vitals)
 {
-	return vitals->compile_ns || has_runtime(vitals, "hotspot") ||
-	       has_runtime(vitals, "llvm") || has_runtime(vitals, "julia") ||
-	       vitals->state.sees_deopts;
+	vec_for_each(runtime, &vitals->state.runtimes) {
+		if (compilers__always_show(*runtime))
+			return true;
+	}
+	return vitals->compile_ns || vitals->state.sees_deopts;
 }
 
 static unseen_t list_unseen(const struct checkup *checkup, const struct vitals *vitals)
