@@ -1,20 +1,20 @@
 """Runs each fuzz_NAME.c from the seeds that write_seeds() of seeds_NAME.py makes."""
-import importlib
 import contextlib
+import importlib
 import os
 import re
 import signal
 import subprocess
-import time
 
 import pytest
 
 from harness import BUILD, ROOT, run
+from watching import cpu_seconds
 
 
 def stop_after(process, seconds):
     """Those are of its CPU time, since the clock runs on while a busy machine does other work."""
-    while process.poll() is None and time.clock_gettime(~process.pid << 3 | 2) < seconds:
+    while process.poll() is None and cpu_seconds(process.pid) < seconds:
         with contextlib.suppress(subprocess.TimeoutExpired):
             process.wait(1)
     process.send_signal(signal.SIGUSR1)
