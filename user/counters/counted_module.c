@@ -246,5 +246,5 @@ void counted_module__end(struct counted_module *module, bool alive)
 	series__free(take(module->series, NULL));
 	snapshot__free(&module->snapshot);
 	tracker__put(module->counting->tracker, take(module->program, NULL));
-	module->ended = true;
+	module->ended_ns = now_ns();
 }

@@ -30,7 +30,7 @@ struct counted_module {
 	bool settled; /* it has been read since its runtime started */
 	unsigned int readings;
 	bool warned;
-	bool ended;
+	uint64_t ended_ns; /* or 0 */
 };
 
 enum writing {

@@ -140,7 +140,7 @@ static struct image find_members(struct counted *counted)
 		if (i == counted->modules.count)
 			vec_add(&counted->modules);
 		module = &counted->modules.items[i];
-		if (!module->program && !module->ended)
+		if (!module->program && !module->ended_ns)
 			add_module(counted, &image, i);
 	}
 	return image;
@@ -172,18 +172,38 @@ static void catch_up(struct counted *counted, uint16_t execs)
 		end_image(counted, false);
 }
 
-static void adopt(struct counted *counted, const struct jit_module *public)
+/* Has BPF seen this very load? It may have seen the unload too, and would then add it again. */
+static bool is_tracked(const struct counted *counted, const struct module *module)
 {
-	const struct file *file = container_of(public, struct module, public)->file;
 	struct tracker *tracker = counted->counters->counting.tracker;
-	uint64_t offset, address;
+	struct tracked_module tracked;
+	struct image image = {};
+
+	tracker__image(tracker, counted->image, &image);
+	for (uint32_t i = 0; i < MIN(image.nr_modules, MAX_IMAGE_MODULES); i++) {
+		uint64_t ended_ns =
+			i < counted->modules.count ? counted->modules.items[i].ended_ns : 0;
+
+		if ((!ended_ns || ended_ns > module->seen_ns) &&
+		    tracker__module(tracker, counted->image, i, &tracked) &&
+		    tracked.code_start == module->code_start &&
+		    !memcmp(&tracked.file, &module->file->id, sizeof(tracked.file)))
+			return true;
+	}
+	return false;
+}
+
+static void adopt(struct counted *counted, const struct module *module)
+{
+	const struct file *file = module->file;
+	struct tracker *tracker = counted->counters->counting.tracker;
 
 	if (!program__is_instrumented(file->binary) ||
 	    !tracker__learn(tracker, file->binary, &file->id))
 		return;
-	binary__first_code_page(file->binary, &offset, &address);
-	tracker__adopt(tracker, &(struct module_request){ counted->image, public->bias + address,
-							  file->id });
+	if (!is_tracked(counted, module))
+		tracker__adopt(tracker, &(struct module_request){ counted->image,
+								  module->code_start, file->id });
 	counted->due_ns = MIN(counted->due_ns, now_ns() + FIRST_SNAPSHOT_NS);
 }
 
@@ -207,7 +227,7 @@ static void on_change(struct sink *sink, struct process *process, const struct c
 		break;
 	case CHANGE_MODULE:
 		catch_up(counted, process->execs);
-		adopt(counted, change->module);
+		adopt(counted, container_of(change->module, struct module, public));
 		break;
 	case CHANGE_MODULE_END:
 		end_unmapped(counted);
