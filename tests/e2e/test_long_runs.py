@@ -5,8 +5,8 @@ from pathlib import Path
 
 import pytest
 
-from harness import (TESTJIT, Jit, Observer, PerfRecord, Process, dump_loads, final_names,
-                     jit_counts, jitsnoop, names, run, stats, timeline, wait_until)
+from harness import (TESTJIT, WORKLOADS, Jit, Observer, PerfRecord, Process, dump_loads,
+                     final_names, jit_counts, jitsnoop, names, run, stats, timeline, wait_until)
 
 FAST = "--interval", "0.05"
 SHORT_JIT = f"{TESTJIT} 'many 0 20' 'run 0 2' >/dev/null"
@@ -84,8 +84,8 @@ def test_main_thread_that_exits_first(links, when):
 
 
 def test_pid_that_is_used_again():
-    again = "echo 499 > /proc/sys/kernel/ns_last_pid; "
-    script = "".join(f"{again}{TESTJIT} 'add 0 {name}' 'run 0 100' -; " for name in ("one", "two"))
+    script = "".join(f"{WORKLOADS}/with_pid 500 {TESTJIT} 'add 0 {name}' 'run 0 100' -; "
+                     for name in ("one", "two"))
     observer = Observer("profile", *FAST, "--", "sh", "-c", script + "true",
                         prefix=["unshare", "--pid", "--fork", "--mount-proc"])
     for name in "one", "two":
