@@ -45,8 +45,8 @@ def profile(target, order, *options, prefix=()):
 
 def test_a_warm_javac(classes):
     jvm = Java(*Jdk(17).command(classes), "Compile")
-    jvm(8)
-    profile(jvm, 3)
+    jvm(16)
+    profile(jvm, 8)
     assert named_share() >= 0.95
     assert not any(process["probe_hits"] for process in stats("perf.data.jit")["processes"])
 

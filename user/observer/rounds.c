@@ -18,6 +18,11 @@ void rounds__prompt(struct rounds *rounds)
 	rounds->due_ns = MIN(rounds->due_ns, MAX(soon_ns, rounds->rested_ns));
 }
 
+void rounds__demand(struct rounds *rounds)
+{
+	*rounds = (struct rounds){ .changes = rounds->changes, .has_had_one = rounds->has_had_one };
+}
+
 enum round_need rounds__need(struct rounds *rounds, pid_t pid, uint64_t now)
 {
 	uint64_t waited_ns = now - rounds->began_ns, cpu_ns;
@@ -41,9 +46,13 @@ enum round_need rounds__need(struct rounds *rounds, pid_t pid, uint64_t now)
 void rounds__end(struct rounds *rounds, uint64_t changes, uint64_t cost_ns)
 {
 	bool has_changed = take(rounds->changes, changes) != changes;
+	uint64_t rest_ns = cost_ns * REST_PER_WALK_TIME;
 
+	/* The first has read every name, which the later ones need not. */
+	if (!take(rounds->has_had_one, true))
+		rest_ns = MIN(rest_ns, MAX_PERIOD_NS);
 	rounds->period_ns = has_changed ? 0 : MIN(2 * rounds->period_ns, MAX_PERIOD_NS);
 	rounds->period_ns = MAX(rounds->period_ns, MIN_PERIOD_NS);
-	rounds->rested_ns = now_ns() + cost_ns * REST_PER_WALK_TIME;
+	rounds->rested_ns = now_ns() + rest_ns;
 	rounds->due_ns = MAX(rounds->began_ns + rounds->period_ns, rounds->rested_ns);
 }

@@ -18,6 +18,7 @@ struct rounds {
 	uint64_t cpu_ns; /* the process's, at the last one */
 	uint64_t changes; /* how many loads and unloads there had been by then */
 	bool is_awaited;
+	bool has_had_one;
 };
 
 enum round_need {
@@ -28,6 +29,8 @@ enum round_need {
 
 /* Something points to code that has no name: new executable memory, or a sample. */
 void rounds__prompt(struct rounds *rounds);
+/* Makes the next one due at once, rested or not. */
+void rounds__demand(struct rounds *rounds);
 /* It sets `due_ns`, which is when to ask again. */
 enum round_need rounds__need(struct rounds *rounds, pid_t pid, uint64_t now);
 /* `changes` is how many loads and unloads there have been, and `cost_ns` our CPU time for it. */

@@ -203,7 +203,7 @@ static uint64_t run_round_if_due(struct process *process)
 	if (asked_ns != NEVER && asked_ns > now)
 		return asked_ns;
 	if (asked_ns <= now || process->confirmed_ns < read_shared(process->context->last_round_ns))
-		process->rounds = (struct rounds){ .changes = process->rounds.changes };
+		rounds__demand(&process->rounds);
 	need = rounds__need(&process->rounds, process->pid, now);
 	if (need == ROUND_NEEDLESS)
 		process->confirmed_ns = MAX(process->confirmed_ns, now - MAX_TICK_NS);
