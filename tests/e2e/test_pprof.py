@@ -166,7 +166,7 @@ def test_a_live_jvm_agrees_with_report():
 
 def test_profile_gives_build_ids_and_its_own_time():
     before = time.time()
-    jitsnoop("profile", "--pprof", FILE, "--", TESTJIT, "add 0 hot", "run 0 200")
+    jitsnoop("profile", "--pprof", FILE, "--", TESTJIT, "add 0 hot", "run 0 400")
     raw = Raw(FILE)
     build_id = re.search(r"Build ID: (\w+)", run("readelf", "-n", TESTJIT).stdout)[1]
     assert {location.mapping for sample in raw.samples for location in sample.locations
@@ -207,7 +207,10 @@ def test_speedscope_opens_the_file():
     try:
         browser.open(f"{url}speedscope/index.html", f"#profileURL={url}{FILE}&view=sandwich")
         browser.wait_for("body", "other(int[])")
-        rows = browser.rows()
+        text = browser.text("body")
     finally:
         browser.close()
-    assert sorted(row for row in rows if len(row) == 3) == []
+    # Of the calls in one location it shows only the outermost.
+    assert re.findall(r"(\S+) \(.*\)\s+(\S+) \(.*\)\s+(.*)", text) == [
+        ("300.00ms", "300.00ms", "outer"), ("100.00ms", "100.00ms", "other(int[])"),
+        ("400.00ms", "0.00ns", "main")]
