@@ -1,5 +1,6 @@
 """Looks at an observer or a target that is still running."""
 import os
+import re
 import time
 from pathlib import Path
 
@@ -30,3 +31,9 @@ def wait_for_cpu(pid, seconds):
     """Samples come by the CPU time that a target gets, and not by the clock."""
     goal = cpu_seconds(pid) + seconds
     wait_until(lambda: cpu_seconds(pid) > goal, f"{seconds} s of CPU time")
+
+
+def wait_until_idle(pid):
+    """A target still runs for a moment after its last word, and may install code meanwhile."""
+    wait_until(lambda: re.search("pipe_read|poll", Path(f"/proc/{pid}/wchan").read_text()),
+               "the target to wait for input")

@@ -11,7 +11,7 @@ from harness import (JITSNOOP, Observer, Process, conda, dump_loads, final_names
 from images import saved_image, walk_image
 from nodejs import (NEWER, OFFICIAL, SCRIPTS, VERSIONS, WRITE_OWN_MAP, live_entries, node,
                     own_map, typecheck)
-from watching import wait_for_cpu
+from watching import wait_for_cpu, wait_until_idle
 
 KINDS = ["--allow-natives-syntax", SCRIPTS / "kinds.js"]
 MOVING = [SCRIPTS / "moving.js"]
@@ -103,11 +103,13 @@ def assert_none_wrong(theirs, ours):
 @each_build
 def test_walk_and_probes_match_the_own_map(build, version):
     target = start(conda(build, "node"), *WRITE_OWN_MAP, *typecheck(10, 1, "--pause"))
+    wait_until_idle(target.pid)
     walked = listed("-p", target.pid)
     assert_match(live_entries(target.pid, version), walked, 2000)
     observer = Observer("record", "-p", target.pid)
     earlier = len(own_map(target.pid))
     run_on(target)
+    wait_until_idle(target.pid)
     assert "warning" not in observer.stop() and stats()["lost"] == 0
     # Those that have died since count too.
     assert_match(own_map(target.pid)[earlier:], recorded(target.pid), 100)
@@ -209,6 +211,7 @@ def test_large_code_and_streamed_webassembly(build, version):
                    SCRIPTS / "streaming.mjs")
     observer = Observer("record", "--interval", "0.1", "-p", target.pid)
     run_on(target)
+    wait_until_idle(target.pid)
     wait_until(lambda: any("late_streamed" in f[2] for f in recorded(target.pid)), "its names")
     observer.stop()
     theirs = live_entries(target.pid, version)
