@@ -51,7 +51,10 @@ def test_every_trap_of_javac(version, classes):
         for event in events)
     print(f"{theirs.total()} traps")
     assert theirs.total() > 10 and ours == theirs
-    assert sum("line" in event for event in events) > 0.8 * len(events)
+    # The classes that the JVM makes for method handles and lambdas have no lines.
+    written = [event for event in events
+               if not re.search(r"^java\.lang\.invoke\.|\$\$Lambda", method_of(event["name"]))]
+    assert sum("line" in event for event in written) > 0.9 * len(written)
 
 
 @pytest.mark.conda

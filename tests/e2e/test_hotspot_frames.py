@@ -160,15 +160,19 @@ def test_machine_frames_and_sure_ones(warm):
     assert all(list(chain) == CHAIN[:len(chain)] for chain in chains())
 
 
-@pytest.mark.parametrize("option", ["-Xbatch", "-Xint"])
-def test_the_table_is_in_source_functions_without_stacks(start, option):
+@pytest.mark.parametrize("option, hottest", [
+    ("-Xbatch", {"seventh:17"}), ("-Xint", {"seventh:17", "sixth:20", "fifth:22", "fourth:27"})],
+    ids=["compiled", "interpreted"])
+def test_the_table_is_in_source_functions_without_stacks(start, option, hottest):
+    """The interpreter spends most of its time on calls, in an order that depends on the CPU."""
     jvm = start(17, "Callers", option)
     jvm("chain 1000")
     observer = Observer("profile", "-p", jvm.pid, "--lines")
     jvm("chain 500")
     observer.stop()
-    assert call_of(observer.read_line().split("] ", 1)[1]) == (
-        "long Callers.seventh(int[], int)", "Callers.java", 17)
+    rows = [call_of(observer.read_line().split("] ", 1)[1]) for _ in hottest]
+    assert ("long Callers.seventh(int[], int)", "Callers.java", 17) in rows
+    assert {as_the_jvm_spells(row).removeprefix("Callers.") for row in rows} == hottest
 
 
 @pytest.mark.parametrize("version", VERSIONS)
