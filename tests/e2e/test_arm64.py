@@ -186,7 +186,7 @@ def test_postgresql(guest, debugging):
 
 @on((NEW, ""), (OLD, "-musl"), names=", build")
 def test_stacks_are_whole_below_callbacks_threads_and_signals(guest, build):
-    assert_whole_through_libc(profile(guest, "1", "700", f"{PROGRAMS}/through_libc{build}"))
+    assert_whole_through_libc(profile(guest, "1", "1200", f"{PROGRAMS}/through_libc{build}"))
 
 
 @on(OLD, NEW)

@@ -36,7 +36,7 @@ def test_the_walk_matches_the_own_map():
 
 
 def test_perf_names_the_typescript_compiler_and_reaches_the_root():
-    target = start(*typecheck(10, 2, "--pause"))
+    target = start(*typecheck(10, 8, "--pause"))
     observer = Observer("profile", "-p", target.pid, "-F", "999", "--folded", "stacks.folded",
                         "--interval", "0.1")
     target.send("go")

@@ -104,7 +104,7 @@ def warnings(messages):
 def test_javac_attached_in_mid_run(jdk, classes):
     jvm = Jvm(jdk, classes, "Compile")
     jvm("1")
-    observer = Observer("profile", "-p", jvm.pid, "-F", "1000")
+    observer = Observer("profile", "-p", jvm.pid, "-F", "2000")
     jvm("1")
     oracle, walked = jvm.at_rest(jvm.walked)
     assert not warnings(observer.stop())

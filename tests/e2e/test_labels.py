@@ -30,7 +30,7 @@ def test_the_function_jit_of_php():
 
 def test_pcre2():
     jitsnoop("profile", "-F", "2000", "--", "grep", "-cP", r"(\w+)\d+\1x",
-             input=("ab1" * 40 + " x\n") * 3000, status=1)
+             input=("ab1" * 40 + " x\n") * 12000, status=1)
     assert_labelled("libpcre2-8.so.0]")
 
 

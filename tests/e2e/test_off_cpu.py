@@ -51,7 +51,7 @@ def test_waits_are_weighed_by_their_length(jvm, order):
 
 def test_a_contended_method_comes_first(jvm):
     profile = Observer(*OFF_CPU, "-p", jvm.pid, "--flamegraph", "waits.svg")
-    work(jvm, "contend 1000")
+    work(jvm, "contend 200")
     profile.stop()
     assert profile.read_line().endswith("void Waits.contended()")
     assert re.search(r"contended\(\) \([\d.]+ ms, ", Path("waits.svg").read_text())

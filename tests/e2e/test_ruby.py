@@ -81,7 +81,7 @@ def test_perf_names_earlier_and_new_blocks_and_reaches_the_root(build):
     target = start(build, "--yjit")
     target.do("run 300")
     observer = Observer("profile", "-p", target.pid, "-F", "999", "-g", "--frames", "machine")
-    target.do("run 5000", *(f"generate {n}" for n in range(8)))
+    target.do("run 25000", *(f"generate {n}" for n in range(8)))
     assert "warning" not in observer.stop()
     assert_named_and_whole()
     assert sum("made" in name for name in jit_counts()) > 3
@@ -142,7 +142,7 @@ def test_callers_agree_with_caller(build, option, order):
 def test_the_table_has_one_row_for_a_method_in_both_tiers():
     target = start("ruby", "--yjit")
     observer = Observer("profile", "-p", target.pid, "-F", "999")
-    target.do("run 5000")
+    target.do("run 25000")
     observer.stop()
     rows = [line for line in iter(observer.read_line, None) if f"price@{WORK}:2" in line]
     assert len(rows) == 1 and float(rows[0].split("%")[0]) > 10
@@ -163,7 +163,7 @@ def test_a_stripped_ruby_is_walked():
                                              'mount --bind libruby.so "$0" && exec "$@"', library))
     target.do("run 300")
     observer = Observer("profile", "-p", target.pid, "-F", "999", "-g", "--frames", "machine")
-    target.do("generate 1", "run 5000")
+    target.do("generate 1", "run 25000")
     wait_until(lambda: any("made1" in load.name
                            for load in dump_loads(f"perf.data.jit/jit-{target.pid}.dump")))
     observer.stop()

@@ -111,11 +111,11 @@ def js_chain(version, script=SOURCES / "stacks/chain.js"):
     return warmed_up(Process(node(version), *flags, script), r"JS:\W*(\w+) /")
 
 
-def profile_chains(*processes):
+def profile_chains(*processes, calls=200000):
     observer = Observer("profile", "-p", ",".join(str(p.pid) for p in processes), "-F", "999",
                         "--folded", "stacks.folded", *STABLE)
     for process in processes:
-        work(process, 200000)
+        work(process, calls)
     observer.stop()
 
 
@@ -152,7 +152,7 @@ def test_exact_chain_in_javascript(version):
 
 @pytest.mark.conda
 def test_builtins_without_a_frame_keep_their_caller():
-    profile_chains(js_chain(22, SOURCES / "stacks/builtins.js"))
+    profile_chains(js_chain(22, SOURCES / "stacks/builtins.js"), calls=1000000)
     chains = [[name.split()[0] for name in stack if name.startswith("JS:")][-3:]
               for stack in folded().elements() if re.match("Builtins_.*(IC|Array|Find)", stack[-1])]
     exact = chains.count(["JS:outer", "JS:middle", "JS:inner"])

@@ -199,20 +199,20 @@ def test_1500_frames_are_whole(deep):
 
 
 def test_a_deeper_stack_keeps_its_innermost_frames_and_its_weight(deep):
-    profile = Observer("profile", "-p", deep.pid, *FOLD, "-F", "1999")
+    profile = Observer("profile", "-p", deep.pid, *FOLD, "-F", "4999")
     before = deep.cpu_seconds()
-    work(deep, "12000 2000")
-    spent = deep.cpu_seconds() - before
+    while (spent := deep.cpu_seconds() - before) < 5:
+        work(deep, "12000 1000")
     summary = profile.stop()
     assert "too many frames" in summary
     assert not any(whole for whole, _ in depths())
-    # Now and then a page of the stack cannot be copied, and there are only some 100 samples.
+    # Now and then a page of the stack cannot be copied. Of Node's ticks one in 136 is kept.
     deepest = sum(count for (_, calls), count in depths().items() if 7990 <= calls < 8000)
     assert deepest >= 0.9 * depths().total()
     # A slow machine drops some, each of which would have weighed as much as the others.
     dropped = sum(map(int, re.findall(r"(\d+) samples were dropped", summary)))
     weight = folded().total() / len(samples())
-    assert depths().total() + dropped * weight == pytest.approx(1999 * spent, rel=0.3)
+    assert depths().total() + dropped * weight == pytest.approx(4999 * spent, rel=0.3)
     assert weight > 2
 
 

@@ -4,8 +4,8 @@ import java.util.concurrent.locks.LockSupport;
 
 /**
  * "sleep ROUNDS MICROSECONDS" waits that long in brief() and three times as long in lengthy(), and
- * answers with the microseconds that it has measured in each. "contend ROUNDS" has six threads call
- * a synchronized method. Each answer begins with "done".
+ * answers with the microseconds that it has measured in each. "contend ROUNDS" has many threads
+ * call a synchronized method. Each answer begins with "done".
  */
 public class Waits {
     static volatile long sink;
@@ -31,7 +31,8 @@ public class Waits {
     }
 
     static String contend(int rounds) throws InterruptedException {
-        Thread[] threads = new Thread[6];
+        // They must outnumber the JVM's idle threads, even once half of them have finished.
+        Thread[] threads = new Thread[24];
 
         for (int i = 0; i < threads.length; i++) {
             threads[i] = new Thread(() -> {
