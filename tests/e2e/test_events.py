@@ -6,7 +6,7 @@ from pathlib import Path
 import pytest
 
 from harness import (JITSNOOP, WORKLOADS, Jit, Observer, PerfRecord, children, fails, frozen,
-                     jit_counts, jitsnoop, run, samples)
+                     jit_counts, jitsnoop, run, samples, wait_until)
 from perf_data import PerfData
 from stacks import folded, perf_stacks, reaches_root
 
@@ -48,8 +48,13 @@ def test_one_event_on_two_kinds_of_core(second, counted):
 
 
 def test_samples_weigh_as_much_as_their_periods():
-    table = jitsnoop("profile", "-e", "page-faults:u", "-F", "500", *FOLD, "--flamegraph", "f.svg",
-                     "--", WORKLOADS / "faults").stdout
+    def attempt():
+        """After the faults of the start, perf may choose a period that skips a whole function."""
+        table = jitsnoop("profile", "-e", "page-faults:u", "-F", "500", *FOLD, "--flamegraph",
+                         "f.svg", "--", WORKLOADS / "faults").stdout
+        return {"fault_often", "fault_seldom"} <= {s.symbol for s in samples()} and table
+
+    table = wait_until(attempt, "samples of both functions")
     periods, counts = periods_by_symbol(), collections.Counter(s.symbol for s in samples())
     assert len({periods[name] // counts[name] for name in ("fault_often", "fault_seldom")}) == 2
     for name in "fault_often", "fault_seldom":

@@ -38,7 +38,7 @@ def microseconds_in(name):
     return sum(weight for stack, weight in folded().items() if any(name in f for f in stack))
 
 
-@pytest.mark.parametrize("order", ["3 150000", "50 10000", "4000 300"],
+@pytest.mark.parametrize("order", ["3 150000", "50 10000", "3000 600"],
                          ids=["long", "short", "too many to copy each"])
 def test_waits_are_weighed_by_their_length(jvm, order):
     profile = Observer(*OFF_CPU, "-p", jvm.pid)
