@@ -105,15 +105,26 @@ def test_plugin_supplies_source_frames(prefix):
     assert stack == ("tinyscript_interpret", "hot")
 
 
+def profile_late_name(prefix, milliseconds, *options, **macros):
+    """Gives the samples of each of the plugin's three names."""
+    defines = "".join(f"#define {name} {value}\n" for name, value in macros.items())
+    build(prefix, source=defines + (ROOT / "tests/workloads/stacks/late_plugin.c").read_text())
+    profile_script(f"compiled {milliseconds} outer", *options)
+    return [sum(count for stack, count in folded().items() if name in stack)
+            for name in ("in_time", "too_early", "too_late")]
+
+
 @pytest.mark.parametrize("is_brief", [0, 1])
 def test_a_whole_stack_waits_for_a_late_name(prefix, is_brief):
-    source = (ROOT / "tests/workloads/stacks/late_plugin.c").read_text()
-    build(prefix, source=f"#define IS_BRIEF {is_brief}\n{source}")
-    profile_script("compiled 400 outer")
-    in_time, too_late = (sum(count for stack, count in folded().items() if name in stack)
-                         for name in ("in_time", "too_late"))
+    in_time, too_early, too_late = profile_late_name(prefix, 400, DELAY_MS=150, IS_BRIEF=is_brief)
     # One sample may be on its way into the ring as the name goes.
-    assert too_late <= 1 < in_time
+    assert too_early + too_late <= 1 < in_time
+
+
+def test_samples_that_have_waited_long_keep_their_frames_when_the_backlog_fills(prefix):
+    in_time, too_early, too_late = profile_late_name(prefix, 3000, "-F", 1999, DELAY_MS=2800,
+                                                     IS_BRIEF=0)
+    assert not too_late and in_time + too_early > 300
 
 
 def test_frames_of_another_version_are_refused(prefix):

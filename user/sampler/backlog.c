@@ -192,7 +192,10 @@ static bool is_abandoned(const struct backlog *backlog, const struct queue *queu
 {
 	if (!queue->process && !(sample->record.header.flags & SAMPLE_IS_OBSERVED))
 		return true;
-	return (!queue->process || backlog->bytes > FILLING_BYTES) && age_ns(sample) > MAX_WAIT_NS;
+	if (!queue->process)
+		return age_ns(sample) > MAX_WAIT_NS;
+	/* The time that it has been put off for a name is not its worker's delay. */
+	return backlog->bytes > FILLING_BYTES && now_ns() > sample->due_ns + MAX_WAIT_NS;
 }
 
 void backlog__sweep(struct backlog *backlog, bool all)

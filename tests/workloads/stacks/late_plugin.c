@@ -1,12 +1,11 @@
 // SPDX-License-Identifier: BSD-2-Clause
 /*
- * A plugin for tinyscript that names its code only at a later tick, and with IS_BRIEF takes the
- * name back at once. A frame that has the name by the time it is unwound becomes "in_time".
+ * A plugin for tinyscript that names its code only after DELAY_MS, and with IS_BRIEF takes the name
+ * back at once. A frame that has the name by the time it is unwound becomes "in_time", and one whose
+ * lasting name is yet to come "too_early". Any other that the export names is "too_late".
  */
 #include <jitsnoop/frames.h>
 #include <string.h>
-
-#define DELAY_MS 150
 
 static const struct jit_probe probe = { .symbol = "tinyscript_compiled" };
 static struct jit_code code = { .name = "too_late" };
@@ -39,6 +38,8 @@ static int read_frames(struct jit *jit, const struct jit_sample *sample)
 	for (size_t i = 0; i < sample->nr_frames; i++) {
 		if (!strcmp(sample->frames[i].name, code.name))
 			jit_replace_frame(jit, i, &(struct jit_source_frame){ "in_time" }, 1);
+		else if (!IS_BRIEF && !strncmp(sample->frames[i].name, "[jit ", strlen("[jit ")))
+			jit_replace_frame(jit, i, &(struct jit_source_frame){ "too_early" }, 1);
 	}
 	return 0;
 }
