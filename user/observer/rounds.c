@@ -1,12 +1,12 @@
 // SPDX-License-Identifier: BSD-2-Clause
 #include "observer/rounds.h"
 
+#include "observer/rest.h"
 #include "target/target.h"
 
 /* Rounds come faster while they find changes. */
 #define MIN_PERIOD_NS (50 * NS_PER_MS)
 #define MAX_PERIOD_NS (400 * NS_PER_MS)
-#define REST_PER_WALK_TIME 9
 /* For a process that takes under a hundredth of a core, unless a sample waits. */
 #define IDLE_PERIOD_NS (10 * NS_PER_SEC)
 
@@ -46,13 +46,10 @@ enum round_need rounds__need(struct rounds *rounds, pid_t pid, uint64_t now)
 void rounds__end(struct rounds *rounds, uint64_t changes, uint64_t cost_ns)
 {
 	bool has_changed = take(rounds->changes, changes) != changes;
-	uint64_t rest_ns = cost_ns * REST_PER_WALK_TIME;
+	bool is_first = !take(rounds->has_had_one, true);
 
-	/* The first has read every name, which the later ones need not. */
-	if (!take(rounds->has_had_one, true))
-		rest_ns = MIN(rest_ns, MAX_PERIOD_NS);
 	rounds->period_ns = has_changed ? 0 : MIN(2 * rounds->period_ns, MAX_PERIOD_NS);
 	rounds->period_ns = MAX(rounds->period_ns, MIN_PERIOD_NS);
-	rounds->rested_ns = now_ns() + rest_ns;
+	rounds->rested_ns = now_ns() + rest_after_walk_ns(cost_ns, is_first);
 	rounds->due_ns = MAX(rounds->began_ns + rounds->period_ns, rounds->rested_ns);
 }

@@ -4,8 +4,8 @@
 #include "observer/code.h"
 #include "observer/instance.h"
 #include "observer/module.h"
+#include "observer/rest.h"
 
-#define REST_PER_WALK_TIME 9
 #define MIN_REST_NS (10 * NS_PER_MS)
 #define REPAIR_REST_NS (100 * NS_PER_MS)
 #define FIRST_RETRY_NS (5 * NS_PER_MS)
@@ -73,6 +73,7 @@ static int walk(struct instance *instance)
 	bool polled = instance->audit.is_walking || instance__lacks_probes(instance);
 	uint64_t from_ns = instance->first_walk_from_ns ?: polled ? instance->jit.last_walk_ns : 0;
 	uint64_t cpu_ns = kernel_clock_ns(CLOCK_THREAD_CPUTIME_ID), began_ns, ended_ns;
+	bool is_first = !instance->audit.walk_cost_ns;
 	int result;
 
 	code__begin_walk(process, polled);
@@ -92,7 +93,7 @@ static int walk(struct instance *instance)
 	if (result == JIT_WALK_COMPLETE)
 		code__complete_walk(process, instance->runtime->name);
 	instance->audit.walk_cost_ns = cpu_ns;
-	instance->rested_ns = ended_ns + MAX(MIN_REST_NS, cpu_ns * REST_PER_WALK_TIME);
+	instance->rested_ns = ended_ns + MAX(MIN_REST_NS, rest_after_walk_ns(cpu_ns, is_first));
 	if (instance->walk_at_ns != NEVER)
 		instance->walk_at_ns = instance->rested_ns;
 	if (result != -EAGAIN) {
