@@ -116,14 +116,13 @@ def profile_late_name(prefix, milliseconds, *options, **macros):
 
 @pytest.mark.parametrize("is_brief", [0, 1])
 def test_a_whole_stack_waits_for_a_late_name(prefix, is_brief):
-    in_time, too_early, too_late = profile_late_name(prefix, 400, DELAY_MS=150, IS_BRIEF=is_brief)
+    in_time, too_early, too_late = profile_late_name(prefix, 400, IS_BRIEF=is_brief)
     # One sample may be on its way into the ring as the name goes.
     assert too_early + too_late <= 1 < in_time
 
 
 def test_samples_that_have_waited_long_keep_their_frames_when_the_backlog_fills(prefix):
-    in_time, too_early, too_late = profile_late_name(prefix, 3000, "-F", 1999, DELAY_MS=2800,
-                                                     IS_BRIEF=0)
+    in_time, too_early, too_late = profile_late_name(prefix, 3000, "-F", 1999, DELAY_MS=2800)
     assert not too_late and in_time + too_early > 300
 
 

@@ -53,7 +53,7 @@ def test_consecutive_queries_that_reuse_addresses(cluster):
 
 
 def test_first_query_of_a_fresh_backend(cluster):
-    observer = Observer("profile", "-p", cluster.pid, "-F", "4000")
+    observer = Observer("profile", "-p", cluster.pid, "-F", "8000")
     session = Session(cluster, SERIAL)
     session.ask(QUERY.format(1))
     observer.stop()

@@ -1,11 +1,18 @@
 // SPDX-License-Identifier: BSD-2-Clause
 /*
  * A plugin for tinyscript that names its code only after DELAY_MS, and with IS_BRIEF takes the name
- * back at once. A frame that has the name by the time it is unwound becomes "in_time", and one whose
- * lasting name is yet to come "too_early". Any other that the export names is "too_late".
+ * back at once. A frame that has the name by the time it is unwound becomes "in_time", and one
+ * whose lasting name is yet to come "too_early". Any other that the export names is "too_late".
  */
 #include <jitsnoop/frames.h>
 #include <string.h>
+
+#ifndef DELAY_MS
+#define DELAY_MS 150
+#endif
+#ifndef IS_BRIEF
+#define IS_BRIEF 0
+#endif
 
 static const struct jit_probe probe = { .symbol = "tinyscript_compiled" };
 static struct jit_code code = { .name = "too_late" };
@@ -28,9 +35,8 @@ static void tick(struct jit *jit)
 {
 	jit->tick_ms = 0;
 	jit_load(jit, &code);
-#if IS_BRIEF
-	jit_unload(jit, code.start, code.size);
-#endif
+	if (IS_BRIEF)
+		jit_unload(jit, code.start, code.size);
 }
 
 static int read_frames(struct jit *jit, const struct jit_sample *sample)
