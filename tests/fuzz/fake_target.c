@@ -449,7 +449,8 @@ static void play(const struct jit_runtime *runtime, struct jit *jit, const struc
 			memcpy(word, &event->second, sizeof(uint64_t));
 		break;
 	case EVENT_HIT:
-		decode(runtime, jit, event);
+		if (runtime->nr_probes)
+			decode(runtime, jit, event);
 		break;
 	case EVENT_EXECUTABLE:
 		if (runtime->executable)
