@@ -8,23 +8,48 @@
 #define MAX_TABLE_BYTES (256U << 20)
 #define MAX_NAME_BYTES 4096
 
-static int compare_symbols(const void *first, const void *second)
-{
-	const struct table_symbol *a = first, *b = second;
-	int order = COMPARE(a->start, b->start) ?: COMPARE(b->rank, a->rank);
+/* One of the names that an address has. */
+struct alias {
+	uint64_t start;
+	uint64_t end;
+	const char *name;
+	uint32_t rank; /* the lowest is used */
+	uint32_t order; /* and of those, the first */
+};
 
-	return order ?: COMPARE(b->name, a->name);
+typedef VEC(struct alias) aliases_t;
+
+static int compare_aliases(const void *first, const void *second)
+{
+	const struct alias *a = first, *b = second;
+	int order = COMPARE(a->start, b->start) ?: COMPARE(a->rank, b->rank);
+
+	return order ?: COMPARE(a->order, b->order);
 }
 
-static void add_symbol(struct symbol_table *table, struct table_symbol symbol, const char *name,
-		       size_t length)
+static void add_alias(aliases_t *aliases, struct alias alias)
 {
-	if (table->names.count > MAX_TABLE_BYTES)
-		return;
-	symbol.name = bytes__append(&table->names, name, MIN(length, MAX_NAME_BYTES));
-	symbol.rank += name[0] == '_';
-	bytes__append(&table->names, NULL, 1);
-	*vec_add(&table->symbols) = symbol;
+	alias.rank += alias.name[0] == '_';
+	alias.order = aliases->count;
+	*vec_add(aliases) = alias;
+}
+
+/* Only one name of each address is copied: .dynsym repeats much of .symtab. */
+static void add_best(struct symbol_table *table, aliases_t *aliases)
+{
+	vec_sort(aliases, compare_aliases);
+	vec_for_each(alias, aliases) {
+		size_t name;
+
+		if (table->names.count > MAX_TABLE_BYTES)
+			break;
+		if (alias != aliases->items && alias->start == alias[-1].start)
+			continue;
+		name = bytes__append(&table->names, alias->name,
+				     strnlen(alias->name, MAX_NAME_BYTES));
+		bytes__append(&table->names, NULL, 1);
+		*vec_add(&table->symbols) = (struct table_symbol){ alias->start, alias->end, name };
+	}
 }
 
 /* Like perf, this prefers a name with a size, then one that is not weak, then a global one. */
@@ -35,8 +60,7 @@ static int rank_of(const GElf_Sym *symbol)
 	return 8 * !symbol->st_size + (binding == STB_GLOBAL ? 0 : binding == STB_WEAK ? 4 : 2);
 }
 
-static void add_elf_table(struct symbol_table *table, Elf *elf, Elf_Scn *section,
-			  const GElf_Shdr *header)
+static void add_elf_table(aliases_t *aliases, Elf *elf, Elf_Scn *section, const GElf_Shdr *header)
 {
 	Elf_Data *data = NULL;
 	GElf_Shdr strings, code;
@@ -58,25 +82,24 @@ static void add_elf_table(struct symbol_table *table, Elf *elf, Elf_Scn *section
 		    GELF_ST_TYPE(symbol.st_info) == STT_FUNC)
 			end = code.sh_addr + code.sh_size;
 		if (end > symbol.st_value)
-			add_symbol(table,
-				   (struct table_symbol){ symbol.st_value, end,
-							  .rank = rank_of(&symbol) },
-				   name, strnlen(name, MAX_NAME_BYTES));
+			add_alias(aliases,
+				  (struct alias){ symbol.st_value, end, name, rank_of(&symbol) });
 	}
 }
 
 void symbol_table__add_elf(struct symbol_table *table, Elf *elf)
 {
 	bool seen_full = false, seen_dynamic = false;
+	__cleanup_vec aliases_t aliases = {};
 	GElf_Shdr header;
 
 	for (Elf_Scn *section = NULL; (section = elf_nextscn(elf, section));) {
 		if (gelf_getshdr(section, &header) &&
 		    ((header.sh_type == SHT_SYMTAB && !take(seen_full, true)) ||
 		     (header.sh_type == SHT_DYNSYM && !take(seen_dynamic, true))))
-			add_elf_table(table, elf, section, &header);
+			add_elf_table(&aliases, elf, section, &header);
 	}
-	vec_sort(&table->symbols, compare_symbols);
+	add_best(table, &aliases);
 }
 
 /*
@@ -86,6 +109,7 @@ void symbol_table__add_elf(struct symbol_table *table, Elf *elf)
  */
 void symbol_table__add_kallsyms(struct symbol_table *table, FILE *kallsyms)
 {
+	__cleanup_vec aliases_t aliases = {};
 	__cleanup_free char *line = NULL;
 	size_t capacity = 0;
 
@@ -93,13 +117,14 @@ void symbol_table__add_kallsyms(struct symbol_table *table, FILE *kallsyms)
 		char *rest;
 		uint64_t start = strtoull(line, &rest, 16);
 
+		*strchrnul(rest, '\n') = '\0';
 		if (start && strlen(rest) > 3 && strchr("tTwW", rest[1]) && !strstr(rest, "[bpf]"))
-			add_symbol(table,
-				   (struct table_symbol){ start, start,
-							  .rank = rest[1] == 'T' ? 0 : 2 },
-				   rest + 3, strcspn(rest + 3, "\n"));
+			add_alias(&aliases, (struct alias){ start, start, xstrdup(rest + 3),
+							    rest[1] == 'T' ? 0 : 2 });
 	}
-	vec_sort(&table->symbols, compare_symbols);
+	add_best(table, &aliases);
+	vec_for_each(alias, &aliases)
+		free((void *)alias->name);
 	for (size_t i = 0; i < table->symbols.count; i++) {
 		struct table_symbol *symbol = &table->symbols.items[i];
 		char *names = (char *)table->names.items;
@@ -121,6 +146,15 @@ const char *symbol_table__find(const struct symbol_table *table, uint64_t addres
 		return NULL;
 	*start = last->start;
 	return (const char *)table->names.items + last->name;
+}
+
+bool symbol_table__has(const struct symbol_table *table, const char *name)
+{
+	vec_for_each(symbol, &table->symbols) {
+		if (!strcmp((const char *)table->names.items + symbol->name, name))
+			return true;
+	}
+	return false;
 }
 
 void symbol_table__free(struct symbol_table *table)

@@ -199,9 +199,6 @@ static void read_frames(struct native *native)
 	__cleanup_free void *data = NULL;
 	struct jit_symbol section;
 
-	/* The library exports the first. A static program has the second, unless it is stripped. */
-	native->has_musl = !jit_binary_symbol(native->binary, "__dls2b", NULL) ||
-			   !jit_binary_symbol(native->binary, "__init_libc", NULL);
 	if (jit_binary_section(native->binary, ".eh_frame", &section) ||
 	    section.size > MAX_FRAME_TABLE_BYTES)
 		return;
@@ -226,12 +223,19 @@ static void read_symbols(struct symbol_table *symbols, const struct jit_binary *
 	elf_end(elf);
 }
 
+/* The library exports the first. A static program has the second, unless it is stripped. */
+static bool are_of_musl(const struct symbol_table *symbols)
+{
+	return symbol_table__has(symbols, "__dls2b") || symbol_table__has(symbols, "__init_libc");
+}
+
 const char *native__symbol(struct native *native, uint64_t address, uint64_t *start)
 {
 	if (!take(native->has_symbols, true)) {
 		read_symbols(&native->symbols, native->debug);
 		if (!native->symbols.symbols.count)
 			read_symbols(&native->symbols, native->binary);
+		native->has_musl = are_of_musl(&native->symbols);
 	}
 	return symbol_table__find(&native->symbols, address, start);
 }

@@ -49,7 +49,7 @@ struct native {
 
 	/* These are read when first needed: many exports need none, and they can be large. */
 	bool has_frames, has_symbols, has_dwarf;
-	bool has_musl; /* which has no unwind tables. It is set with `frames` */
+	bool has_musl; /* which has no unwind tables. It is set with `symbols` */
 	struct frame_table frames;
 	struct symbol_table symbols;
 	struct debug_info dwarf;
