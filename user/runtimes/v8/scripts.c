@@ -1,7 +1,6 @@
 // SPDX-License-Identifier: BSD-2-Clause
 /* Turns a position in a script into line and column. V8 counts lines only when it is asked to. */
-#include <zlib.h>
-
+#include "base/hash.h"
 #include "base/search.h"
 #include "runtimes/v8/v8.h"
 
@@ -59,10 +58,12 @@ static bool scan_source(struct v8 *v8, uint64_t source, struct line_scan *scan)
 /* Each isolate numbers its own scripts, and may take over the memory of an ended one. */
 static struct v8_cache_key key_of(const struct v8_origin *origin, const char *script_name)
 {
-	return (struct v8_cache_key){ V8_CACHED_LINES,
-				      { origin->script, origin->script_id, origin->source_length,
-					crc32_z(0, (const Bytef *)script_name,
-						strlen(script_name)) } };
+	unsigned int hash;
+
+	HASH_VALUE(script_name, strlen(script_name), hash);
+	return (struct v8_cache_key){
+		V8_CACHED_LINES, { origin->script, origin->script_id, origin->source_length, hash }
+	};
 }
 
 static const bytes_t *parse_starts(struct v8 *v8, const struct v8_cache_key *key,

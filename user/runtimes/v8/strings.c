@@ -68,7 +68,8 @@ static void collect(void *units, const uint16_t *chars, size_t count)
 
 static char *to_text(const units_t *units)
 {
-	bytes_t text = {};
+	/* Most names are ASCII, and so fit without growing. */
+	bytes_t text = { xrealloc(NULL, units->count + 1), .capacity = units->count + 1 };
 
 	for (size_t i = 0; i < units->count; i++) {
 		uint32_t next = i + 1 < units->count ? units->items[i + 1] : 0;
