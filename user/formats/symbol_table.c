@@ -110,21 +110,19 @@ void symbol_table__add_elf(struct symbol_table *table, Elf *elf)
 void symbol_table__add_kallsyms(struct symbol_table *table, FILE *kallsyms)
 {
 	__cleanup_vec aliases_t aliases = {};
-	__cleanup_free char *line = NULL;
+	__cleanup_free char *text = NULL;
 	size_t capacity = 0;
 
-	while (getline(&line, &capacity, kallsyms) > 0) {
-		char *rest;
+	if (getdelim(&text, &capacity, '\0', kallsyms) <= 0)
+		return;
+	for (char *line, *rest, *unread = text; (line = strsep(&unread, "\n"));) {
 		uint64_t start = strtoull(line, &rest, 16);
 
-		*strchrnul(rest, '\n') = '\0';
 		if (start && strlen(rest) > 3 && strchr("tTwW", rest[1]) && !strstr(rest, "[bpf]"))
-			add_alias(&aliases, (struct alias){ start, start, xstrdup(rest + 3),
-							    rest[1] == 'T' ? 0 : 2 });
+			add_alias(&aliases,
+				  (struct alias){ start, start, rest + 3, rest[1] == 'T' ? 0 : 2 });
 	}
 	add_best(table, &aliases);
-	vec_for_each(alias, &aliases)
-		free((void *)alias->name);
 	for (size_t i = 0; i < table->symbols.count; i++) {
 		struct table_symbol *symbol = &table->symbols.items[i];
 		char *names = (char *)table->names.items;
