@@ -61,7 +61,8 @@ def test_samples_weigh_as_much_as_their_periods():
         share = 100 * periods[name] / periods.total()
         assert sum(n for stack, n in folded().items() if stack[-1] == name) == periods[name]
         assert f"{share:.2f}%  [.] {name}\n" in table
-        assert f">{name} ({counts[name]} samples, {share:.1f}%" in Path("f.svg").read_text()
+        assert re.search(rf">{name} \({counts[name]} samples?, {share:.1f}%",
+                         Path("f.svg").read_text())
 
 
 def test_samples_that_perf_loses_are_told():
