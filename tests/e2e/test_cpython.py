@@ -133,8 +133,8 @@ def test_perf_names_trampolines_and_unwinds_through_them(with_trampolines):
     observer = Observer("profile", "-p", target.pid, "-F", "10000")
     spin_until_named(target, "callee", order="calls")
     observer.stop()
-    print(f"named {named_share(at_least=10):.4f} of {sum(jit_counts().values())}")
-    assert named_share(at_least=10) >= 0.99 and jit_counts()[spelt("callee")]
+    print(f"named {named_share():.4f} of {sum(jit_counts().values())}")
+    assert named_share() >= 0.99 and jit_counts()[spelt("callee")]
 
     observer = Observer("profile", "-p", target.pid, "-F", "200", *STACKS_OPTION.split())
     spin_until_named(target, "looping")

@@ -2,6 +2,7 @@
 import _opcode
 import json
 import os
+import random
 import sys
 
 ROUNDS = 6_000_000
@@ -37,9 +38,12 @@ def many(prefix):
 
 
 def calls(name):
-    exec(compile(f"def {name}(): pass", "made.py", "exec"), functions)
-    function = functions[name]
-    for _ in range(3 * ROUNDS):
+    """Goes through many trampolines in no fixed order, as one hot one may get no samples."""
+    copies = []
+    for _ in range(4000):
+        exec(compile(f"def {name}(): pass", "made.py", "exec"), functions)
+        copies.append(functions[name])
+    for function in random.choices(copies, k=100_000) * 50:
         function()
 
 
