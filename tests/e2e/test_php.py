@@ -89,7 +89,7 @@ def spell(call):
 def assert_callers_agree():
     share, count, wrong = agreement(folded(), "traces", "traceAndSpin", spell)
     print(f"{share:.2%} of {count} callers agree")
-    assert count > 1000 and share >= 0.995, wrong[:3]
+    assert count > 1000 and share == 1, wrong[:3]
 
 
 @pytest.mark.parametrize("settings", [JIT, JIT | {"opcache.jit": "off"}, {}],

@@ -12,7 +12,7 @@ static size_t find_last_loop(struct jit *jit, const struct jit_sample *sample,
 	return (last[ROLE_LOOP] ?: last[ROLE_ENGINE] ?: last[ROLE_HELPER]) - 1;
 }
 
-/* Only the innermost call is known to be compiled. */
+/* Only the innermost call with bytecode is known to be compiled. */
 static const char *tier_of(const struct jit_sample *sample, size_t nr_inner_frames)
 {
 	for (size_t i = 0; i <= nr_inner_frames; i++) {
@@ -27,19 +27,20 @@ void run_calls__place(const run_calls_t *calls, struct jit *jit, const struct ji
 {
 	size_t last = find_last_loop(jit, sample, role_of), next = 0;
 	__cleanup_vec VEC(struct jit_source_frame) run = {};
-	bool is_leading = true;
+	bool is_leading = true, is_innermost = true;
 
 	for (size_t i = 0; calls->count && last != SIZE_MAX && i <= last; i++) {
 		enum frame_role role = i == last ? ROLE_LOOP : role_of(jit, &sample->frames[i]);
 
 		is_leading &= role == ROLE_HELPER;
 		for (run.count = 0; role == ROLE_LOOP && next < calls->count;) {
-			const struct run_call *call = &calls->items[next];
+			const struct run_call *call = &calls->items[next++];
+			const char *tier = !call->is_native && take(is_innermost, false)
+						   ? tier_of(sample, i)
+						   : JIT_TIER_INTERPRETER;
 
-			*vec_add(&run) =
-				(struct jit_source_frame){ call->name, call->file, call->line,
-							   next++ ? JIT_TIER_INTERPRETER
-								  : tier_of(sample, i) };
+			*vec_add(&run) = (struct jit_source_frame){ call->name, call->file,
+								    call->line, tier };
 			if ((call->ends_run && i != last) || sample->nr_frames == 1)
 				break;
 		}

@@ -13,6 +13,7 @@ struct run_call {
 	char *name; /* or NULL */
 	char *file;
 	uint32_t line;
+	bool is_native; /* it is written in C, so no JIT runs it */
 	bool ends_run; /* the loop was entered for it */
 };
 

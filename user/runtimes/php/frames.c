@@ -157,7 +157,8 @@ static struct run_call describe(struct php *php, const struct jit_node *node,
 		is_there || !has_name ? NULL : find_maker(php, node, end, line);
 	struct run_call call = { has_name ? read_name(php, node, is_there || maker) : NULL };
 
-	if (head_of(node).type == INTERNAL_FUNCTION)
+	call.is_native = head_of(node).type == INTERNAL_FUNCTION;
+	if (call.is_native)
 		return call;
 	/* With no name to go by, only an opline shows that it is the same code. */
 	opline = opline ?: has_name ? 0 : call_of(node).opline;
