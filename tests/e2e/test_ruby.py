@@ -16,6 +16,7 @@ pytestmark = pytest.mark.conda
 
 WORK = SOURCES / "ruby/work.rb"
 FOLD = "--folded", "stacks.folded", "--lines"
+METHOD_IN_C = re.compile(r"[A-Z][\w:]*[#.](.+)")
 each_version = pytest.mark.parametrize("build", ["ruby33", "ruby34", "ruby"])
 
 
@@ -124,6 +125,9 @@ def spell(call):
     label, _, place = call.name.partition("@")
     if place.startswith(str(WORK)) or call.name == "[ruby function]":
         return f"{label}:{call.line}"
+    if place.startswith("<internal:"):
+        return label
+    return (found := METHOD_IN_C.fullmatch(call.name)) and found[1]
 
 
 @pytest.mark.parametrize("option, order", [("--yjit", "trace"), ("--disable-yjit", "thread")])
@@ -136,7 +140,27 @@ def test_callers_agree_with_caller(build, option, order):
     assert "warning" not in observer.stop()
     share, count, wrong = agreement(folded(), "traces", "trace_and_spin", spell)
     print(f"{share:.2%} of {count} callers agree")
-    assert count > 1000 and share >= 0.995, wrong[:3]
+    assert count > 1000 and share == 1, wrong[:3]
+
+
+def assert_methods_in_c_agree(target, have_classes=True):
+    """From 3.4 on, `caller` has each method's class."""
+    observer = Observer("profile", "-p", target.pid, "-F", "999", "--folded", "stacks.folded")
+    target.do("through_c 60")
+    assert "warning" not in observer.stop()
+    theirs = [label for label in Path("labels").read_text().splitlines()
+              if not re.search("<main>|obey|through_c|times", label)]
+    found = {tuple(filter(METHOD_IN_C.fullmatch, stack)) for stack in folded()
+             if any(name.startswith("spin@") for name in stack)}
+    assert len(found) == 1, found
+    [ours] = found
+    assert {"IO.open", "Kernel#catch", "Hash#filter", "Enumerator::Generator#each"} < set(ours)
+    assert [name if have_classes else METHOD_IN_C.fullmatch(name)[1] for name in ours] == theirs
+
+
+@each_version
+def test_methods_in_c_are_spelt_as_in_caller(build):
+    assert_methods_in_c_agree(start(build, "--disable-yjit"), have_classes=build != "ruby33")
 
 
 def test_the_table_has_one_row_for_a_method_in_both_tiers():
@@ -156,11 +180,19 @@ def test_walk_of_a_saved_image():
         assert len(live) > 50 and walk_image(image) == live
 
 
-def test_a_stripped_ruby_is_walked():
+def start_stripped(option):
     [library] = conda("ruby", "ruby").parents[1].glob("lib/libruby.so.*.*.*")
     run("strip", "-o", "libruby.so", library)
-    target = start("ruby", "--yjit", prefix=("unshare", "-m", "sh", "-c",
-                                             'mount --bind libruby.so "$0" && exec "$@"', library))
+    return start("ruby", option, prefix=("unshare", "-m", "sh", "-c",
+                                         'mount --bind libruby.so "$0" && exec "$@"', library))
+
+
+def test_a_stripped_ruby_has_its_methods_in_c():
+    assert_methods_in_c_agree(start_stripped("--disable-yjit"))
+
+
+def test_a_stripped_ruby_is_walked():
+    target = start_stripped("--yjit")
     target.do("run 300")
     observer = Observer("profile", "-p", target.pid, "-F", "999", "-g", "--frames", "machine")
     target.do("generate 1", "run 25000")

@@ -4,12 +4,12 @@ def price(item)
   item % 5 == 0 ? item / 4 : item + 1
 end
 
-# It writes the stack of its callers, as `caller` has it, and is then sampled. Methods that are not
-# in this file are left out: `caller` gives them their callers' places.
+# It writes the stack of its callers, as `caller` has it, and is then sampled. Ruby's own methods
+# have no line there, since `caller` gives them their callers' places.
 def trace_and_spin
-  frames = caller_locations(1).filter_map do |call|
-    label = call.label.sub(/[\w:]+[#.]/, "")
-    "#{label}:#{call.lineno}" if OWN.include?(call.base_label)
+  frames = caller_locations(1).map do |call|
+    next call.base_label unless OWN.include?(call.base_label)
+    "#{call.label.sub(/[\w:]+[#.]/, "")}:#{call.lineno}"
   end
   File.write("traces", frames.reverse.join(";") + "\n", mode: "a")
   finish = Process.clock_gettime(Process::CLOCK_MONOTONIC) + 0.003
@@ -56,10 +56,31 @@ def generate(number)
   100_000.times { |n| object.send(name, n) }
 end
 
+# Methods in C that call a block: of a module, a class, a nested class, and under an alias.
+def through_c(rounds)
+  rounds.times do
+    Hash.new { |_, key|
+      File.open(__FILE__) do |file|
+        catch(:out) do
+          (1..1).each_with_index do
+            { key => 1 }.filter do
+              [1].lazy.map do
+                File.write("labels", caller_locations.map(&:label).reverse.join("\n"))
+                100.times { spin }
+              end.force
+            end
+          end
+        end
+      end
+    }[:key]
+  end
+end
+
 def obey(order, number)
   $tracing = order == "trace"
   case order
   when "generate" then generate(number)
+  when "through_c" then through_c(number)
   when "collect" then 3.times { GC.start }; RubyVM::YJIT.code_gc
   when "thread" then Thread.new { obey("trace", number) }.join
   else number.times { |round| Cart.nested(round % 9) }

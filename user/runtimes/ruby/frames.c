@@ -17,6 +17,7 @@
 #define FRAME_ENDS_RUN 0x20
 #define FRAME_IS_NATIVE 0x80
 #define FRAME_KIND_MASK 0x7fff0001
+#define FRAME_KIND_METHOD_IN_C 0x55550001
 #define FRAME_KIND_DUMMY 0x79990001
 
 struct context {
@@ -26,8 +27,12 @@ struct context {
 
 struct control_frame {
 	uint64_t pc, sp, iseq, self;
-	uint64_t locals; /* its flags lie there */
+	uint64_t locals; /* at the flags of a struct locals */
 	uint64_t block, jit_return;
+};
+
+struct locals {
+	uint64_t method_entry, outer, flags;
 };
 
 static bool is_context(struct jit *jit, uint64_t address)
@@ -52,6 +57,7 @@ static bool follow_from(struct jit *jit, uint64_t thread_pointer)
 		.size = sizeof(struct control_frame),
 		.pointer_at = offsetof(struct control_frame, locals),
 		.tags = 1,
+		.followed_start = -(int)offsetof(struct locals, flags),
 		.stride = sizeof(struct control_frame),
 	};
 	uint64_t word;
@@ -143,27 +149,40 @@ static struct run_call describe(struct reader *reader, const struct control_fram
 	return call;
 }
 
+/* One whose name cannot be had is left to its machine frame. */
+static void add_method_in_c(run_calls_t *calls, struct ruby *ruby, uint64_t entry)
+{
+	char *name = ruby__method_in_c(&ruby->reader, ruby, entry);
+
+	if (name)
+		*vec_add(calls) = (struct run_call){ .name = name, .is_native = true };
+}
+
 int ruby__read_frames(struct jit *jit, const struct jit_sample *sample)
 {
 	__cleanup(run_calls__free) run_calls_t calls = {};
 	struct ruby *ruby = jit->state;
 
-	if (!ruby->follows_calls && sample->time_ns >= ruby->next_search_ns) {
-		ruby->follows_calls = follow_from(jit, sample->thread_pointer);
-		ruby->next_search_ns = sample->time_ns + SEARCH_MS * NS_PER_MS;
+	if (sample->time_ns >= ruby->next_search_ns) {
+		ruby->follows_calls =
+			ruby->follows_calls || follow_from(jit, sample->thread_pointer);
+		ruby__find_symbol_table(jit, ruby);
+		ruby->next_search_ns = sample->time_ns +
+				       (ruby->follows_calls ? NS_PER_SEC : SEARCH_MS * NS_PER_MS);
 	}
 	reader__renew(&ruby->reader, jit, sample->time_ns);
 	for (size_t i = 0; i < sample->nr_nodes; i++) {
 		struct control_frame frame = load_as(struct control_frame, sample->nodes[i].bytes);
-		uint64_t flags = load_as(uint64_t, sample->nodes[i].followed);
+		struct locals locals = load_as(struct locals, sample->nodes[i].followed);
+		uint64_t kind = locals.flags & FRAME_KIND_MASK;
 
-		/* A method that is written in C has its machine frame. */
-		if (!frame.iseq || flags & FRAME_IS_NATIVE ||
-		    (flags & FRAME_KIND_MASK) == FRAME_KIND_DUMMY)
+		if (kind == FRAME_KIND_METHOD_IN_C)
+			add_method_in_c(&calls, ruby, locals.method_entry);
+		if (!frame.iseq || locals.flags & FRAME_IS_NATIVE || kind == FRAME_KIND_DUMMY)
 			continue;
 		*vec_add(&calls) =
 			describe(&ruby->reader, &frame, i || !runs_compiled(jit, sample));
-		calls.items[calls.count - 1].ends_run = flags & FRAME_ENDS_RUN;
+		calls.items[calls.count - 1].ends_run = locals.flags & FRAME_ENDS_RUN;
 	}
 	run_calls__place(&calls, jit, sample, role_of);
 	return 0;

@@ -2,14 +2,7 @@
 /* The names and the lines of Ruby's bytecode. These offsets are the same from 3.3 to 4.0. */
 #include "runtimes/ruby/ruby.h"
 
-#define MAX_STRING_BYTES 4096
-#define TYPE_MASK 0x1f
-#define TYPE_STRING 5
-#define TYPE_ARRAY 7
-#define IMEMO_MASK 0xf01f
 #define IMEMO_ISEQ 0x701a
-#define STRING_IS_APART (1U << 13)
-#define ARRAY_IS_EMBEDDED (1U << 13)
 
 #define BODY_SIZE 0x04
 #define BODY_CODE 0x08
@@ -27,11 +20,6 @@
 #define DIRECT_BITS 7
 #define PART_BITS 9
 
-struct object {
-	uint64_t flags, class;
-	uint64_t words[3];
-};
-
 /* For 512 words of bytecode. A bit is set where an entry begins. */
 struct index_block {
 	uint32_t count_before;
@@ -41,7 +29,7 @@ struct index_block {
 
 bool ruby__is_iseq(uint64_t flags)
 {
-	return (flags & IMEMO_MASK) == IMEMO_ISEQ;
+	return (flags & RUBY_IMEMO_MASK) == IMEMO_ISEQ;
 }
 
 uint64_t ruby__body(struct reader *reader, uint64_t iseq)
@@ -51,38 +39,17 @@ uint64_t ruby__body(struct reader *reader, uint64_t iseq)
 		       : 0;
 }
 
-static char *read_string(struct reader *reader, uint64_t address)
-{
-	__cleanup_free char *text = NULL;
-	struct object string;
-	size_t length;
-
-	if (reader__read(reader, address, &string, sizeof(string)) ||
-	    (string.flags & TYPE_MASK) != TYPE_STRING)
-		return NULL;
-	length = MIN(string.words[0], MAX_STRING_BYTES);
-	text = xcalloc(length + 1, 1);
-	address = string.flags & STRING_IS_APART ? string.words[1]
-						 : address + offsetof(struct object, words[1]);
-	return reader__read(reader, address, text, length) ? NULL : take(text, NULL);
-}
-
 char *ruby__label(struct reader *reader, uint64_t body)
 {
-	return read_string(reader, reader__pointer(reader, body + BODY_LABEL));
+	return ruby__string(reader, reader__pointer(reader, body + BODY_LABEL));
 }
 
 /* It is a string, or an array of that and the real path. */
 char *ruby__path(struct reader *reader, uint64_t body)
 {
-	uint64_t address = reader__pointer(reader, body + BODY_PATH);
-	struct object path;
+	uint64_t path = reader__pointer(reader, body + BODY_PATH);
 
-	reader__copy(reader, address, &path, sizeof(path));
-	if ((path.flags & TYPE_MASK) == TYPE_ARRAY)
-		address = path.flags & ARRAY_IS_EMBEDDED ? path.words[0]
-							 : reader__pointer(reader, path.words[2]);
-	return read_string(reader, address);
+	return ruby__string(reader, ruby__item(reader, path, 0) ?: path);
 }
 
 uint32_t ruby__first_line(struct reader *reader, uint64_t body)

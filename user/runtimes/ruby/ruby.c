@@ -19,9 +19,12 @@ enum {
 };
 
 static const struct ruby_layout layouts[] = {
-	{ 3, 3, .body_payload = 0x148, .block_iseq = 64, .block_start = 76 },
-	{ 3, 4, .body_payload = 0x150, .block_iseq = 32, .block_start = 80 },
-	{ 4, 0, .body_payload = 0x150, .block_iseq = 32, .block_start = 80 },
+	{ 3, 3, .body_payload = 0x148, .block_iseq = 64, .block_start = 76, .last_operator = 169,
+	  .singleton_flag = 1 << 12, .singleton_object = 0x80 },
+	{ 3, 4, .body_payload = 0x150, .block_iseq = 32, .block_start = 80, .last_operator = 170,
+	  .singleton_flag = 1 << 13, .singleton_object = 0x80 },
+	{ 4, 0, .body_payload = 0x150, .block_iseq = 32, .block_start = 80, .last_operator = 171,
+	  .singleton_flag = 1 << 13, .singleton_object = 0x88 },
 };
 
 static const struct ruby_layout *find_layout(struct jit_binary *binary, int version[2])

@@ -10,11 +10,21 @@
 #define YJIT_PREFIX "[JIT] "
 #define RUBY_ISEQ_BODY 16
 
+/* An object begins with its flags. Those of an internal one, an imemo, also have its kind. */
+#define RUBY_TYPE(flags) ((flags)&0x1f)
+#define RUBY_TYPE_CLASS 2
+#define RUBY_TYPE_MODULE 3
+#define RUBY_TYPE_STRING 5
+#define RUBY_TYPE_ARRAY 7
+#define RUBY_IMEMO_MASK 0xf01f
+
 /* What differs between versions. Rust is free to order a Block's fields. */
 struct ruby_layout {
 	int major, minor;
 	uint16_t body_payload;
 	uint16_t block_iseq, block_start; /* the end follows the start */
+	uint16_t last_operator; /* the highest ID of one */
+	uint16_t singleton_flag, singleton_object; /* of the class that one object has to itself */
 };
 
 /* The registers that YJIT's code saves at its entries. */
@@ -28,7 +38,8 @@ struct ruby {
 	const struct ruby_layout *layout;
 	struct jit_symbol text;
 	bool follows_calls;
-	uint64_t next_search_ns; /* for a thread's calls, while they are not followed */
+	uint64_t symbol_table; /* its address, or 0 */
+	uint64_t next_search_ns; /* for those two, while they have not been found */
 	struct reader reader;
 
 	bool has_code; /* something has been made executable since the last walk */
@@ -38,6 +49,17 @@ struct ruby {
 	uint64_t unseen_since_ns; /* what the next walk finds is valid from then, unless 0 */
 	uint64_t last_end; /* of the code that was made last */
 };
+
+/* objects.c */
+/* The caller frees it. NULL if there is no string at that address. */
+char *ruby__string(struct reader *reader, uint64_t address);
+/* An item of the array at that address, or 0. */
+uint64_t ruby__item(struct reader *reader, uint64_t address, uint64_t index);
+
+/* methods.c */
+void ruby__find_symbol_table(struct jit *jit, struct ruby *ruby);
+/* The name for a method entry, as "Array#each" or "File.open", or NULL. The caller frees it. */
+char *ruby__method_in_c(struct reader *reader, const struct ruby *ruby, uint64_t address);
 
 /* iseqs.c. An iseq is the bytecode of a method, a block or a file. */
 bool ruby__is_iseq(uint64_t flags);
