@@ -8,6 +8,7 @@
 enum v8_cached {
 	V8_CACHED_BYTECODE,
 	V8_CACHED_LINES,
+	V8_CACHED_NO_LINES, /* the time until which a source counts as unreadable */
 	V8_CACHED_REGEXP,
 	V8_CACHED_WASM_NAMES,
 };

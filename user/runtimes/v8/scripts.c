@@ -7,6 +7,7 @@
 #define MAX_SOURCE_CHARS (1U << 29)
 #define MAX_LINES (1U << 22)
 #define READ_ATTEMPTS 3
+#define REST_PER_FAILED_READ 10
 #define LINE_SEPARATOR 0x2028
 #define PARAGRAPH_SEPARATOR 0x2029
 
@@ -91,6 +92,28 @@ static const bytes_t *read_starts(struct v8 *v8, const struct v8_cache_key *key,
 	return NULL;
 }
 
+/* Each function of a script asks for its lines, and a read may fail only at the source's end. */
+static const bytes_t *try_read_starts(struct v8 *v8, const struct v8_cache_key *key,
+				      const struct v8_origin *origin)
+{
+	struct v8_cache_key failure_key = *key;
+	uint64_t start_ns = now_ns();
+	const bytes_t *found;
+	bytes_t until = {};
+
+	failure_key.what = V8_CACHED_NO_LINES;
+	found = v8_cache__find(&v8->cache, &failure_key);
+	if (found && start_ns < load_as(uint64_t, found->items))
+		return NULL;
+	found = read_starts(v8, key, origin);
+	if (!found && current_source(v8, origin)) {
+		bytes__put(&until, uint64_t,
+			   start_ns + (now_ns() - start_ns) * (1 + REST_PER_FAILED_READ));
+		v8_cache__add(&v8->cache, &failure_key, &until);
+	}
+	return found;
+}
+
 static int find_place(const bytes_t *table, const struct v8_origin *origin, uint32_t position,
 		      struct v8_place *place)
 {
@@ -116,7 +139,7 @@ int v8__locate(struct v8 *v8, const struct v8_origin *origin, const char *script
 	struct v8_cache_key key = key_of(origin, script_name);
 	const bytes_t *table = source ? parse_starts(v8, &key, source) : NULL;
 
-	table = table ?: v8_cache__find(&v8->cache, &key) ?: read_starts(v8, &key, origin);
+	table = table ?: v8_cache__find(&v8->cache, &key) ?: try_read_starts(v8, &key, origin);
 	if (!table)
 		return current_source(v8, origin) ? -ENODATA : -ESTALE;
 	return find_place(table, origin, origin->position, place);
