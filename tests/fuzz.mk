@@ -11,14 +11,17 @@ $(BUILD)/tests/fuzz/%: $(BUILD)/tests/fuzz/%.o $(LIBRARY)
 # It takes the place of the library's own jit_* functions.
 $(patsubst %.c,$(BUILD)/%,$(shell grep -l fake_target.h tests/fuzz/fuzz_*.c)): $(FAKE_TARGET)
 
+WRAPPED := jit_read reader__read reader__copy reader__number
+$(BUILD)/tests/fuzz/fuzz_image: LDLIBS += $(WRAPPED:%=-Wl,--wrap=%)
+
 fuzzers: $(FUZZERS)
 
 fuzz-programs:
 	$(MAKE) BUILD=$(BUILD)/asan CC=$(CLANG) CFLAGS='$(asan_CFLAGS)' fuzzers
 
 fuzz:
-	tools/install.sh build test
+	tools/install.sh build test conda
 	$(MAKE) -j$(shell nproc) test-programs fuzz-programs
-	FUZZ_SECONDS=$(FUZZ_SECONDS) $(PYTEST) -m fuzz
+	FUZZ_SECONDS=$(FUZZ_SECONDS) $(PYTEST) -m 'fuzz$(IF_QUICK)'
 
 -include $(FUZZERS:=.d) $(FAKE_TARGET:.o=.d)
