@@ -6,7 +6,7 @@ from pathlib import Path
 import pytest
 
 from harness import (JITSNOOP, WORKLOADS, Jit, Observer, Process, children, fails, final_names,
-                     jit_counts, jitsnoop, named_share, run, samples, stats, wait_until)
+                     jit_counts, jitsnoop, named_share, run, samples, stats, symbols, wait_until)
 from jvm import Java, Jdk, compile_java
 from nodejs import SCRIPTS, node
 from stacks import folded, share_with
@@ -55,8 +55,15 @@ def test_a_warm_javac(classes):
 @pytest.mark.conda
 def test_a_warm_node_with_its_callers(prefix):
     target = Process(node(22), SCRIPTS / "steady.js")
+
+    def stays_warm():
+        """V8 optimises the hot loop again when it likes, and new code waits for a round."""
+        before = symbols("-p", target.pid, "JS:[*+]*steady.js*")
+        profile(target, 1000, *FOLD, prefix=prefix)
+        return before == symbols("-p", target.pid, "JS:[*+]*steady.js*") and before
+
     target.do(1000)
-    profile(target, 1000, *FOLD, prefix=prefix)
+    wait_until(stays_warm, "a profile in which nothing is optimised")
     assert named_share() >= 0.95
     # perf's samples have no interpreted calls.
     callers = [] if prefix else ["outer ", "middle "]

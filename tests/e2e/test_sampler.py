@@ -123,9 +123,9 @@ def test_a_process_that_is_moved_into_the_cgroup(cgroup):
     profile = Observer("profile", "--cgroup", cgroup.path, *FOLD, "-F", "1000")
     cgroup.add(jit.pid)
     outsider("native 100")
-    jit("native 300")
+    jit("native 1000")
     profile.stop()
-    assert weight_of("native_loop") >= 50
+    assert weight_of("native_loop") >= 50, folded()
     assert {sample.pid for sample in samples()} == {jit.pid}
 
 
