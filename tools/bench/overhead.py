@@ -78,12 +78,15 @@ def luajit(rounds: int) -> Iterator[str]:
     return compare("LuaJIT", rounds, ["luajit", SOURCES / "luajit/churn.lua", "3000"])
 
 
-def yjit(rounds: int) -> Iterator[str]:
+def rdoc() -> Command:
     """RDoc documents a part of Ruby's own library, which makes YJIT compile all the time."""
     ruby = conda("ruby", "ruby")
     [sources] = ruby.parents[1].glob("lib/ruby/[0-9]*/rubygems/commands")
-    return compare("RDoc, YJIT of Ruby 4.0", rounds,
-                   [ruby, "--yjit", ruby.with_name("rdoc"), "--quiet", "--dry-run", sources])
+    return [ruby, "--yjit", ruby.with_name("rdoc"), "--quiet", "--dry-run", sources]
+
+
+def yjit(rounds: int) -> Iterator[str]:
+    return compare("RDoc, YJIT of Ruby 4.0", rounds, rdoc())
 
 
 BENCHMARKS: dict[str, Benchmark] = {
