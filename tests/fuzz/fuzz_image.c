@@ -12,6 +12,8 @@
 #include "runtimes/reader.h"
 
 #define MAX_READS_PER_SITE 256
+/* Past what the first walk has read. It stands for the observer's limit on a walk's time. */
+#define MAX_EXTRA_BYTES (16U << 20)
 
 struct call_site {
 	void *caller;
@@ -50,7 +52,7 @@ static VEC(struct call_site) sites;
 static const char *folder;
 static int memory;
 static bool is_first_walk = true;
-static size_t nr_named;
+static size_t nr_named, bytes_read, max_bytes = SIZE_MAX;
 
 static void note_read(void *caller, uint64_t address, size_t size)
 {
@@ -81,7 +83,8 @@ WRAP(reader__number);
 int wrap_jit_read(struct jit *jit, uint64_t address, void *buffer, size_t size)
 {
 	note_read(__builtin_return_address(0), address, size);
-	return real_jit_read(jit, address, buffer, size);
+	bytes_read += size;
+	return bytes_read > max_bytes ? -ETIME : real_jit_read(jit, address, buffer, size);
 }
 
 int wrap_reader__read(struct reader *reader, uint64_t address, void *buffer, size_t size)
@@ -143,6 +146,7 @@ static void check_load(struct sink *sink, struct process *process, const struct 
 
 static void walk(void)
 {
+	bytes_read = 0;
 	if (inspect__image(&context, folder))
 		abort();
 }
@@ -160,6 +164,7 @@ int LLVMFuzzerInitialize(int *argc, char ***argv)
 	context__add_sink(&context, &sink);
 	walk();
 	is_first_walk = false;
+	max_bytes = bytes_read + MAX_EXTRA_BYTES;
 	fprintf(stderr, "%zu functions named, by reads from %zu sites\n", nr_named, sites.count);
 	return 0;
 }
