@@ -6,10 +6,11 @@ from pathlib import Path
 import pytest
 
 from harness import (JITSNOOP, WORKLOADS, Jit, Observer, Process, children, fails, final_names,
-                     jit_counts, jitsnoop, named_share, run, samples, stats, symbols, wait_until)
+                     jit_counts, jitsnoop, named_share, run, samples, stats, wait_until)
 from jvm import Java, Jdk, compile_java
 from nodejs import SCRIPTS, node
 from stacks import folded, share_with
+from watching import recorded
 
 WITHOUT_BPF = [WORKLOADS / "without_bpf"]
 either_way = pytest.mark.parametrize("prefix", [[], WITHOUT_BPF], ids=["bpf", "no_bpf"])
@@ -58,9 +59,10 @@ def test_a_warm_node_with_its_callers(prefix):
 
     def stays_warm():
         """V8 optimises the hot loop again when it likes, and new code waits for a round."""
-        before = symbols("-p", target.pid, "JS:[*+]*steady.js*")
         profile(target, 1000, *FOLD, prefix=prefix)
-        return before == symbols("-p", target.pid, "JS:[*+]*steady.js*") and before
+        begin = samples()[0].time_ns
+        return all(load.time_ns < begin for load in recorded(target.pid, "perf.data.jit")
+                   if load.name.startswith(("JS:*", "JS:+")))
 
     target.do(1000)
     wait_until(stays_warm, "a profile in which nothing is optimised")
