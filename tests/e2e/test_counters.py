@@ -8,7 +8,7 @@ from pathlib import Path
 
 import pytest
 
-from harness import (TESTJIT, Jit, Observer, Process, conda, dump_loads, jitsnoop, run,
+from harness import (TESTJIT, Jit, Observer, Process, conda, dump_loads, frozen, jitsnoop, run,
                      wait_until)
 from llvm_profiles import (COUNTED, COVERAGE, FOLDER, FRONT_END, RELOCATED, Server, build,
                            build_id, build_plugin, calls, merge_as_told, merge_commands, profile,
@@ -201,6 +201,21 @@ def test_library_loaded_later_by_an_uninstrumented_program():
     server.kill()
     assert calls(merge_as_told(observer.finish()))["plugin_work"] == 43
     assert states() == ["final", "final"]
+
+
+def test_a_library_that_came_and_went_while_the_loader_lagged_counts_once():
+    plugin, server = build_plugin(), Server(build(""))
+    observer = Observer("counters", "-p", server.pid)
+    server(f"load {plugin}")
+    wait_until(profiles, "the library's first snapshot")
+    with frozen(observer.pid):
+        for order in "plugin 41", "unload", f"load {plugin}", "plugin 2", "unload":
+            server(order)
+    wait_until(lambda: states()[:2] == ["final", "final"], "both unloads")
+    server.kill()
+    messages = observer.finish()
+    assert calls(merge_as_told(messages))["plugin_work"] == 43
+    assert states() == ["final", "final"] and "missed" not in messages, messages
 
 
 def test_each_kind_of_profile_gets_its_own_merge_command():

@@ -129,6 +129,21 @@ def test_max_size_rotates_whole_segments_that_stand_alone():
     assert set(jit_counts("out.data")) == {"lasting"}
 
 
+def test_the_stats_files_count_towards_max_size():
+    jit, *others = jits = [Jit() for _ in range(40)]
+    for each in others:
+        each("add 0 idle")
+    observer = Observer("record", *FAST, "--max-size", "256K", "-p",
+                        ",".join(str(each.pid) for each in jits))
+    for round in range(1, 31):
+        jit("churn 1 200")
+        wait_until(lambda: [p for p in stats()["processes"] if p["loads"] == 200 * round])
+    observer.stop()
+    assert sum(path.stat().st_size for path in Path("jitsnoop.data").glob("stats.*")) > 32 * 1024
+    assert min(map(int, os.listdir("jitsnoop.data/old"))) > 1
+    assert folder_size() <= 256 * 1024 + 4096
+
+
 def test_live_code_past_max_size_is_stored_without_bytes():
     jit = Jit()
     jit("many 0 8000")
