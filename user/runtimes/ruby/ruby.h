@@ -58,7 +58,7 @@ uint64_t ruby__item(struct reader *reader, uint64_t address, uint64_t index);
 
 /* methods.c */
 void ruby__find_symbol_table(struct jit *jit, struct ruby *ruby);
-/* The name for a method entry, as "Array#each" or "File.open", or NULL. The caller frees it. */
+/* The name for a method entry, as "Array#each" or "IO.open", or NULL. The caller frees it. */
 char *ruby__method_in_c(struct reader *reader, const struct ruby *ruby, uint64_t address);
 
 /* iseqs.c. An iseq is the bytecode of a method, a block or a file. */
